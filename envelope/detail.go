@@ -1,0 +1,71 @@
+package envelope
+
+import (
+	"encoding/json"
+
+	"github.com/steno/steno/usage"
+)
+
+// Detail is the decoded form of [Envelope.Details]. Each field belongs to the
+// kinds named above it, and is left out when empty.
+type Detail struct {
+	// session_started: whether the recording begins with a resume, whether a turn
+	// was running then, and whether the parent was forked and did not spawn it.
+	Resumed bool `json:"resumed,omitempty"`
+	Running bool `json:"running,omitempty"`
+	Fork    bool `json:"fork,omitempty"`
+
+	// user_message: the parts that are not text, each as its source gave it.
+	Attachments []json.RawMessage `json:"attachments,omitempty"`
+	// assistant_text: "commentary" or "final_answer".
+	Phase string `json:"phase,omitempty"`
+	// assistant_thinking: the summary, where Text is the raw reasoning.
+	Summary string `json:"summary,omitempty"`
+	// plan: the checklist.
+	Steps []Step `json:"steps,omitempty"`
+
+	// tool_result, and DurationMs also turn_ended.
+	Status     string `json:"status,omitempty"`
+	ExitCode   *int64 `json:"exit_code,omitempty"`
+	DurationMs *int64 `json:"duration_ms,omitempty"`
+	// tool_result and system_note: the sub-agents concerned.
+	ChildThreadIDs []string `json:"child_thread_ids,omitempty"`
+
+	// token_usage and usage: the thread's cumulative total at this point.
+	Total *usage.Tokens `json:"total,omitempty"`
+	// token_usage: the model's response that is billed.
+	ResponseID string `json:"response_id,omitempty"`
+
+	// system_note: why usage went unreported, the outcome of an approval, and
+	// whether the agent tries again after an error.
+	Reason    string `json:"reason,omitempty"`
+	Decision  string `json:"decision,omitempty"`
+	WillRetry bool   `json:"will_retry,omitempty"`
+}
+
+// A Step is one line of a checklist.
+type Step struct {
+	Step string `json:"step"`
+	// Status is "pending", "inProgress" or "completed".
+	Status string `json:"status"`
+}
+
+// Detail decodes e.Details. A member of an unexpected type is left empty.
+func (e *Envelope) Detail() (d Detail) {
+	if len(e.Details) > 0 {
+		_ = json.Unmarshal(e.Details, &d) // fills in every member that it can
+	}
+	return d
+}
+
+// SetDetail replaces e.Details with d. It panics if an attachment is not JSON.
+func (e *Envelope) SetDetail(d Detail) {
+	details, err := json.Marshal(d)
+	if err != nil {
+		panic("envelope: SetDetail: " + err.Error())
+	}
+	if len(details) == len("{}") {
+		details = nil
+	}
+	e.Details = details
+}

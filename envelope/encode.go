@@ -1,0 +1,141 @@
+package envelope
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/steno/steno/internal/jsontext"
+)
+
+const timeLayout = "2006-01-02T15:04:05.0000000-07:00"
+
+// MarshalJSON implements [json.Marshaler].
+func (e Envelope) MarshalJSON() ([]byte, error) {
+	return e.AppendJSON(nil)
+}
+
+// AppendJSON appends e as one line of JSON, without the newline. It allocates
+// only to grow dst. It fails, and returns dst as it was, if Details or Unknown
+// is not a JSON object.
+func (e *Envelope) AppendJSON(dst []byte) ([]byte, error) {
+	if err := e.checkObjects(); err != nil {
+		return dst, err
+	}
+	b := strconv.AppendInt(append(dst, `{"contract_version":`...), ContractVersion, 10)
+	b = strconv.AppendInt(append(b, `,"seq":`...), e.Seq, 10)
+	b = jsontext.AppendQuote(append(b, `,"kind":`...), string(e.Kind))
+	b = e.appendString(b, `,"text":`, e.Text, MemberText)
+	b = strconv.AppendBool(append(b, `,"thinking_encrypted":`...), e.ThinkingEncrypted)
+	b = e.appendString(b, `,"tool_call_id":`, e.ToolCallID, MemberToolCallID)
+	b = e.appendString(b, `,"tool_name":`, e.ToolName, MemberToolName)
+	b = e.appendString(b, `,"tool_input_json":`, e.ToolInputJSON, MemberToolInputJSON)
+	b = e.appendString(b, `,"tool_result":`, e.ToolResult, MemberToolResult)
+	b = strconv.AppendBool(append(b, `,"tool_is_error":`...), e.ToolIsError)
+	b = e.appendString(b, `,"model":`, e.Model, MemberModel)
+	b = e.appendString(b, `,"cwd":`, e.Cwd, MemberCwd)
+	b = e.appendString(b, `,"raw_session_id":`, e.RawSessionID, MemberRawSessionID)
+	b = e.appendString(b, `,"session_mode":`, e.SessionMode, MemberSessionMode)
+	b = e.appendString(b, `,"end_reason":`, string(e.EndReason), MemberEndReason)
+	b = e.appendInt(b, `,"context_used_tokens":`, e.ContextUsedTokens, MemberContextUsedTokens)
+	b = e.appendInt(b, `,"context_window_tokens":`, e.ContextWindowTokens, MemberContextWindowTokens)
+	b = appendTime(append(b, `,"timestamp_iso":`...), e.Time)
+	b = strconv.AppendBool(append(b, `,"ephemeral":`...), e.Ephemeral)
+	b = e.appendString(b, `,"item_id":`, e.ItemID, MemberItemID)
+	b = e.appendInt(b, `,"usage_input_tokens":`, e.InputTokens, MemberInputTokens)
+	b = e.appendInt(b, `,"usage_cached_input_tokens":`, e.CachedInputTokens, MemberCachedInputTokens)
+	b = e.appendInt(b, `,"usage_cache_write_input_tokens":`, e.CacheWriteInputTokens, MemberCacheWriteInputTokens)
+	b = e.appendInt(b, `,"usage_output_tokens":`, e.OutputTokens, MemberOutputTokens)
+	b = e.appendInt(b, `,"usage_reasoning_tokens":`, e.ReasoningTokens, MemberReasoningTokens)
+
+	b = appendIfSet(b, `,"thread_id":`, e.ThreadID)
+	b = appendIfSet(b, `,"turn_id":`, e.TurnID)
+	b = appendIfSet(b, `,"key":`, e.Key)
+	b = appendIfSet(b, `,"tool_kind":`, string(e.ToolKind))
+	b = appendIfSet(b, `,"client_id":`, e.ClientID)
+	b = appendIfSet(b, `,"parent_thread_id":`, e.ParentThreadID)
+	b = appendIfTrue(b, `,"partial":true`, e.Partial)
+	b = appendIfTrue(b, `,"recovered":true`, e.Recovered)
+	b = appendIfTrue(b, `,"truncated":true`, e.Truncated)
+	b = appendIfSet(b, `,"note":`, string(e.Note))
+	if len(e.Details) > 0 {
+		b = jsontext.AppendCompact(append(b, `,"details":`...), jsontext.String(e.Details))
+	}
+	if len(e.Unknown) > 0 {
+		for name, value := range jsontext.Members(jsontext.String(e.Unknown)) {
+			b = appendMember(append(b, ','), name, value)
+		}
+	}
+	return append(b, '}'), nil
+}
+
+func (e *Envelope) checkObjects() error {
+	if len(e.Details) > 0 && !isObject(e.Details) {
+		return errors.New("envelope: Details is not a JSON object")
+	}
+	if len(e.Unknown) == 0 {
+		return nil
+	}
+	if !isObject(e.Unknown) {
+		return errors.New("envelope: Unknown is not a JSON object")
+	}
+	for name := range jsontext.Members(jsontext.String(e.Unknown)) {
+		if _, known := lookup(name); known {
+			return fmt.Errorf("envelope: Unknown holds the known member %s", name)
+		}
+	}
+	return nil
+}
+
+func isObject(data []byte) bool {
+	for _, c := range data {
+		if c > ' ' {
+			return c == '{' && json.Valid(data)
+		}
+	}
+	return false
+}
+
+func (e *Envelope) appendString(b []byte, name, value string, m Members) []byte {
+	b = append(b, name...)
+	if value == "" && e.Empty&m == 0 {
+		return append(b, "null"...)
+	}
+	return jsontext.AppendQuote(b, value)
+}
+
+func (e *Envelope) appendInt(b []byte, name string, value int64, m Members) []byte {
+	b = append(b, name...)
+	if value == 0 && e.Empty&m == 0 {
+		return append(b, "null"...)
+	}
+	return strconv.AppendInt(b, value, 10)
+}
+
+func appendTime(b []byte, t time.Time) []byte {
+	t = t.UTC()
+	if year := t.Year(); t.IsZero() || year < 1 || year > 9999 {
+		return append(b, "null"...)
+	}
+	return append(t.AppendFormat(append(b, '"'), timeLayout), '"')
+}
+
+func appendIfSet(b []byte, name, value string) []byte {
+	if value == "" {
+		return b
+	}
+	return jsontext.AppendQuote(append(b, name...), value)
+}
+
+func appendIfTrue(b []byte, member string, value bool) []byte {
+	if !value {
+		return b
+	}
+	return append(b, member...)
+}
+
+func appendMember(b []byte, name, value string) []byte {
+	return jsontext.AppendCompact(append(jsontext.AppendValid(b, name), ':'), value)
+}
