@@ -1,0 +1,34 @@
+# The tools are installed into .tools, which ./... passes over because of its dot.
+# internal/testenv names the same versions of Codex.
+CODEX_VERSIONS        := 0.147.0 0.177.3
+GOLANGCI_LINT_VERSION := v2.15.0
+
+CODEX         := $(CODEX_VERSIONS:%=.tools/codex-%/.installed)
+GOLANGCI_LINT := .tools/bin/.golangci-lint-$(GOLANGCI_LINT_VERSION).installed
+
+.PHONY: test lint tools
+
+# test runs every check. No test is skipped for want of a tool, and none comes
+# from Go's cache, which does not see the programs that tests start.
+test: tools lint
+	STENO_INTEGRATION=1 go test -race -count=1 ./...
+
+lint: $(GOLANGCI_LINT)
+	go vet ./...
+	.tools/bin/golangci-lint run ./...
+	go mod tidy -diff
+
+tools: $(CODEX) $(GOLANGCI_LINT)
+
+# npm succeeds even if it fails to fetch the native binary, which is an optional
+# dependency, so Codex has to run before it counts as installed.
+.tools/codex-%/.installed:
+	mkdir -p $(@D)/home
+	npm install --prefix $(@D) --save-exact --ignore-scripts --no-audit --no-fund @openai/codex@$*
+	CODEX_HOME="$(CURDIR)/$(@D)/home" $(@D)/node_modules/.bin/codex --version
+	touch $@
+
+$(GOLANGCI_LINT):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	rm -f $(@D)/.golangci-lint-*.installed
+	touch $@
