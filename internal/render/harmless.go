@@ -15,6 +15,8 @@ func Harmless(s string) string {
 		switch {
 		case !obeyed(r):
 			b.WriteRune(r)
+		case r == '\r':
+			b.WriteString(`\r`)
 		case r <= 0xff:
 			fmt.Fprintf(&b, `\x%02x`, r)
 		default:
@@ -30,3 +32,8 @@ func obeyed(r rune) bool {
 	}
 	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
+
+// oneLine is Harmless for what must stay on its line, such as a name or a path.
+func oneLine(s string) string { return lineBreaks.Replace(Harmless(s)) }
+
+var lineBreaks = strings.NewReplacer("\n", `\n`, "\t", `\t`)

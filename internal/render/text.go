@@ -1,45 +1,148 @@
 // Package render writes transcripts for people to read.
+//
+// The text format only ever appends, so it suits a pipe as well as a terminal.
+// What is later reverted or superseded is marked where that becomes known.
 package render
 
 import (
+	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"sync"
 
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/usage"
+	"github.com/steno/steno/transcript"
 )
 
 // Options configure a [Text].
 type Options struct {
-	Color, Live bool
+	// Color allows escape sequences for colour and weight.
+	Color bool
+	// Live writes text and output as it streams. Without it, ephemerals are ignored.
+	Live bool
 }
 
-// Text is a sink that writes the text format.
+// Text is a sink that writes the text format, for any number of threads. It
+// keeps no content of finished items, and is safe for concurrent use.
 type Text struct {
-	w    io.Writer
-	bill usage.Tokens
+	mu sync.Mutex
+	page
+	live   bool
+	closed bool
+
+	threads []*thread
+	byID    map[string]*thread
+
+	// floor is the item whose block the page ends in, if more of it may follow.
+	floor   *transcript.Item
+	streams map[*transcript.Item]*stream
+	waiting []*stream // have more to show once the floor is free
+}
+
+// A thread is a fold, with the numbers that the reader knows it and its turns by.
+type thread struct {
+	transcript.Thread
+	number int
+	turns  map[*transcript.Turn]int
 }
 
 // NewText returns a Text that writes to w.
-func NewText(w io.Writer, _ Options) *Text { return &Text{w: w} }
-
-// Write prints batch.
-func (t *Text) Write(_ context.Context, batch []envelope.Envelope) error {
-	for _, e := range batch {
-		t.bill = t.bill.Add(e.Tokens())
-		if body := e.Text + e.ToolInputJSON + e.ToolResult; body != "" && !e.Ephemeral {
-			if _, err := fmt.Fprintf(t.w, "%s\n  %s\n", Harmless(string(e.Kind)), strings.ReplaceAll(Harmless(body), "\n", "\n  ")); err != nil {
-				return err
-			}
-		}
+func NewText(w io.Writer, opts Options) *Text {
+	return &Text{
+		page:    page{out: bufio.NewWriter(w), color: opts.Color},
+		live:    opts.Live,
+		byID:    map[string]*thread{},
+		streams: map[*transcript.Item]*stream{},
 	}
-	return nil
 }
 
-// Close prints the bill.
+// Write prints batch, and holds nothing back in a buffer. After an error of the
+// writer, every call returns that error.
+func (t *Text) Write(_ context.Context, batch []envelope.Envelope) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed {
+		return errors.New("render: write after Close")
+	}
+	for i := range batch {
+		if e := &batch[i]; t.live || !e.Ephemeral {
+			t.add(e)
+		}
+	}
+	t.catchUp()
+	return t.out.Flush()
+}
+
+// Close prints the bill and what the transcript lacks, once, and nothing if no
+// envelope came. It does not close the writer.
 func (t *Text) Close() error {
-	_, err := fmt.Fprintf(t.w, "%d tokens in, %d out\n", t.bill.Input, t.bill.Output)
-	return err
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.closed && len(t.threads) > 0 {
+		t.bill()
+		t.verdict()
+	}
+	t.closed = true
+	return t.out.Flush()
+}
+
+func (t *Text) add(e *envelope.Envelope) {
+	th := t.thread(e.ThreadID)
+	c := th.Add(*e)
+	for _, f := range c.Findings {
+		t.heading(th, alarm, fmt.Sprintf("! Record %s: %s", f.Severity, f.Text))
+	}
+	for _, item := range c.Vanished {
+		t.withdraw(th, item, c.Superseded)
+	}
+	switch {
+	case c.Skipped:
+	case c.Item == nil:
+		t.event(th, e, c)
+	case c.Turn.Reverted:
+		t.endStream(c.Item)
+	case e.Ephemeral:
+		t.snapshot(th, c.Item, e)
+	case e.Kind == envelope.ToolCall:
+		t.call(th, c)
+	case e.Kind == envelope.ToolResult:
+		t.result(th, c)
+	case e.Kind == envelope.SystemNote:
+		t.note(th, e)
+	default:
+		t.message(th, c)
+	}
+}
+
+func (t *Text) thread(id string) *thread {
+	th := t.byID[id]
+	if th == nil {
+		th = &thread{number: len(t.threads) + 1, turns: map[*transcript.Turn]int{}}
+		th.Outline = true
+		t.threads, t.byID[id] = append(t.threads, th), th
+	}
+	return th
+}
+
+// heading starts a block. Once there are several threads, it says whose.
+func (t *Text) heading(th *thread, st style, s string) {
+	t.floor = nil
+	t.paragraph()
+	if th != nil && len(t.threads) > 1 {
+		t.styled(threadStyles[(th.number-1)%len(threadStyles)], fmt.Sprintf("[%d]", th.number))
+		t.put(" ")
+	}
+	t.line(st, s)
+}
+
+var threadStyles = []style{dim, yellow, green, cyan}
+
+// threadName returns what the reader knows a thread by.
+func (t *Text) threadName(id string) string {
+	if th := t.byID[id]; th != nil {
+		return fmt.Sprintf("[%d]", th.number)
+	}
+	return id
 }

@@ -1,0 +1,91 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/transcript"
+)
+
+// event prints what happened to a thread or a turn.
+func (t *Text) event(th *thread, e *envelope.Envelope, c transcript.Change) {
+	switch e.Kind {
+	case envelope.SessionStarted:
+		t.heading(th, bold, "━━ "+dotted("Thread "+th.ID, t.lineage(th), when(e.Detail().Resumed, "resumed")))
+		if about := dotted(e.Model, e.Cwd); about != "" {
+			t.lines(speech, dim, " "+oneLine(about))
+		}
+	case envelope.SessionTitle:
+		t.heading(th, bold, "━━ Title: "+e.Text)
+	case envelope.SessionEnded:
+		t.heading(th, bold, "━━ "+dotted("Session ended", string(e.EndReason)))
+	case envelope.TurnStarted:
+		th.turns[c.Turn] = len(th.turns) + 1
+	case envelope.TurnEnded:
+		t.turnEnded(th, e, c)
+	case envelope.TurnReverted:
+		t.heading(th, yellow, "↶ "+th.turnName(c.Turn)+" reverted: all that it holds is taken back, and its bill stands")
+	default:
+	}
+}
+
+func (t *Text) lineage(th *thread) string {
+	if th.Fork {
+		return "fork of " + cmp.Or(t.threadName(th.ParentID), "another thread")
+	}
+	return when(th.ParentID != "", "sub-agent of "+t.threadName(th.ParentID))
+}
+
+func (th *thread) turnName(turn *transcript.Turn) string {
+	if n := th.turns[turn]; n > 0 {
+		return fmt.Sprintf("Turn %d", n)
+	}
+	return "Turn " + turn.ID
+}
+
+var endStyles = map[envelope.EndReason]style{envelope.Completed: dim, envelope.Interrupted: yellow}
+
+func (t *Text) turnEnded(th *thread, e *envelope.Envelope, c transcript.Change) {
+	tokens := c.Turn.Bill.Total()
+	t.heading(th, cmp.Or(endStyles[e.EndReason], alarm), "── "+dotted(
+		th.turnName(c.Turn)+" "+cmp.Or(string(e.EndReason), "ended")+when(e.EndReason == envelope.Lost, ": the recording ends before it does"),
+		when(e.Recovered, "recovered"+when(c.Superseded, ", so no longer lost")),
+		duration(e.Detail().DurationMs),
+		when(!tokens.IsZero(), grouped(tokens.Input)+" tokens in, "+grouped(tokens.Output)+" out"),
+	))
+	t.lines(speech, red, trimmed(e.Text))
+}
+
+// warnings labels the notes that the reader must not miss.
+var warnings = map[envelope.Note]struct {
+	label string
+	style style
+}{
+	envelope.NoteGap:             {"! Gap", alarm},
+	envelope.NoteError:           {"! Error", alarm},
+	envelope.NoteWarning:         {"! Warning", yellow},
+	envelope.NoteUsageUnreported: {"! Usage unreported", yellow},
+	envelope.NoteReverted:        {"↶ Reverted", yellow},
+}
+
+// note prints a short note on one line, and a longer one under its label.
+func (t *Text) note(th *thread, e *envelope.Envelope) {
+	look, loud := warnings[e.Note]
+	if !loud {
+		name := strings.ReplaceAll(cmp.Or(string(e.Note), "note"), "_", " ")
+		look.label, look.style = "• "+strings.ToUpper(name[:1])+name[1:], dim
+	}
+	text := strings.TrimSpace(e.Text)
+	if e.Note == envelope.NoteSpawned && th.ParentID != "" {
+		text = t.lineage(th)
+	}
+	label := dotted(look.label, when(e.Detail().WillRetry, "will retry"), when(e.Recovered, "recovered"), flaws(e))
+	if len(label)+len(text) <= 100 && !strings.Contains(text, "\n") {
+		t.heading(th, look.style, label+when(text != "", ": "+text))
+		return
+	}
+	t.heading(th, look.style, label)
+	t.lines(speech, plain, text)
+}

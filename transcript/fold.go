@@ -1,0 +1,211 @@
+package transcript
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/steno/steno/envelope"
+)
+
+// A Change is what one envelope did to a thread.
+type Change struct {
+	// Skipped reports that it added nothing: it is of an unknown kind, a repeat,
+	// another thread's, or an ephemeral that came too late.
+	Skipped bool
+	// Superseded reports that it took the place of a provisional envelope.
+	Superseded bool
+	// Turn and Item are what it added or changed, or nil. An item is the same
+	// pointer from its first ephemeral on.
+	Turn *Turn
+	Item *Item
+	// Vanished lists the items that only ever streamed: their turn ended without
+	// them, or they turned out to be more of Item.
+	Vanished []*Item
+	// Findings lists what is wrong with its number, key or thread.
+	Findings []Finding
+}
+
+// A fact is what a key stands for.
+type fact struct {
+	provisional bool
+	item        *Item
+}
+
+// Add folds in the thread's next envelope, of either lane, in amortised constant
+// time. It takes any envelope: what is wrong with one goes into the verdict.
+func (t *Thread) Add(e envelope.Envelope) Change {
+	if t.facts == nil {
+		t.byID, t.facts = map[string]*Turn{}, map[string]fact{}
+		t.drafts, t.calls, t.orphans = map[itemID]*Item{}, map[itemID][]*Item{}, map[itemID]*Item{}
+	}
+	if t.Outline && t.last != nil {
+		t.last.forget()
+	}
+	t.ID = cmp.Or(t.ID, e.ThreadID)
+	e.Details, e.Unknown = bytes.Clone(e.Details), bytes.Clone(e.Unknown)
+
+	var c Change
+	before := len(t.findings)
+	switch {
+	case e.ThreadID != "" && e.ThreadID != t.ID:
+		t.findings.add(Damaged, Numbering, &e, "an envelope of thread %s is among this thread's", e.ThreadID)
+		c.Skipped = true
+	case e.Ephemeral:
+		c = t.addEphemeral(&e)
+	default:
+		c = t.addCanonical(&e)
+	}
+	c.Findings = slices.Clip(t.findings[before:])
+	t.last = c.Item
+	return c
+}
+
+func (t *Thread) addCanonical(e *envelope.Envelope) Change {
+	prior, seen := t.facts[e.Key]
+	supersedes := seen && prior.provisional && e.Recovered
+	// Without a key, only its number tells a repeat.
+	repeat := seen && !supersedes || e.Key == "" && e.Seq < t.next
+	t.number(e, repeat)
+	if repeat {
+		return Change{Skipped: true}
+	}
+
+	c := Change{Superseded: supersedes}
+	switch e.Kind {
+	case envelope.SessionStarted, envelope.SessionTitle, envelope.SessionEnded, envelope.Usage:
+		t.addSession(e)
+	case envelope.TokenUsage:
+		c.Turn = t.listedTurn(e)
+		c.Turn.Bill.add(e)
+		t.Bill.add(e)
+	case envelope.TurnStarted, envelope.TurnEnded, envelope.TurnReverted:
+		if c.Skipped = e.TurnID == ""; c.Skipped {
+			t.findings.add(Damaged, Pairing, e, "%s names no turn", e.Kind)
+			break
+		}
+		c.Turn = t.listedTurn(e)
+		c.Vanished = t.addTurnEvent(c.Turn, e)
+	case envelope.UserMessage, envelope.AssistantText, envelope.AssistantThinking, envelope.Plan,
+		envelope.SystemNote, envelope.ToolCall, envelope.ToolResult:
+		if e.Note == envelope.NoteSpawned {
+			t.ParentID = cmp.Or(t.ParentID, e.ParentThreadID)
+		}
+		c.Item, c.Vanished = t.addItem(e, prior.item)
+		c.Turn = c.Item.turn
+	default:
+		c.Skipped = true
+	}
+	if e.Key != "" {
+		t.facts[e.Key] = fact{e.Provisional(), c.Item}
+	}
+	return c
+}
+
+func (t *Thread) number(e *envelope.Envelope, repeat bool) {
+	switch {
+	case e.Seq == t.next+1:
+		t.findings.add(Missing, Numbering, e, "seq %d is missing", t.next)
+	case e.Seq > t.next:
+		t.findings.add(Missing, Numbering, e, "seq %d to %d are missing", t.next, e.Seq-1)
+	case e.Seq < t.next:
+		t.findings.add(Damaged, Numbering, e, "seq %d comes where %d is due", e.Seq, t.next)
+	case e.Seq == 0 && e.Kind != envelope.SessionStarted:
+		t.findings.add(Damaged, Numbering, e, "seq 0 is %s, not session_started", e.Kind)
+	}
+	if repeat && e.Seq >= t.next {
+		t.findings.add(Damaged, RepeatedKey, e, "seq %d repeats the key %q", e.Seq, e.Key)
+	}
+	t.next = max(t.next, e.Seq+1)
+}
+
+func (t *Thread) addSession(e *envelope.Envelope) {
+	switch e.Kind {
+	case envelope.SessionStarted:
+		if t.announced {
+			t.findings.add(Damaged, Numbering, e, "the session starts again at seq %d", e.Seq)
+			return
+		}
+		t.announced = true
+		t.Model, t.Cwd, t.Fork = e.Model, e.Cwd, e.Detail().Fork
+		t.ParentID = cmp.Or(e.ParentThreadID, t.ParentID)
+	case envelope.SessionTitle:
+		if advance(&t.titledAt, e) {
+			t.Title = e.Text
+		}
+	case envelope.Usage:
+		if advance(&t.filledAt, e) {
+			t.ContextUsed, t.ContextWindow = e.ContextUsedTokens, cmp.Or(e.ContextWindowTokens, t.ContextWindow)
+		}
+	default:
+		t.Ended = true
+	}
+}
+
+// advance moves at to e's time and reports true, unless e was recovered from before it.
+func advance(at *time.Time, e *envelope.Envelope) bool {
+	if e.Recovered && e.Time.Before(*at) {
+		return false
+	}
+	*at = e.Time
+	return true
+}
+
+func (t *Thread) addTurnEvent(turn *Turn, e *envelope.Envelope) (vanished []*Item) {
+	switch e.Kind {
+	case envelope.TurnStarted:
+		if turn.Started {
+			t.findings.add(Damaged, Pairing, e, "the turn starts again at seq %d", e.Seq)
+		}
+		turn.Started = true
+		t.Ended = t.Ended && e.Recovered
+		if !e.Time.IsZero() {
+			turn.Time = e.Time
+		}
+		return nil
+	case envelope.TurnEnded:
+		if turn.over() {
+			t.findings.add(Damaged, Pairing, e, "the turn ends again at seq %d", e.Seq)
+			return nil
+		}
+		turn.found = turn.End != nil && !e.Provisional()
+		turn.End = e
+	default:
+		turn.Reverted = true
+	}
+	return t.sweep(turn)
+}
+
+// turn returns the turn that e belongs to, which Turns may not list yet.
+func (t *Thread) turn(e *envelope.Envelope) *Turn {
+	turn := t.byID[e.TurnID]
+	if e.TurnID == "" {
+		turn = t.outside
+	}
+	if turn == nil {
+		turn = &Turn{ID: e.TurnID, live: map[itemID]*Item{}}
+		if e.TurnID == "" {
+			t.outside = turn
+		} else {
+			t.byID[e.TurnID] = turn
+		}
+	}
+	return turn
+}
+
+// listedTurn is turn for a canonical envelope, the first of which gives a turn its place.
+func (t *Thread) listedTurn(e *envelope.Envelope) *Turn {
+	if run := t.outside; e.TurnID == "" && run != nil && run.listed {
+		// What is recovered stands alone, to be placed by its own time.
+		if run != t.turns[len(t.turns)-1] || run.Recovered || e.Recovered {
+			t.outside = nil
+		}
+	}
+	turn := t.turn(e)
+	if !turn.listed {
+		turn.listed, turn.seq, turn.Time, turn.Recovered = true, e.Seq, e.Time, e.Recovered
+		t.turns = append(t.turns, turn)
+	}
+	return turn
+}
