@@ -73,13 +73,14 @@ func NewCodex(t testing.TB, bin string, model *Model, config ...string) *Codex {
 	for _, dir := range []string{c.Home, c.Workspace, tmp} {
 		check(t, "making Codex's folders", os.Mkdir(dir, 0o700))
 	}
-	check(t, "writing Codex's configuration",
-		os.WriteFile(filepath.Join(c.Home, "config.toml"), []byte(configFile(server.URL, config)), 0o600))
+	toml, err := configFile(server.URL, config)
+	check(t, "configuring Codex", err)
+	check(t, "configuring Codex", os.WriteFile(filepath.Join(c.Home, "config.toml"), []byte(toml), 0o600))
 	return c
 }
 
 // AppServer returns the command "codex app-server args...", to run in the
-// workspace. It has not been started.
+// workspace. The caller starts it, and ends it before the test does.
 func (c *Codex) AppServer(args ...string) *exec.Cmd {
 	cmd := exec.Command(c.Bin, append([]string{"app-server"}, args...)...)
 	cmd.Dir = c.Workspace

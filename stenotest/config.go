@@ -8,7 +8,7 @@ import (
 
 // configFile returns a config.toml for a model at url: the defaults whose keys
 // extra does not set, and then extra.
-func configFile(url string, extra []string) string {
+func configFile(url string, extra []string) (string, error) {
 	lines := []string{
 		// Later models call their tools from JavaScript, which Run and Patch do not write.
 		`model = "gpt-5.5"`,
@@ -26,24 +26,30 @@ func configFile(url string, extra []string) string {
 		`sandbox_mode = "danger-full-access"`,
 		`tools.update_plan.enabled = true`,
 
-		// Each of these calls a server of OpenAI's.
+		// These need the network.
 		`analytics.enabled = false`,
 		`check_for_update_on_startup = false`,
 		`features.apps = false`,
 		`features.plugins = false`,
 		`features.remote_plugin = false`,
 
-		// Each of these runs the machine's shell profile.
+		// These run the machine's shell profile, so results would vary with it.
 		`allow_login_shell = false`,
 		`features.shell_snapshot = false`,
 	}
+	inTable := false
 	for line := range strings.Lines(strings.Join(extra, "\n")) {
-		if strings.HasPrefix(strings.TrimSpace(line), "[") {
-			break // the keys that follow belong to that table
+		if header, ok := strings.CutPrefix(strings.TrimSpace(line), "["); ok {
+			inTable = true
+			table, _, _ := strings.Cut(header, "]")
+			if slices.ContainsFunc(lines, func(l string) bool { return strings.HasPrefix(l, table+".") }) {
+				return "", fmt.Errorf("TOML cannot reopen the table [%s] of the defaults; write %[1]s.KEY = VALUE", table)
+			}
+		} else if !inTable {
+			lines = slices.DeleteFunc(lines, func(l string) bool { return configKey(l) == configKey(line) })
 		}
-		lines = slices.DeleteFunc(lines, func(l string) bool { return configKey(l) == configKey(line) })
 	}
-	return strings.Join(append(lines, extra...), "\n") + "\n"
+	return strings.Join(append(lines, extra...), "\n") + "\n", nil
 }
 
 func configKey(line string) string {
