@@ -29,6 +29,7 @@ type Change struct {
 
 // A fact is what a key stands for.
 type fact struct {
+	kind        envelope.Kind
 	provisional bool
 	item        *Item
 }
@@ -64,7 +65,7 @@ func (t *Thread) Add(e envelope.Envelope) Change {
 
 func (t *Thread) addCanonical(e *envelope.Envelope) Change {
 	prior, seen := t.facts[e.Key]
-	supersedes := seen && prior.provisional && e.Recovered
+	supersedes := seen && prior.provisional && prior.kind == e.Kind && e.Recovered
 	// Without a key, only its number tells a repeat.
 	repeat := seen && !supersedes || e.Key == "" && e.Seq < t.next
 	t.number(e, repeat)
@@ -98,7 +99,7 @@ func (t *Thread) addCanonical(e *envelope.Envelope) Change {
 		c.Skipped = true
 	}
 	if e.Key != "" {
-		t.facts[e.Key] = fact{e.Provisional(), c.Item}
+		t.facts[e.Key] = fact{e.Kind, e.Provisional(), c.Item}
 	}
 	return c
 }

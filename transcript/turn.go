@@ -110,7 +110,10 @@ func (i *Item) forget() {
 	if i.Ephemeral || i.unanswered() || i.Note == envelope.NoteGap || i.Note == envelope.NoteUsageUnreported {
 		return
 	}
-	i.Text, i.ToolInputJSON, i.Details, i.Unknown = "", "", nil, nil
+	i.Text, i.Details, i.Unknown = "", nil, nil
+	if i.Result == nil || !i.Result.Provisional() { // else the real result may yet need its call
+		i.ToolInputJSON = ""
+	}
 	if r := i.Result; r != nil {
 		r.Text, r.ToolInputJSON, r.ToolResult, r.Details, r.Unknown = "", "", "", nil, nil
 	}

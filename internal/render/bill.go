@@ -81,15 +81,22 @@ func (t *Text) verdict() {
 		for _, f := range th.Verdict() {
 			switch {
 			case f.Severity != transcript.Warning:
-				t.line(alarm, "! "+t.tag(th)+"Incomplete: "+f.Text)
+				t.line(alarm, t.tag(th)+problem(f))
 			case f.Code == transcript.StillRunning:
-				t.line(yellow, "! "+t.tag(th)+"Unfinished: "+f.Text)
+				t.line(yellow, t.tag(th)+"! Unfinished: "+f.Text)
 			case f.Code == transcript.UsageUnreported:
 				unreported++
 			}
 		}
 		if unreported > 0 {
-			t.line(yellow, "! "+t.tag(th)+"The true bill is higher: usage went unreported "+count(unreported, "time"))
+			t.line(yellow, t.tag(th)+"! The true bill is higher: usage went unreported "+count(unreported, "time"))
 		}
 	}
+}
+
+func problem(f transcript.Finding) string {
+	if f.Severity == transcript.Damaged {
+		return "! Damaged: " + f.Text
+	}
+	return "! Incomplete: " + f.Text
 }

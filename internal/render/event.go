@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"unicode"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/transcript"
@@ -74,8 +75,9 @@ var warnings = map[envelope.Note]struct {
 func (t *Text) note(th *thread, e *envelope.Envelope) {
 	look, loud := warnings[e.Note]
 	if !loud {
-		name := strings.ReplaceAll(cmp.Or(string(e.Note), "note"), "_", " ")
-		look.label, look.style = "• "+strings.ToUpper(name[:1])+name[1:], dim
+		name := []rune(strings.ReplaceAll(cmp.Or(string(e.Note), "note"), "_", " "))
+		name[0] = unicode.ToUpper(name[0])
+		look.label, look.style = "• "+string(name), dim
 	}
 	text := strings.TrimSpace(e.Text)
 	if e.Note == envelope.NoteSpawned && th.ParentID != "" {

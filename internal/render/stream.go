@@ -98,10 +98,10 @@ func (t *Text) endStream(item *transcript.Item) (shown string) {
 
 // remainder returns what final adds to shown, and whether it goes on from it at all.
 func remainder(final, shown string) (rest string, ok bool) {
-	if strings.TrimSpace(final) == strings.TrimSpace(shown) {
-		return "", true
+	if rest, ok = strings.CutPrefix(final, shown); ok {
+		return rest, true
 	}
-	return strings.CutPrefix(final, shown)
+	return "", strings.TrimSpace(final) == strings.TrimSpace(shown)
 }
 
 // withdraw marks what streamed of an item that is not in the transcript, unless

@@ -69,9 +69,9 @@ func (t *Text) Write(_ context.Context, batch []envelope.Envelope) error {
 	for i := range batch {
 		if e := &batch[i]; t.live || !e.Ephemeral {
 			t.add(e)
+			t.catchUp()
 		}
 	}
-	t.catchUp()
 	return t.out.Flush()
 }
 
@@ -92,7 +92,7 @@ func (t *Text) add(e *envelope.Envelope) {
 	th := t.thread(e.ThreadID)
 	c := th.Add(*e)
 	for _, f := range c.Findings {
-		t.heading(th, alarm, fmt.Sprintf("! Record %s: %s", f.Severity, f.Text))
+		t.heading(th, alarm, problem(f))
 	}
 	for _, item := range c.Vanished {
 		t.withdraw(th, item, c.Superseded)
