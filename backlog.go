@@ -1,0 +1,164 @@
+package steno
+
+import (
+	"context"
+	"time"
+
+	"github.com/steno/steno/envelope"
+)
+
+// A backlog is what has been mapped and is not yet in the buffer. It is empty
+// unless a caller is waiting for room, or gave up waiting.
+type backlog struct {
+	envelopes []envelope.Envelope
+	head      int
+}
+
+func (b *backlog) waiting() []envelope.Envelope { return b.envelopes[b.head:] }
+
+func (b *backlog) pop() {
+	b.envelopes[b.head] = envelope.Envelope{}
+	if b.head++; b.head == len(b.envelopes) {
+		b.envelopes, b.head = b.envelopes[:0], 0
+		if cap(b.envelopes) > maxBatch {
+			b.envelopes = nil
+		}
+	}
+}
+
+// A clock paces ephemerals: by a recording's own times, or by the wall with a
+// timer for the last state of a quiet item.
+type clock struct {
+	recorded time.Time
+	timer    *time.Timer
+	alarm    time.Time // when the timer will fire; zero if it will not
+}
+
+// untimedStep is how long a message is taken to last in a recording without times.
+const untimedStep = 10 * time.Millisecond
+
+func (r *Recorder) now(messageTime time.Time) time.Time {
+	c := &r.clock
+	switch {
+	case !r.opts.Offline:
+		return time.Now()
+	case messageTime.IsZero():
+		c.recorded = c.recorded.Add(untimedStep)
+	default:
+		c.recorded = messageTime
+	}
+	return c.recorded
+}
+
+// enqueue paces envelopes into the backlog, and reports whether anything waits there.
+func (r *Recorder) enqueue(envelopes []envelope.Envelope, messageTime time.Time) bool {
+	b := &r.backlog
+	if r.opts.NoEphemeral {
+		b.envelopes = append(b.envelopes, envelopes...)
+	} else {
+		now := r.now(messageTime)
+		b.envelopes = r.pacer.Due(b.envelopes, now)
+		for i := range envelopes {
+			b.envelopes = r.pacer.Offer(b.envelopes, &envelopes[i], now)
+		}
+		r.setAlarm()
+	}
+	clear(envelopes)
+	return len(b.waiting()) > 0
+}
+
+func (r *Recorder) setAlarm() {
+	c := &r.clock
+	next, held := r.pacer.Next()
+	if !held || r.opts.Offline || r.closed || !c.alarm.IsZero() && !next.Before(c.alarm) {
+		return
+	}
+	if c.alarm = next; c.timer == nil {
+		c.timer = time.AfterFunc(time.Until(next), r.releaseSnapshots)
+	} else {
+		c.timer.Reset(time.Until(next))
+	}
+}
+
+func (r *Recorder) releaseSnapshots() {
+	if r.lock() != nil {
+		return
+	}
+	r.clock.alarm = time.Time{}
+	r.enqueue(nil, time.Time{})
+	r.mu.Unlock()
+	_ = r.deliver(r.writer.ctx) // an error is the fault or the close, which callers learn of
+}
+
+// resendSnapshots makes up for ephemerals that the buffer dropped, any of which
+// may have been the last state of a quiet item.
+func (r *Recorder) resendSnapshots() {
+	if r.lock() != nil {
+		return
+	}
+	defer r.mu.Unlock()
+	r.pacer.Again()
+	r.setAlarm()
+}
+
+// deliver moves the backlog to the buffer, in order.
+func (r *Recorder) deliver(ctx context.Context) error {
+	select {
+	case r.delivering <- struct{}{}:
+	default:
+		select {
+		case r.delivering <- struct{}{}: // the holder lets go at a fault
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	defer func() { <-r.delivering }()
+
+	r.mu.Lock()
+	for len(r.backlog.waiting()) > 0 {
+		e := r.backlog.waiting()[0]
+		unsettled := e.Kind == envelope.TurnStarted && !e.Recovered && r.writer.stored && r.mapper.Unsettled(e.ThreadID)
+		r.mu.Unlock()
+		if err := r.put(ctx, &e); err != nil {
+			return err
+		}
+		r.mu.Lock()
+		r.backlog.pop()
+		if unsettled {
+			r.mu.Unlock()
+			if err := r.settle(ctx, e.ThreadID, e.TurnID); err != nil {
+				return err
+			}
+			r.mu.Lock()
+		}
+	}
+	r.mu.Unlock()
+	return nil
+}
+
+func (r *Recorder) put(ctx context.Context, e *envelope.Envelope) error {
+	if !e.Ephemeral || !r.opts.Offline {
+		return r.buffer.Put(ctx, *e)
+	}
+	// Alone in the buffer, an ephemeral is neither dropped nor replaced.
+	if err := r.buffer.Drain(ctx); err != nil {
+		return err
+	}
+	if err := r.buffer.Put(ctx, *e); err != nil {
+		return err
+	}
+	return r.buffer.Drain(ctx)
+}
+
+// settle tells the mapper where the stored transcript left a thread, before the
+// first bill of its first turn here. The writer learns that with the turn's start.
+func (r *Recorder) settle(ctx context.Context, threadID, turnID string) error {
+	if err := r.buffer.Drain(ctx); err != nil {
+		return err
+	}
+	mark := r.writer.before(threadID, turnID)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.mapper.Settle(threadID, mark.Total, mark.Model)
+	return nil
+}

@@ -1,0 +1,36 @@
+package steno
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/steno/steno/buffer"
+)
+
+var (
+	// ErrStalled is the fault of a recorder whose sink made no progress for the
+	// stall timeout.
+	ErrStalled = buffer.ErrStalled
+	// ErrClosed is returned by a recorder that has been closed.
+	ErrClosed = buffer.ErrClosed
+	// ErrConflict is wrapped by the error of a sink that has a different envelope
+	// at a seq that it was given. A recorder whose sink is a [Historian] then reads
+	// the thread again, drops what the other writer stored, and goes on.
+	ErrConflict = errors.New("another writer has written the thread")
+)
+
+// An UndeliveredError is what [Recorder.Close] returns when the transcript is
+// not whole.
+type UndeliveredError struct {
+	// Count is how many canonical envelopes the sink has not confirmed. It leaves
+	// out the traffic that the recorder refused after a fault.
+	Count int
+	// Err is why: the recorder's fault, or the error of Close's context.
+	Err error
+}
+
+func (e *UndeliveredError) Error() string {
+	return fmt.Sprintf("the transcript is incomplete, with %d envelopes not delivered: %v", e.Count, e.Err)
+}
+
+func (e *UndeliveredError) Unwrap() error { return e.Err }

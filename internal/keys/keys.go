@@ -1,0 +1,101 @@
+// Package keys spells the identities of canonical envelopes. Every source uses
+// it, so that one fact has one key however it was learnt.
+//
+// Keys are stored, and compared with those of later releases: a spelling here
+// never changes.
+package keys
+
+import (
+	"hash/crc32"
+	"strconv"
+	"strings"
+
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/usage"
+)
+
+// Session is the key of a thread's session_started.
+const Session = "session"
+
+var escaper = strings.NewReplacer("%", "%25", "/", "%2F", "#", "%23", "~", "%7E")
+
+func escape(id string) string {
+	if !strings.ContainsAny(id, "%/#~") {
+		return id
+	}
+	return escaper.Replace(id)
+}
+
+// Turn is the key of a turn's start, end or reversal.
+func Turn(turn string, kind envelope.Kind) string {
+	return escape(turn) + "/" + string(kind)
+}
+
+// Item is the key of an item's envelope of one kind.
+func Item(turn, item string, kind envelope.Kind) string {
+	return escape(turn) + "/" + string(kind) + "/" + escape(item)
+}
+
+// ResultOf is the key of the tool_result that answers the tool_call with key call.
+func ResultOf(call string) string {
+	if turn, item, ok := strings.Cut(call, "/"+string(envelope.ToolCall)+"/"); ok {
+		return turn + "/" + string(envelope.ToolResult) + "/" + item
+	}
+	return call + "/result"
+}
+
+// Response is the key of a bill whose response id is known.
+func Response(turn, responseID string) string {
+	return escape(turn) + "/response/" + escape(responseID)
+}
+
+// Total is the key of a bill that is known by the total that it led to.
+func Total(turn string, total usage.Tokens) string {
+	return escape(turn) + "/total/" + numbers(total.Input, total.Cached, total.CacheWrite, total.Output, total.Reasoning)
+}
+
+// Context is the key of a report of how full the context is.
+func Context(turn string, total usage.Tokens, used int64) string {
+	return escape(turn) + "/context/" + numbers(total.Input, total.Output, used)
+}
+
+// Event is the key of something that has no id, such as a note or a checklist.
+// The subject tells it from others of its sort, so that a recorder that joins a
+// turn midway does not take its first event for the turn's first.
+func Event(turn, sort, subject string) string {
+	return escape(turn) + "/event/" + escape(sort) + "/" + digest(subject)
+}
+
+// Nth tells apart repeats of one key, counting from 0.
+func Nth(key string, n int) string {
+	if n == 0 {
+		return key
+	}
+	return key + "#" + strconv.Itoa(n)
+}
+
+// A Counter numbers the repeats of keys. The zero value is ready.
+type Counter map[string]int
+
+// Next returns key the first time, and a key of its own every later time.
+func (c *Counter) Next(key string) string {
+	if *c == nil {
+		*c = Counter{}
+	}
+	(*c)[key]++
+	return Nth(key, (*c)[key]-1)
+}
+
+// digest is short on purpose: a key outlives redaction, and must not give its
+// subject away.
+func digest(subject string) string {
+	return strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(subject))), 36)
+}
+
+func numbers(ns ...int64) string {
+	b := make([]byte, 0, 64)
+	for _, n := range ns {
+		b = strconv.AppendInt(append(b, '.'), n, 10)
+	}
+	return string(b[1:])
+}

@@ -1,0 +1,198 @@
+package ledger
+
+import (
+	"container/list"
+	"hash/maphash"
+	"slices"
+	"time"
+
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/keys"
+	"github.com/steno/steno/internal/mapping"
+)
+
+// An identity is the hash of a key. With 64 bits and a seed that no input can
+// know, two of a thread's keys do not collide in practice.
+type identity uint64
+
+var seed = maphash.MakeSeed()
+
+func identify(key string) identity { return identity(maphash.String(seed, key)) }
+
+type standing uint8
+
+const (
+	absent standing = iota
+	provisional
+	final
+)
+
+// A Thread is what the ledger knows of one transcript.
+type Thread struct {
+	id   string
+	next int64
+	seen map[identity]standing
+	open []opening
+	bills
+
+	element *list.Element
+	weight  int
+}
+
+// An opening is a turn without its end, or a call without its result.
+type opening struct {
+	kind                   envelope.Kind
+	key                    string
+	turnID, itemID, callID string
+	time                   time.Time
+	// left is whether it was found in the history, and this process has not seen it live.
+	left bool
+}
+
+// NewThread returns a thread with nothing in it.
+func NewThread(id string) *Thread {
+	return &Thread{id: id, seen: map[identity]standing{}}
+}
+
+// Resume continues a thread of which only the position is known.
+func (t *Thread) Resume(next int64, mark Mark) {
+	if next > t.next {
+		t.next, t.mark = next, mark
+		t.seen[identify(keys.Session)] = final
+	}
+}
+
+// Load takes the next envelope of the stored transcript.
+func (t *Thread) Load(e *envelope.Envelope) {
+	if e.Kind == envelope.TurnStarted {
+		t.markTurn(e.TurnID)
+	}
+	t.record(e, true)
+	t.next = e.Seq + 1
+}
+
+// Admit appends to dst, numbered, what e adds to the transcript: usually e, and
+// nothing if it is there already, which the second result reports.
+func (t *Thread) Admit(dst []envelope.Envelope, e *envelope.Envelope) (_ []envelope.Envelope, repeat bool) {
+	if e.Kind == envelope.SessionStarted {
+		return t.admitSession(dst, e)
+	}
+	if t.next == 0 {
+		dst = t.enter(dst, &envelope.Envelope{Kind: envelope.SessionStarted, ThreadID: t.id, RawSessionID: t.id, Time: e.Time})
+	}
+	if e.Ephemeral {
+		if t.seen[identify(keys.Item(e.TurnID, e.ItemID, e.Kind))] == absent {
+			dst = append(dst, *e)
+		}
+		return dst, false
+	}
+
+	was := t.seen[identify(e.Key)]
+	if was == final || was == provisional && e.Provisional() || was == absent && t.hasTwin(e) {
+		t.claim(e)
+		return dst, true
+	}
+	if e.Kind == envelope.TurnStarted && !e.Recovered {
+		dst = t.closeLeft(dst, func(*opening) bool { return true })
+	}
+	dst = t.enter(dst, e)
+	if was == provisional {
+		dst[len(dst)-1].Recovered = true
+	}
+	return dst, false
+}
+
+// hasTwin reports whether the fact e is in the transcript under another key.
+func (t *Thread) hasTwin(e *envelope.Envelope) bool {
+	if e.Kind != envelope.TokenUsage || !t.matchBill(e) {
+		return false
+	}
+	t.seen[identify(e.Key)] = final
+	return true
+}
+
+func (t *Thread) admitSession(dst []envelope.Envelope, e *envelope.Envelope) (_ []envelope.Envelope, repeat bool) {
+	if t.next == 0 {
+		return t.enter(dst, e), false
+	}
+	if d := e.Detail(); d.Resumed && !d.Running && !e.Recovered {
+		// What opened later than this resume is its own, stored by an earlier replay of it.
+		dst = t.closeLeft(dst, func(o *opening) bool { return !o.time.IsZero() && o.time.Before(e.Time) })
+	}
+	return dst, true
+}
+
+func (t *Thread) enter(dst []envelope.Envelope, e *envelope.Envelope) []envelope.Envelope {
+	dst = append(dst, *e)
+	e = &dst[len(dst)-1]
+	if e.Kind == envelope.SessionStarted {
+		e.Key = keys.Session
+	}
+	e.Seq = t.next
+	t.next++
+	t.record(e, false)
+	return dst
+}
+
+func (t *Thread) record(e *envelope.Envelope, loaded bool) {
+	id := identify(e.Key)
+	supersedes := t.seen[id] != absent
+	if t.seen[id] = final; e.Provisional() {
+		t.seen[id] = provisional
+	}
+	t.recordUsage(e)
+	switch e.Kind {
+	case envelope.TurnStarted, envelope.ToolCall:
+		if !supersedes {
+			t.open = append(t.open, opening{e.Kind, e.Key, e.TurnID, e.ItemID, e.ToolCallID, e.Time, loaded})
+		}
+	case envelope.TurnEnded:
+		t.shut(envelope.TurnStarted, e.TurnID, "")
+	case envelope.ToolResult:
+		t.shut(envelope.ToolCall, e.TurnID, e.ToolCallID)
+	}
+}
+
+func (t *Thread) shut(kind envelope.Kind, turnID, callID string) {
+	if i := slices.IndexFunc(t.open, func(o opening) bool {
+		return o.kind == kind && o.turnID == turnID && o.callID == callID
+	}); i >= 0 {
+		t.open = slices.Delete(t.open, i, i+1)
+	}
+}
+
+// claim notes that a source of this process is following what e opens.
+func (t *Thread) claim(e *envelope.Envelope) {
+	for i := range t.open {
+		if t.open[i].key == e.Key && !e.Recovered {
+			t.open[i].left = false
+		}
+	}
+}
+
+// closeLeft gives a provisional end to what an earlier process left open: the
+// calls first, since they lie within the turns.
+func (t *Thread) closeLeft(dst []envelope.Envelope, which func(*opening) bool) []envelope.Envelope {
+	left := slices.DeleteFunc(slices.Clone(t.open), func(o opening) bool { return !o.left || !which(&o) })
+	for _, o := range left {
+		if o.kind == envelope.ToolCall {
+			dst = t.enter(dst, &envelope.Envelope{
+				Kind: envelope.ToolResult, ThreadID: t.id, TurnID: o.turnID, Key: keys.ResultOf(o.key),
+				ItemID: o.itemID, ToolCallID: o.callID, ToolIsError: true, Partial: true, Empty: envelope.MemberToolResult,
+			})
+		}
+	}
+	for _, o := range left {
+		if o.kind != envelope.TurnStarted {
+			continue
+		}
+		if note := mapping.LostUsage(t.id, o.turnID); t.seen[identify(note.Key)] == absent {
+			dst = t.enter(dst, &note)
+		}
+		dst = t.enter(dst, &envelope.Envelope{
+			Kind: envelope.TurnEnded, ThreadID: t.id, TurnID: o.turnID,
+			Key: keys.Turn(o.turnID, envelope.TurnEnded), EndReason: envelope.Lost,
+		})
+	}
+	return dst
+}

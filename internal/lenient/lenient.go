@@ -1,0 +1,206 @@
+// Package lenient decodes valid JSON into structs, one pass per object, and
+// carries on past a member of the wrong type.
+//
+// A field is named by its json tag, matched exactly; embedded structs are
+// flattened. Fields may be strings, bools, int64s, [Raw], and structs, slices and
+// pointers of those. Null and missing members leave a field as it was.
+package lenient
+
+import (
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/steno/steno/internal/jsontext"
+)
+
+// Raw is a JSON value of any type, undecoded; "" for null. Unlike a string field
+// it shares memory with the input.
+type Raw string
+
+// IsString reports whether r is a JSON string.
+func (r Raw) IsString() bool { return r != "" && r[0] == '"' }
+
+// IsObject reports whether r is a JSON object.
+func (r Raw) IsObject() bool { return r != "" && r[0] == '{' }
+
+// Text returns a string's text and any other value as compact JSON, in new memory.
+func (r Raw) Text() string {
+	if r.IsString() {
+		return jsontext.Unquote(string(r))
+	}
+	return r.JSON()
+}
+
+// JSON returns r as compact JSON, in new memory.
+func (r Raw) JSON() string {
+	return jsontext.String(jsontext.AppendCompact(make([]byte, 0, len(r)), string(r)))
+}
+
+// Decode fills the struct that v points to from r, which must be valid JSON
+// without space around it. It returns the paths of the members that had another
+// type, where "" is r itself.
+func Decode(r Raw, v any) (mistyped []string) {
+	if r == "" {
+		return nil
+	}
+	value := reflect.ValueOf(v).Elem()
+	return decoderOf(value.Type())(string(r), value)
+}
+
+// A Field is a struct field that [Decode] fills.
+type Field struct {
+	Name string
+	reflect.StructField
+}
+
+// Fields lists the fields of the struct type t.
+func Fields(t reflect.Type) (fields []Field) {
+	for _, f := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" {
+			fields = append(fields, Field{name, f})
+		}
+	}
+	return fields
+}
+
+type decoder func(raw string, v reflect.Value) (mistyped []string)
+
+var (
+	decoders  sync.Map // reflect.Type to decoder
+	wrongType = []string{""}
+)
+
+func decoderOf(t reflect.Type) decoder {
+	d, ok := decoders.Load(t)
+	if !ok {
+		d, _ = decoders.LoadOrStore(t, newDecoder(t))
+	}
+	return d.(decoder)
+}
+
+func newDecoder(t reflect.Type) decoder {
+	if t == reflect.TypeFor[Raw]() {
+		return func(raw string, v reflect.Value) []string {
+			v.SetString(raw)
+			return nil
+		}
+	}
+	switch t.Kind() {
+	case reflect.String:
+		return decodeString
+	case reflect.Bool:
+		return decodeBool
+	case reflect.Int64:
+		return decodeInt
+	case reflect.Pointer:
+		return pointerDecoder(t.Elem())
+	case reflect.Slice:
+		return sliceDecoder(t.Elem())
+	case reflect.Struct:
+		return structDecoder(t)
+	}
+	panic("lenient: cannot decode into " + t.String())
+}
+
+func decodeString(raw string, v reflect.Value) []string {
+	if raw[0] != '"' {
+		return wrongType
+	}
+	v.SetString(jsontext.Unquote(raw))
+	return nil
+}
+
+func decodeBool(raw string, v reflect.Value) []string {
+	if raw != "true" && raw != "false" {
+		return wrongType
+	}
+	v.SetBool(raw == "true")
+	return nil
+}
+
+func decodeInt(raw string, v reflect.Value) []string {
+	n, err := strconv.ParseInt(raw, 10, 64)
+	if err != nil {
+		// A tool that rewrites JSON may spell an integer as 12.0 or 1.2e1.
+		f, err := strconv.ParseFloat(raw, 64)
+		if err != nil || f != math.Trunc(f) || math.Abs(f) > 1<<53 {
+			return wrongType
+		}
+		n = int64(f)
+	}
+	v.SetInt(n)
+	return nil
+}
+
+func pointerDecoder(elem reflect.Type) decoder {
+	decode := decoderOf(elem)
+	return func(raw string, v reflect.Value) []string {
+		p := reflect.New(elem)
+		mistyped := decode(raw, p.Elem())
+		if len(mistyped) == 0 || mistyped[0] != "" {
+			v.Set(p)
+		}
+		return mistyped
+	}
+}
+
+func sliceDecoder(elem reflect.Type) decoder {
+	decode := decoderOf(elem)
+	return func(raw string, v reflect.Value) (mistyped []string) {
+		if raw[0] != '[' {
+			return wrongType
+		}
+		gjson.Parse(raw).ForEach(func(_, element gjson.Result) bool {
+			if element.Type != gjson.Null {
+				n := v.Len()
+				v.Grow(1)
+				v.SetLen(n + 1)
+				if paths := decode(element.Raw, v.Index(n)); mistyped == nil {
+					mistyped = under("[]", paths)
+				}
+			}
+			return true
+		})
+		return mistyped
+	}
+}
+
+func structDecoder(t reflect.Type) decoder {
+	fields := Fields(t)
+	decode := make([]decoder, len(fields))
+	for i, f := range fields {
+		decode[i] = decoderOf(f.Type)
+	}
+	return func(raw string, v reflect.Value) (mistyped []string) {
+		if raw[0] != '{' {
+			return wrongType
+		}
+		for quoted, value := range jsontext.Members(raw) {
+			name := quoted[1 : len(quoted)-1]
+			if strings.IndexByte(name, '\\') >= 0 {
+				name = jsontext.Unquote(quoted)
+			}
+			for i := range fields {
+				if f := &fields[i]; f.Name == name && value != "null" {
+					if paths := decode[i](value, v.FieldByIndex(f.Index)); paths != nil {
+						mistyped = append(mistyped, under("."+f.Name, paths)...)
+					}
+					break
+				}
+			}
+		}
+		return mistyped
+	}
+}
+
+func under(parent string, paths []string) (nested []string) {
+	for _, path := range paths {
+		nested = append(nested, parent+path)
+	}
+	return nested
+}

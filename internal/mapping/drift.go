@@ -1,0 +1,46 @@
+package mapping
+
+import (
+	"maps"
+	"strings"
+
+	"github.com/steno/steno/internal/lenient"
+)
+
+// Drift counts, by name, what Codex sent that the tables do not account for.
+type Drift struct {
+	Methods, Items, Fields map[string]int
+}
+
+// Past maxDriftNames of one sort, further names are counted as otherDrift.
+const (
+	maxDriftNames = 256
+	maxDriftName  = 200
+	otherDrift    = "(others)"
+)
+
+// Drift returns a copy of the counters.
+func (m *Mapper) Drift() Drift {
+	return Drift{maps.Clone(m.drift.Methods), maps.Clone(m.drift.Items), maps.Clone(m.drift.Fields)}
+}
+
+func (m *Mapper) count(counter *map[string]int, sort, name string) {
+	if *counter == nil {
+		*counter = map[string]int{}
+	}
+	// The map keeps the key that it was last given, which must not be the line's.
+	name = strings.Clone(name[:min(len(name), maxDriftName)])
+	if (*counter)[name] == 0 && len(*counter) >= maxDriftNames {
+		name = otherDrift
+	}
+	if (*counter)[name]++; (*counter)[name] == 1 {
+		m.opts.Logger.Warn("Codex sent something that steno does not know", sort, name)
+	}
+}
+
+// decode fills v from raw, and counts what had the wrong type as drift of where.
+func (m *Mapper) decode(where string, raw lenient.Raw, v any) {
+	for _, path := range lenient.Decode(raw, v) {
+		m.count(&m.drift.Fields, "field", where+path)
+	}
+}

@@ -1,0 +1,270 @@
+// Package mapping is the machine behind package mapper: it follows the threads,
+// turns and items of one connection to Codex, and says what they mean.
+//
+// The vocabulary is in tables.go. Each row names the struct that its message is
+// decoded into, and a handler can read nothing else, so [Vocabulary] is an exact
+// account of what steno needs from Codex.
+package mapping
+
+import (
+	"container/list"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/jsontext"
+	"github.com/steno/steno/internal/lenient"
+)
+
+// ErrBadLine is wrapped by the error for a line that is no JSON-RPC message.
+var ErrBadLine = errors.New("not an app-server message")
+
+// Options configures a [Mapper].
+type Options struct {
+	NoEphemeral bool
+	ItemBytes   int
+	Logger      *slog.Logger
+}
+
+// A Mapper maps one connection. What it makes collects until [Mapper.Take].
+type Mapper struct {
+	opts Options
+	out  []envelope.Envelope
+
+	threads map[string]*thread
+	open    list.List // of *thread, least recently active first
+	closed  list.List // likewise
+	calls   pending[call]
+	asks    pending[*ask]
+
+	now    time.Time // of the message in hand; zero if it has none
+	latest time.Time // the last time that any message had
+	drift  Drift
+
+	// Scratch space, so that a delta allocates nothing.
+	message message
+	delta   delta
+	text    []byte
+}
+
+// New returns a Mapper that has seen nothing.
+func New(opts Options) *Mapper {
+	if opts.Logger == nil {
+		opts.Logger = slog.New(slog.DiscardHandler)
+	}
+	return &Mapper{opts: opts, threads: map[string]*thread{}}
+}
+
+// Take returns the envelopes made since the last call. The slice is valid until
+// the Mapper's next use; its envelopes share no memory with any input.
+func (m *Mapper) Take() []envelope.Envelope {
+	out := m.out
+	m.out = m.out[:0]
+	return out
+}
+
+// Now returns the time of the latest message that had one.
+func (m *Mapper) Now() time.Time { return m.latest }
+
+type message struct {
+	ID          lenient.Raw `json:"id"`
+	Method      lenient.Raw `json:"method"`
+	Params      lenient.Raw `json:"params"`
+	Result      lenient.Raw `json:"result"`
+	EmittedAtMs int64       `json:"emittedAtMs"`
+}
+
+// Received maps a line from the server. A blank line is passed over.
+func (m *Mapper) Received(line []byte) error {
+	text := trim(jsontext.String(line))
+	if text == "" {
+		return nil
+	}
+	msg, err := m.parse(text)
+	if err != nil {
+		return err
+	}
+	m.now = time.Time{}
+	m.at(msg.EmittedAtMs)
+	switch {
+	case msg.Method == "":
+		m.now = m.latest
+		m.response(msg.ID, msg.Result)
+	case msg.ID != "":
+		m.now = m.latest
+		m.serverRequest(msg.ID, name(msg.Method), msg.Params)
+	default:
+		m.notification(name(msg.Method), msg.Params)
+	}
+	return nil
+}
+
+// Sent takes note of a line from the client. It makes no envelope by itself.
+func (m *Mapper) Sent(line []byte) error {
+	text := trim(jsontext.String(line))
+	if text == "" {
+		return nil
+	}
+	if err := validate(text); err != nil {
+		return err
+	}
+	var msg message
+	lenient.Decode(lenient.Raw(text), &msg)
+	switch {
+	case msg.ID == "":
+	case msg.Method == "":
+		m.answer(msg.ID, msg.Result)
+	default:
+		m.request(msg.ID, name(msg.Method), msg.Params)
+	}
+	return nil
+}
+
+// Notified maps a notification, or a request from the server, without its frame.
+func (m *Mapper) Notified(method string, params []byte) error {
+	raw, err := object(params)
+	if err != nil {
+		m.Missed()
+		return err
+	}
+	m.now = time.Time{}
+	if _, ok := serverRequests[method]; ok {
+		m.serverRequest("", method, raw)
+	} else {
+		m.notification(method, raw)
+	}
+	return nil
+}
+
+// Called maps a request of the client's together with its successful result.
+func (m *Mapper) Called(method string, params, result []byte) error {
+	rule, ok := clientRequests[method]
+	if !ok {
+		return nil
+	}
+	rawParams, paramsErr := object(params)
+	rawResult, resultErr := object(result)
+	m.now = m.latest
+	rule.handle(m, method, rawParams, rawResult)
+	return errors.Join(paramsErr, resultErr)
+}
+
+// parse reads a line's frame. A line that may have been a message leaves a gap.
+func (m *Mapper) parse(text string) (*message, error) {
+	if err := validate(text); err != nil {
+		if text[0] == '{' || text[len(text)-1] == '}' || strings.Contains(text, `{"`) {
+			m.Missed()
+		}
+		return nil, err
+	}
+	msg := &m.message
+	*msg = message{}
+	m.decode("message", lenient.Raw(text), msg)
+	switch {
+	case msg.Method != "" && !msg.Method.IsString():
+		m.Missed()
+		return nil, fmt.Errorf("%w: its method is not a string", ErrBadLine)
+	case msg.Method == "" && msg.ID == "":
+		return nil, fmt.Errorf("%w: it has neither a method nor an id", ErrBadLine)
+	}
+	return msg, nil
+}
+
+func validate(text string) error {
+	switch {
+	case text[0] != '{':
+		return fmt.Errorf("%w: it is not a JSON object", ErrBadLine)
+	case jsontext.TooDeep(text):
+		return fmt.Errorf("%w: it nests deeper than %d levels", ErrBadLine, jsontext.MaxDepth)
+	case !gjson.Valid(text):
+		return fmt.Errorf("%w: its JSON is broken", ErrBadLine)
+	}
+	return nil
+}
+
+// object validates params or a result that came without a frame.
+func object(data []byte) (lenient.Raw, error) {
+	text := trim(jsontext.String(data))
+	if text == "" || text == "null" {
+		return "", nil
+	}
+	if err := validate(text); err != nil {
+		return "", err
+	}
+	return lenient.Raw(text), nil
+}
+
+func trim(text string) string { return strings.Trim(text, " \t\r\n") }
+
+// name returns the text of a JSON string, sharing its memory where it can, and
+// "" for any other value.
+func name(r lenient.Raw) string {
+	if !r.IsString() {
+		return ""
+	}
+	for i := 1; i < len(r); i++ {
+		if r[i] == '\\' || r[i] > '~' {
+			return r.Text()
+		}
+	}
+	return string(r[1 : len(r)-1])
+}
+
+func (m *Mapper) notification(method string, params lenient.Raw) {
+	rule, known := notifications[method]
+	switch {
+	case !known:
+		m.count(&m.drift.Methods, "method", method)
+	case rule.handle != nil:
+		rule.handle(m, method, params)
+	}
+}
+
+// at makes ms the time of the message in hand, unless it is absent or absurd.
+func (m *Mapper) at(ms int64) {
+	const year10000 = 253402300800000
+	if ms > 0 && ms < year10000 {
+		m.now = time.UnixMilli(ms).UTC()
+		m.latest = m.now
+	}
+}
+
+// emit starts a canonical envelope of th, which it announces first if nothing
+// has. The result is valid until the next emit.
+func (m *Mapper) emit(th *thread, turnID string, kind envelope.Kind, key string) *envelope.Envelope {
+	if !th.announced {
+		m.announce(th, envelope.Detail{})
+	}
+	m.out = append(m.out, envelope.Envelope{Kind: kind, ThreadID: th.id, TurnID: turnID, Key: key, Time: m.now})
+	return &m.out[len(m.out)-1]
+}
+
+// End closes all that is open, because the input has ended. The Mapper can then
+// take another connection.
+func (m *Mapper) End() {
+	m.now = m.latest
+	for _, a := range m.asks.drain() {
+		if a.answer != "" {
+			m.resolve(a)
+		}
+	}
+	m.calls.drain()
+	for m.open.Len() > 0 {
+		m.closeThread(m.open.Front().Value.(*thread))
+	}
+}
+
+// Missed says that a message was lost, which may have belonged to any open turn.
+func (m *Mapper) Missed() {
+	m.now = m.latest
+	for element := m.open.Front(); element != nil; element = element.Next() {
+		if th := element.Value.(*thread); th.running != nil {
+			m.note(th, th.running, envelope.NoteGap, "A message from Codex could not be read, and may belong to this turn.")
+		}
+	}
+}

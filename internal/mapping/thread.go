@@ -1,0 +1,232 @@
+package mapping
+
+import (
+	"cmp"
+	"container/list"
+	"strconv"
+	"strings"
+
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/keys"
+	"github.com/steno/steno/usage"
+)
+
+// How many threads are remembered. One that comes back after it was forgotten is
+// announced again, under the same key.
+const (
+	maxOpenThreads   = 16384
+	maxClosedThreads = 1024
+)
+
+type thread struct {
+	id, parent, cwd string
+	fork            bool
+	// model serves the thread now; previousModel served its last turn.
+	model, previousModel string
+	announced            bool
+	// settled is whether there is nothing more to learn from a stored transcript.
+	settled bool
+	closed  bool
+	element *list.Element
+
+	turns   map[string]*turn
+	order   []*turn
+	running *turn
+	items   []*item // the open ones, oldest first
+	// reverts counts the answered reverts whose thread/reverted is still to come.
+	reverts int
+
+	meter        usage.Meter
+	used, window int64
+	events       keys.Counter // outside any turn
+}
+
+// inThread is embedded in the params of messages that belong to a thread.
+type inThread struct {
+	ThreadID string `json:"threadId"`
+}
+
+// thread returns the state of the thread id, which may share a line's memory. If
+// there is no id, the message cannot be placed: the result is nil, and open turns
+// get a gap.
+func (m *Mapper) thread(id string) *thread {
+	th := m.threads[id]
+	switch {
+	case id == "":
+		m.count(&m.drift.Fields, "field", "threadId")
+		m.Missed()
+		return nil
+	case th == nil:
+		th = &thread{id: strings.Clone(id), turns: map[string]*turn{}}
+		m.threads[th.id] = th
+	case th.closed:
+		m.closed.Remove(th.element)
+	default:
+		m.open.MoveToBack(th.element)
+		return th
+	}
+	th.closed, th.element = false, m.open.PushBack(th)
+	if m.open.Len() > maxOpenThreads {
+		m.closeThread(m.open.Front().Value.(*thread))
+	}
+	return th
+}
+
+type threadInfo struct {
+	ID             string `json:"id"`
+	Cwd            string `json:"cwd"`
+	Model          string `json:"model" since:"0.177"`
+	Preview        string `json:"preview"`
+	ParentThreadID string `json:"parentThreadId"`
+	ForkedFromID   string `json:"forkedFromId"`
+	Status         struct {
+		Type string `json:"type"`
+	} `json:"status"`
+	Turns []struct {
+		ID string `json:"id"`
+	} `json:"turns"`
+}
+
+// hasPast reports whether the thread existed, or has a parent that did, before now.
+func (info *threadInfo) hasPast() bool {
+	return info.Preview != "" || len(info.Turns) > 0 || info.ForkedFromID != "" || info.ParentThreadID != ""
+}
+
+// describe takes in what Codex says of a thread.
+func (m *Mapper) describe(info *threadInfo) *thread {
+	th := m.thread(info.ID)
+	if th == nil {
+		return nil
+	}
+	th.cwd = cmp.Or(info.Cwd, th.cwd)
+	th.model = cmp.Or(th.model, info.Model)
+	if th.parent == "" {
+		th.parent = cmp.Or(info.ParentThreadID, info.ForkedFromID)
+		th.fork = info.ParentThreadID == "" && info.ForkedFromID != ""
+	}
+	return th
+}
+
+// begin says that th is new, so that its total starts from zero.
+func (th *thread) begin() {
+	if !th.settled && len(th.order) == 0 {
+		th.meter.SetBaseline(usage.Tokens{})
+		th.settled = true
+	}
+}
+
+func (m *Mapper) announce(th *thread, detail envelope.Detail) {
+	if th.announced {
+		return
+	}
+	th.announced = true
+	e := m.emit(th, "", envelope.SessionStarted, keys.Session)
+	e.Model, e.Cwd, e.RawSessionID, e.ParentThreadID = th.model, th.cwd, th.id, th.parent
+	detail.Fork = th.fork
+	e.SetDetail(detail)
+}
+
+type threadStarted struct {
+	Thread threadInfo `json:"thread"`
+}
+
+func (m *Mapper) threadStarted(p *threadStarted) {
+	th := m.describe(&p.Thread)
+	if th == nil || th.announced {
+		return
+	}
+	if !p.Thread.hasPast() {
+		th.begin()
+	}
+	m.announce(th, envelope.Detail{})
+}
+
+// adopt makes child a sub-agent of parent. It stays unannounced until it speaks.
+func (m *Mapper) adopt(parent *thread, childID, model string) {
+	if childID == "" || childID == parent.id {
+		return
+	}
+	child := m.thread(childID)
+	child.model = cmp.Or(model, child.model, parent.model)
+	if child.parent != "" {
+		return
+	}
+	child.parent = parent.id
+	if child.announced {
+		m.note(child, child.running, envelope.NoteSpawned, "Spawned by thread "+parent.id+".").ParentThreadID = parent.id
+	}
+}
+
+type settingsUpdated struct {
+	inThread
+	Settings struct {
+		Model string `json:"model"`
+	} `json:"threadSettings"`
+}
+
+func (m *Mapper) settingsUpdated(p *settingsUpdated) {
+	if th := m.thread(p.ThreadID); th != nil {
+		th.model = cmp.Or(p.Settings.Model, th.model)
+	}
+}
+
+type nameUpdated struct {
+	inThread
+	Name string `json:"threadName"`
+}
+
+func (m *Mapper) nameUpdated(p *nameUpdated) {
+	if th := m.thread(p.ThreadID); th != nil {
+		e := m.emit(th, "", envelope.SessionTitle, m.eventKey(th, nil, string(envelope.SessionTitle), p.Name))
+		e.Text = p.Name
+		e.Keep(envelope.MemberText)
+	}
+}
+
+// eventKey names something without an id. Outside a turn, nothing but its time
+// tells it from its like in an earlier process.
+func (m *Mapper) eventKey(th *thread, t *turn, sort, subject string) string {
+	if t != nil {
+		return t.keys.Next(keys.Event(t.id, sort, subject))
+	}
+	return th.events.Next(keys.Event("", sort, subject+strconv.FormatInt(m.now.UnixMilli(), 10)))
+}
+
+func (m *Mapper) threadClosed(p *inThread) {
+	if th := m.threads[p.ThreadID]; th != nil && !th.closed {
+		m.closeThread(th)
+	}
+}
+
+func (m *Mapper) closeThread(th *thread) {
+	m.closeItems(th, func(*item) bool { return true })
+	if th.running != nil {
+		m.endTurn(th, th.running, envelope.Lost)
+	}
+	m.open.Remove(th.element)
+	th.closed, th.element = true, m.closed.PushBack(th)
+	if m.closed.Len() > maxClosedThreads {
+		delete(m.threads, m.closed.Remove(m.closed.Front()).(*thread).id)
+	}
+}
+
+// Unsettled reports whether the thread may have a past that only a stored
+// transcript knows. After [Mapper.Settle] it has not.
+func (m *Mapper) Unsettled(threadID string) bool {
+	th := m.threads[threadID]
+	return th != nil && !th.settled
+}
+
+// Settle gives the total and the model, each if known, at which a stored
+// transcript left the thread. What Codex has said since takes precedence.
+func (m *Mapper) Settle(threadID string, total *usage.Tokens, model string) {
+	th := m.threads[threadID]
+	if th == nil {
+		return
+	}
+	th.settled = true
+	th.model, th.previousModel = cmp.Or(th.model, model), cmp.Or(th.previousModel, model)
+	if _, known := th.meter.Baseline(); !known && total != nil {
+		th.meter.SetBaseline(*total)
+	}
+}

@@ -1,0 +1,212 @@
+package mapping
+
+import (
+	"cmp"
+	"maps"
+	"strings"
+
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/keys"
+	"github.com/steno/steno/usage"
+)
+
+// recentTurns is how many of a thread's last turns remember their finished items,
+// to tell a late completion or a repeat from news.
+const recentTurns = 2
+
+type turn struct {
+	id       string
+	started  bool
+	end      envelope.EndReason
+	reverted bool
+	items    map[string]*item
+	keys     keys.Counter
+
+	review   bool
+	aliased  bool // the review's turn/started, under another id, has come
+	prompted bool
+	rerouted string
+	billing
+}
+
+// inTurn is embedded in the params of messages that belong to a turn.
+type inTurn struct {
+	inThread
+	TurnID string `json:"turnId"`
+}
+
+// turn returns the state of the turn id, without starting it. No id means the
+// running turn.
+func (th *thread) turn(id string) *turn {
+	if r := th.running; r != nil && (id == r.id || id == "") {
+		return r
+	}
+	t := th.turns[id]
+	if t == nil {
+		t = &turn{id: strings.Clone(id)}
+		th.turns[t.id] = t
+		th.order = append(th.order, t)
+	}
+	return t
+}
+
+// locate returns the thread and turn that p names, or nils. A turn whose start
+// was missed is started.
+func (m *Mapper) locate(p inTurn) (*thread, *turn) {
+	th := m.thread(p.ThreadID)
+	if th == nil {
+		return nil, nil
+	}
+	t := th.turn(p.TurnID)
+	m.startTurn(th, t)
+	return th, t
+}
+
+func (m *Mapper) startTurn(th *thread, t *turn) {
+	if t.started {
+		return
+	}
+	if th.running != nil {
+		m.endTurn(th, th.running, envelope.Lost)
+	}
+	t.started, th.running = true, t
+	th.meter.StartTurn()
+	if t.exact {
+		th.meter.Response(usage.Tokens{}) // a bill came before the start
+	}
+	m.emit(th, t.id, envelope.TurnStarted, keys.Turn(t.id, envelope.TurnStarted))
+	if n := len(th.order) - recentTurns; n > 0 {
+		th.order[n-1].forget()
+	}
+}
+
+// forget frees what an old turn needs no more.
+func (t *turn) forget() {
+	if t.end == "" {
+		return
+	}
+	maps.DeleteFunc(t.items, func(_ string, it *item) bool { return it.finished })
+	if len(t.items) == 0 {
+		t.items, t.keys = nil, nil
+	}
+}
+
+type turnParams struct {
+	inThread
+	Turn struct {
+		ID         string     `json:"id"`
+		Status     string     `json:"status"`
+		Error      *turnError `json:"error"`
+		DurationMs *int64     `json:"durationMs"`
+	} `json:"turn"`
+}
+
+type turnError struct {
+	Message string `json:"message"`
+	Details string `json:"additionalDetails"`
+}
+
+func (e *turnError) String() string {
+	if e.Details == "" || e.Details == e.Message {
+		return e.Message
+	}
+	return e.Message + "\n" + e.Details
+}
+
+func (m *Mapper) turnStarted(p *turnParams) {
+	th := m.thread(p.ThreadID)
+	if th == nil {
+		return
+	}
+	if r := th.running; r != nil && r.review && !r.aliased {
+		r.aliased, th.turns[p.Turn.ID] = true, r
+		return
+	}
+	m.startTurn(th, th.turn(p.Turn.ID))
+}
+
+func (m *Mapper) turnCompleted(p *turnParams) {
+	th := m.thread(p.ThreadID)
+	if th == nil {
+		return
+	}
+	t := th.turn(p.Turn.ID)
+	if t.end != "" && t.end != envelope.Lost {
+		return
+	}
+	m.startTurn(th, t)
+	reason := envelope.EndReason(p.Turn.Status)
+	if reason != envelope.Completed && reason != envelope.Interrupted && reason != envelope.Failed {
+		// Nothing says that it succeeded.
+		m.count(&m.drift.Fields, "field", "turn/completed.turn.status")
+		reason = envelope.Failed
+		p.Turn.Error = cmp.Or(p.Turn.Error, &turnError{Message: "The turn ended with the unknown status \"" + p.Turn.Status + "\"."})
+	}
+	e := m.endTurn(th, t, reason)
+	if p.Turn.Error != nil {
+		e.Text = p.Turn.Error.String()
+	}
+	if p.Turn.DurationMs != nil {
+		e.SetDetail(envelope.Detail{DurationMs: p.Turn.DurationMs})
+	}
+}
+
+// endTurn ends the running turn, or gives a lost one its real end.
+func (m *Mapper) endTurn(th *thread, t *turn, reason envelope.EndReason) *envelope.Envelope {
+	if t == th.running {
+		m.closeItems(th, func(it *item) bool { return it.turn == t && it.rule.role != command })
+		m.settleTurn(th, t, reason)
+		th.meter.EndTurn()
+		th.running, th.previousModel = nil, th.model
+	}
+	e := m.emit(th, t.id, envelope.TurnEnded, keys.Turn(t.id, envelope.TurnEnded))
+	e.EndReason, e.Recovered = reason, t.end == envelope.Lost
+	t.end = reason
+	return e
+}
+
+type planUpdated struct {
+	inTurn
+	Explanation string `json:"explanation"`
+	Plan        []struct {
+		Step   string `json:"step"`
+		Status string `json:"status"`
+	} `json:"plan"`
+}
+
+func (m *Mapper) planUpdated(p *planUpdated) {
+	th, t := m.locate(p.inTurn)
+	if th == nil {
+		return
+	}
+	t.toolCalled()
+	var steps []envelope.Step
+	for _, step := range p.Plan {
+		steps = append(steps, envelope.Step(step))
+	}
+	text := Checklist(p.Explanation, steps)
+	e := m.emit(th, t.id, envelope.Plan, m.eventKey(th, t, string(envelope.Plan), text))
+	e.Text = text
+	e.Keep(envelope.MemberText)
+	e.SetDetail(envelope.Detail{Steps: steps})
+}
+
+// Checklist is the text of a plan that is a list of steps.
+func Checklist(explanation string, steps []envelope.Step) string {
+	lines := []string{explanation}
+	for _, step := range steps {
+		lines = append(lines, "- ["+step.Status+"] "+step.Step)
+	}
+	return joinLines(lines)
+}
+
+// joinLines joins the parts that are not empty.
+func joinLines(parts []string) string {
+	var kept []string
+	for _, part := range parts {
+		if part != "" {
+			kept = append(kept, part)
+		}
+	}
+	return strings.Join(kept, "\n")
+}

@@ -1,0 +1,49 @@
+package steno
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/steno/steno/envelope"
+)
+
+// Options configures a [Recorder]. A zero field means its default.
+type Options struct {
+	// Emit opens the gate. While it is false the recorder maps nothing, starts no
+	// goroutine, never blocks and never calls its sink.
+	Emit bool
+
+	// NoEphemeral turns the ephemeral lane off, for a sink with no live view.
+	// Deltas are still read: they are all there is of an interrupted answer.
+	NoEphemeral bool
+	// EphemeralInterval is the least time between two snapshots of an item, 50 ms
+	// by default. Past 4 KiB it grows with the item, up to a hundred times.
+	EphemeralInterval time.Duration
+	// ItemBytes caps the streamed content kept per item. The default is 4 MiB.
+	ItemBytes int
+
+	// BufferCount and BufferBytes bound what waits for the sink. The defaults are
+	// 1,024 envelopes and 64 MiB; one larger envelope passes alone.
+	BufferCount, BufferBytes int
+	// StallTimeout is how long a canonical envelope may wait on a sink that makes
+	// no progress before the recorder fails with [ErrStalled]. The default is 30 s,
+	// and a negative one means never.
+	StallTimeout time.Duration
+
+	// Offline says that the traffic is a recording, so that the output must not
+	// depend on timing: ephemerals are paced by the messages' own times and none
+	// is dropped, and there is no stall timeout unless one is given.
+	Offline bool
+
+	// Redact may change an envelope's content before any sink sees it. It is called
+	// once for each, in both lanes, from one goroutine. Changes to Kind, Ephemeral,
+	// Key and the thread, turn, item and call ids are undone. An ephemeral may end
+	// in the first half of a secret: turn the lane off if that matters.
+	Redact func(*envelope.Envelope)
+
+	// OnBadLine is told of each line that is skipped, from within the call that was
+	// given the line.
+	OnBadLine func(error)
+	// Logger gets warnings of drift and of skipped lines, and the fault.
+	Logger *slog.Logger
+}

@@ -1,0 +1,56 @@
+package steno
+
+import (
+	"context"
+	"iter"
+
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/usage"
+)
+
+// A Sink is where a transcript goes. It may also be a [Positioner], a
+// [Historian] or a [Flusher].
+type Sink interface {
+	// Write takes a batch of one or more threads, each in order. A recorder calls it
+	// from one goroutine, and reuses the slice once Write returns; the envelopes may
+	// be copied and kept, and must not be changed.
+	//
+	// A slow Write slows Codex and loses nothing. An error is the recorder's
+	// terminal fault, so a sink does its own retrying. Write must return once ctx is
+	// done, and must not wait on Codex or on the recorder.
+	Write(ctx context.Context, batch []envelope.Envelope) error
+}
+
+// A Position is where a stored thread stands. The zero value is a thread with nothing.
+type Position struct {
+	NextSeq int64
+	// Total is the last cumulative total that was recorded, or nil.
+	Total *usage.Tokens
+	// Model is the last model that was recorded, or "".
+	Model string
+}
+
+// A Positioner is a sink that knows how far each thread has come, so that a
+// resumed thread goes on counting.
+type Positioner interface {
+	// Position accounts for all that Write has accepted. It is called from Write's
+	// goroutine before a thread's first envelope, and again after a long quiet, under
+	// the stall timeout.
+	Position(ctx context.Context, threadID string) (Position, error)
+}
+
+// A Historian is a sink that can read a thread back, so that a recorder also
+// drops what is there already and closes what a crash left open.
+type Historian interface {
+	// History yields a thread's canonical envelopes in order, starting at seq from;
+	// nothing for an unknown thread. It is called when [Positioner.Position] is.
+	History(ctx context.Context, threadID string, from int64) iter.Seq2[envelope.Envelope, error]
+}
+
+// A Flusher is a sink whose Write may return before the batch is safe.
+type Flusher interface {
+	// Flush waits until all that Write has accepted is safe. It may be called while
+	// Write is running, and is bounded by ctx alone. To say how much is not safe, it
+	// returns an [*UndeliveredError].
+	Flush(ctx context.Context) error
+}

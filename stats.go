@@ -1,0 +1,40 @@
+package steno
+
+import "github.com/steno/steno/mapper"
+
+// Stats is a snapshot of a [Recorder]'s counters. With the gate closed all are zero.
+type Stats struct {
+	// Messages counts those read, in both directions, and BadLines those skipped.
+	Messages, BadLines int64
+	// Canonical and Ephemeral count the envelopes that the sink has taken.
+	Canonical, Ephemeral int64
+	// Dropped counts the ephemerals that found the buffer full.
+	Dropped int64
+	// Duplicates counts the canonical envelopes that the transcript had already.
+	Duplicates int64
+	// Queued is how many canonical envelopes wait for the sink now.
+	Queued int
+	// Drift is what Codex sent that steno does not know.
+	Drift mapper.Drift
+}
+
+// Stats returns the recorder's counters. It never waits for the sink.
+func (r *Recorder) Stats() Stats {
+	if !r.Emitting() {
+		return Stats{}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	held := r.buffer.Stats()
+	stats := Stats{
+		Messages: r.messages, BadLines: r.badLines,
+		Canonical: r.writer.canonical.Load(), Ephemeral: r.writer.ephemeral.Load(), Duplicates: r.writer.duplicates.Load(),
+		Dropped: held.Dropped, Queued: held.Canonical, Drift: mapper.Drift(r.mapper.Drift()),
+	}
+	for _, e := range r.backlog.waiting() {
+		if !e.Ephemeral {
+			stats.Queued++
+		}
+	}
+	return stats
+}
