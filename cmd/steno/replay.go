@@ -1,0 +1,107 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/steno/steno/internal/capture"
+	"github.com/steno/steno/internal/lines"
+)
+
+type replayFlags struct {
+	output  outputFlags
+	client  string
+	strict  bool
+	maxLine byteSize
+}
+
+func newReplayCommand() *cobra.Command {
+	flags := replayFlags{maxLine: lines.DefaultMax}
+	cmd := &cobra.Command{
+		Use:   "replay [flags] FILE|-",
+		Short: "Make a transcript of a captured app-server stream",
+		Long: `Replay makes a transcript of what "codex app-server" wrote to stdout. The same
+capture always gives the same transcript.
+
+FILE may be compressed with gzip, in UTF-16, pretty-printed or one JSON array. It
+may hold what the client sent as well; if that is a file of its own, name it with
+--client. Without the client's side, a change of model or a rollback can go unseen.
+
+A line that is no message is skipped and reported on stderr. Where it was a broken
+message, the transcript gets a gap note.`,
+		Example: `  # Read a capture
+  steno replay --format text --client client.jsonl server.jsonl | less
+
+  # Convert it, and fail if a line is damaged
+  steno replay --strict server.jsonl.gz > transcript.jsonl
+
+  # Follow one that is still being written
+  tail -n +1 -f server.jsonl | steno replay --ephemeral -`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return fmt.Errorf("replay takes one FILE, or - for stdin, and got %d", len(args))
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error { return flags.replay(cmd, args[0]) },
+	}
+	flags.output.bind(cmd)
+	cmd.Flags().StringVar(&flags.client, "client", "", "the `FILE` of what the client sent")
+	cmd.Flags().BoolVar(&flags.strict, "strict", false, "exit with status 1 if a line was skipped")
+	cmd.Flags().Var(&flags.maxLine, "max-line", "skip a line longer than this `SIZE`, such as 65536, 64MiB or 1GiB")
+	complete(cmd, "max-line", cobra.FixedCompletions([]cobra.Completion{"64MiB", "256MiB", "1GiB"}, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func (f *replayFlags) replay(cmd *cobra.Command, path string) error {
+	if path == "-" && f.client == "-" {
+		return usagef("only one of FILE and --client can be stdin")
+	}
+	stderr := cmd.ErrOrStderr()
+	stream, closeStream, err := openInput(cmd, path)
+	if err != nil {
+		return err
+	}
+	defer closeStream()
+	c := capture.Capture{Stream: stream, MaxLine: int(f.maxLine), OnBadLine: func(err *capture.LineError) {
+		if errors.As(err, new(*lines.TooLongError)) {
+			warnf(stderr, "%v (raise it with --max-line)", err)
+		} else {
+			warnf(stderr, "%v", err)
+		}
+	}}
+	if f.client != "" {
+		client, closeClient, err := openInput(cmd, f.client)
+		if err != nil {
+			return err
+		}
+		defer closeClient()
+		c.Client = client
+	}
+
+	out := f.output.open(cmd.OutOrStdout(), false)
+	stats, err := capture.Replay(cmd.Context(), c, out.sink, out.options)
+	if errors.As(err, new(*capture.FormatError)) {
+		return err
+	}
+	if err = cmp.Or(err, out.finish()); errors.Is(err, syscall.EPIPE) {
+		return err
+	}
+	reportDrift(stderr, stats)
+	if stats.BadLines == 0 {
+		return err
+	}
+	skipped := "skipped " + count(stats.BadLines, "bad line")
+	if stats.BadLines > capture.MaxListed {
+		skipped += fmt.Sprintf(", of which the first %d are listed", capture.MaxListed)
+	}
+	if f.strict && err == nil {
+		return errors.New(skipped + " (an error with --strict)")
+	}
+	warnf(stderr, "%s", skipped)
+	return err
+}
