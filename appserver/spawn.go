@@ -1,0 +1,66 @@
+package appserver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+
+	"github.com/steno/steno"
+)
+
+// Spawn starts `codex app-server`, connects to it over stdio and initializes it.
+// ctx bounds only that; Codex then runs until [Conn.Close], or until this process
+// ends.
+//
+// Codex gets a process group of its own, so Ctrl-C at a terminal does not reach
+// it: what becomes of a running turn is the caller's choice.
+//
+// A recorder serves one connection at a time, and can take another once that one
+// is closed.
+func Spawn(ctx context.Context, rec *steno.Recorder, opts *Options) (*Conn, error) {
+	if rec == nil {
+		return nil, errors.New("starting Codex: the recorder is nil")
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, fmt.Errorf("starting Codex: %w", err)
+	}
+	o := orZero(opts)
+	// The program is found from here and not from Dir, as the user meant it.
+	binary, err := findProgram(cmp.Or(o.Binary, "codex"))
+	if err != nil {
+		return nil, fmt.Errorf("starting Codex: %w", err)
+	}
+	cmd := exec.Command(binary, append([]string{"app-server"}, o.Args...)...)
+	cmd.Env, cmd.Dir = o.Env, o.Dir
+	p, err := startProcess(cmd, o.MaxLine)
+	if err != nil {
+		return nil, fmt.Errorf("starting Codex: %w", err)
+	}
+	c := newConn(ctx, p, rec, &o)
+	if err := c.initialize(ctx, &o); err != nil {
+		c.abort()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Conn) initialize(ctx context.Context, o *Options) error {
+	optOut := c.rec.OptOut()
+	if c.rec.Emitting() {
+		// Raw events are wanted for their bills; their items repeat the transcript.
+		optOut = append(optOut, "rawResponseItem/completed")
+	}
+	err := c.Call(ctx, "initialize", object{
+		"clientInfo": object{"name": cmp.Or(o.ClientName, "steno"), "version": cmp.Or(o.ClientVersion, "0")},
+		"capabilities": object{
+			"experimentalApi":           o.Experimental || c.rec.Emitting(),
+			"optOutNotificationMethods": optOut,
+		},
+	}, nil)
+	if err != nil {
+		return err
+	}
+	return c.notify(ctx, "initialized")
+}

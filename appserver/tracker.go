@@ -1,0 +1,148 @@
+package appserver
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+)
+
+// A tracker knows the running turn of each thread, whoever started it.
+//
+// It goes by thread and not by turn id. A thread runs one turn at a time, whereas
+// the ids disagree: a review starts under one and ends under another, and a
+// response can name a turn that never starts.
+type tracker struct {
+	mu       sync.Mutex
+	byThread map[string]*Turn
+}
+
+func newTracker() *tracker { return &tracker{byThread: map[string]*Turn{}} }
+
+func (k *tracker) running() []*Turn {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return slices.Collect(maps.Values(k.byThread))
+}
+
+// claim returns the thread's turn, which is fresh if the thread had none. A turn
+// is claimed before it is asked for, as news of it can overtake the response.
+func (k *tracker) claim(c *Conn, threadID string, review bool) (turn *Turn, fresh bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.claimLocked(c, threadID, review)
+}
+
+func (k *tracker) claimLocked(c *Conn, threadID string, review bool) (turn *Turn, fresh bool) {
+	if turn = k.byThread[threadID]; turn != nil {
+		return turn, false
+	}
+	turn = &Turn{
+		conn: c, threadID: threadID, review: review,
+		named: make(chan struct{}), started: make(chan struct{}), ended: make(chan struct{}),
+	}
+	k.byThread[threadID] = turn
+	return turn, true
+}
+
+// unclaim ends a turn whose request failed, unless it has started all the same.
+func (k *tracker) unclaim(turn *Turn, err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if !happened(turn.started) {
+		k.end(turn, err)
+	}
+}
+
+// accepted takes the id from the response that granted a turn.
+func (k *tracker) accepted(turn *Turn, id string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if turn.review || turn.id == "" {
+		turn.id = id
+	}
+	announce(turn.named)
+}
+
+func (k *tracker) started(c *Conn, n *notification) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	turn, _ := k.claimLocked(c, n.ThreadID, false)
+	if !turn.review || turn.id == "" {
+		turn.id = n.Turn.ID
+	}
+	turn.startedAs = n.Turn.ID
+	announce(turn.named, turn.started)
+}
+
+func (k *tracker) completed(n *notification) {
+	k.update(n.ThreadID, func(turn *Turn) {
+		turn.id = cmp.Or(n.Turn.ID, turn.id)
+		switch n.Turn.Status {
+		case "completed":
+			k.end(turn, nil)
+		case "interrupted":
+			k.end(turn, ErrInterrupted)
+		default:
+			k.end(turn, turnFailed(cmp.Or(n.Turn.Error.Message, "its status is "+n.Turn.Status)))
+		}
+	})
+}
+
+// errored ends a turn that Codex accepted and then could not start. One that has
+// started ends with turn/completed.
+func (k *tracker) errored(n *notification) {
+	k.update(n.ThreadID, func(turn *Turn) {
+		if !n.WillRetry && !happened(turn.started) && (turn.id == "" || turn.id == n.TurnID) {
+			k.end(turn, turnFailed(n.Error.Message))
+		}
+	})
+}
+
+func (k *tracker) threadClosed(n *notification) {
+	k.update(n.ThreadID, func(turn *Turn) { k.end(turn, turnFailed("Codex closed the thread")) })
+}
+
+func (k *tracker) statusChanged(n *notification) {
+	k.update(n.ThreadID, func(turn *Turn) { turn.idle = happened(turn.started) && n.Status.Type != "active" })
+}
+
+// missed ends the turns whose end was due when a message was skipped. It repeats
+// the turn's last answer, and so it can be too long.
+func (k *tracker) missed(cause error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, turn := range k.byThread {
+		if turn.idle {
+			k.end(turn, fmt.Errorf("the end of the turn was not read: %w", cause))
+		}
+	}
+}
+
+// update calls change, under the lock, if the thread has a turn.
+func (k *tracker) update(threadID string, change func(*Turn)) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if turn := k.byThread[threadID]; turn != nil {
+		change(turn)
+	}
+}
+
+// end needs the lock.
+func (k *tracker) end(turn *Turn, err error) {
+	delete(k.byThread, turn.threadID)
+	turn.err = err
+	announce(turn.ended, turn.started, turn.named)
+}
+
+// announce closes those of the events that are still open. It needs the lock.
+func announce(events ...chan struct{}) {
+	for _, event := range events {
+		if !happened(event) {
+			close(event)
+		}
+	}
+}
+
+func turnFailed(reason string) error { return fmt.Errorf("%w: %s", ErrTurnFailed, reason) }

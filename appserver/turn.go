@@ -1,0 +1,131 @@
+package appserver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// A Turn is Codex's work on one prompt or review. It is safe for concurrent use.
+type Turn struct {
+	conn     *Conn
+	threadID string
+	review   bool
+
+	// Each channel is closed once, by the tracker.
+	named   chan struct{} // the turn has an id, or has ended
+	started chan struct{} // Codex is at work on it, or it has ended
+	ended   chan struct{}
+
+	// Guarded by the tracker's lock.
+	id        string
+	startedAs string // the id in turn/started, which differs for a review
+	idle      bool   // the thread has stopped work, so the turn's end is the next news of it
+	err       error
+}
+
+// ID returns the id that the turn's envelopes carry.
+func (t *Turn) ID() string {
+	t.conn.turns.mu.Lock()
+	defer t.conn.turns.mu.Unlock()
+	return t.id
+}
+
+// activeID returns the id by which Codex lets the turn be interrupted.
+func (t *Turn) activeID() string {
+	t.conn.turns.mu.Lock()
+	defer t.conn.turns.mu.Unlock()
+	return cmp.Or(t.startedAs, t.id)
+}
+
+// Wait waits for the turn's end, however long that takes, and returns nil if it
+// completed. Otherwise the error is [ErrInterrupted], wraps [ErrTurnFailed], or is
+// that of the connection or of ctx. The end of ctx leaves the turn running.
+//
+// The recorder has the turn's end before Wait sees it; [steno.Recorder.Flush] then
+// waits for the sink. A command can outlive its turn.
+func (t *Turn) Wait(ctx context.Context) error {
+	if err := t.conn.await(ctx, t.ended); err != nil {
+		return err
+	}
+	return t.err
+}
+
+// Steer adds a message to the turn. The error wraps [ErrTurnEnded] if that came
+// too late.
+//
+// Success means that Codex accepted the message, not that the model saw it: an
+// interrupt can still discard it. The proof is its user_message in the transcript.
+func (t *Turn) Steer(ctx context.Context, text string) error {
+	ctx, cancel := t.conn.bound(ctx)
+	defer cancel()
+	err := t.conn.await(ctx, t.started)
+	if err == nil && !happened(t.ended) {
+		err = t.conn.Call(ctx, "turn/steer",
+			object{"threadId": t.threadID, "expectedTurnId": t.ID(), "input": textInput(text)}, nil)
+		if !noSuchTurn(err) {
+			return err
+		}
+		err = t.conn.await(ctx, t.ended)
+	}
+	if err == nil {
+		err = ErrTurnEnded
+	}
+	return fmt.Errorf("turn/steer: %w", err)
+}
+
+// Interrupt asks Codex to stop the turn; [Turn.Wait] tells how it ended. It does
+// nothing to a turn that is over.
+//
+// The request goes out even while a sink holds up Codex's output, though Interrupt
+// then returns only with the response, or when ctx ends.
+func (t *Turn) Interrupt(ctx context.Context) error {
+	ctx, cancel := t.conn.bound(ctx)
+	defer cancel()
+	// Codex may never respond for a turn that ends by itself meanwhile.
+	go func() {
+		_ = t.conn.await(ctx, t.ended)
+		if happened(t.ended) {
+			cancel()
+		}
+	}()
+	// The first try does not wait for news of the start, which a sink may hold up,
+	// and so it can come too early.
+	var err error
+	for _, ready := range []chan struct{}{t.named, t.started} {
+		if err = t.conn.await(ctx, ready); err != nil || happened(t.ended) {
+			break
+		}
+		err = t.conn.Call(ctx, "turn/interrupt", object{"threadId": t.threadID, "turnId": t.activeID()}, nil)
+		if !noSuchTurn(err) {
+			break
+		}
+	}
+	if noSuchTurn(err) {
+		_ = t.conn.await(ctx, t.ended)
+	}
+	if happened(t.ended) {
+		return nil
+	}
+	return err
+}
+
+// stop interrupts the turn and waits for its end.
+func (t *Turn) stop(ctx context.Context) error {
+	ctx, cancel := t.conn.bound(ctx)
+	defer cancel()
+	if err := t.Interrupt(ctx); err != nil {
+		return err
+	}
+	return t.conn.await(ctx, t.ended)
+}
+
+// noSuchTurn reports whether Codex refused a call because the turn that it names is
+// not running. Only the message tells.
+func noSuchTurn(err error) bool {
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && (strings.HasPrefix(refusal.Message, "no active turn") ||
+		strings.HasPrefix(refusal.Message, "expected active turn"))
+}
