@@ -89,7 +89,7 @@ func (t *Text) verdict() {
 			}
 		}
 		if unreported > 0 {
-			t.line(yellow, t.tag(th)+"! The true bill is higher: usage went unreported "+count(unreported, "time"))
+			t.line(yellow, t.tag(th)+"! The true bill may be higher: "+count(unreported, "note")+" of unreported usage above")
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"unicode"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/transcript"
@@ -71,23 +70,16 @@ var warnings = map[envelope.Note]struct {
 	envelope.NoteReverted:        {"↶ Reverted", yellow},
 }
 
-// note prints a short note on one line, and a longer one under its label.
+// note prints the first line of a note as a heading, and the rest under it.
 func (t *Text) note(th *thread, e *envelope.Envelope) {
-	look, loud := warnings[e.Note]
-	if !loud {
-		name := []rune(strings.ReplaceAll(cmp.Or(string(e.Note), "note"), "_", " "))
-		name[0] = unicode.ToUpper(name[0])
-		look.label, look.style = "• "+string(name), dim
-	}
-	text := strings.TrimSpace(e.Text)
+	first, more, _ := strings.Cut(strings.TrimSpace(e.Text), "\n")
 	if e.Note == envelope.NoteSpawned && th.ParentID != "" {
-		text = t.lineage(th)
+		first, more = "This thread is a "+t.lineage(th)+".", ""
 	}
-	label := dotted(look.label, when(e.Detail().WillRetry, "will retry"), when(e.Recovered, "recovered"), flaws(e))
-	if len(label)+len(text) <= 100 && !strings.Contains(text, "\n") {
-		t.heading(th, look.style, label+when(text != "", ": "+text))
-		return
+	title, st := "• "+cmp.Or(first, string(e.Note)), dim
+	if warning, ok := warnings[e.Note]; ok {
+		title, st = warning.label+when(first != "", ": "+first), warning.style
 	}
-	t.heading(th, look.style, label)
-	t.lines(speech, plain, text)
+	t.heading(th, st, dotted(title, when(e.Detail().WillRetry, "will retry"), when(e.Recovered, "recovered"), flaws(e)))
+	t.lines(speech, plain, trimmed(more))
 }

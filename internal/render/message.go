@@ -49,6 +49,9 @@ func (t *Text) message(th *thread, c transcript.Change) {
 	cut := flaws(&item.Envelope)
 
 	rest, goesOn := remainder(text, shown)
+	if !goesOn && detail.Summary != "" { // the raw reasoning streamed first
+		rest, goesOn = remainder(trimmed(item.Text+"\n\n"+detail.Summary), shown)
+	}
 	switch {
 	case shown == "" && text == "" && cut == "" && item.Kind == envelope.AssistantThinking:
 		if item.ThinkingEncrypted {

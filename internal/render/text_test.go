@@ -250,3 +250,19 @@ func BenchmarkRetained(b *testing.B) {
 	b.ReportMetric((heap()-before)/float64(2*b.N), "retained-B/item")
 	runtime.KeepAlive(sink)
 }
+
+func TestOnlyAPlainShellWrapperIsLeftOut(t *testing.T) {
+	for command, want := range map[string]string{
+		`/bin/bash -lc 'echo $HOME'`:             `echo $HOME`,
+		`/usr/bin/zsh -c ls`:                     `ls`,
+		`/bin/sh -c "printf '%s\\n' \"a\" "'$b'`: `printf '%s\n' "a" $b`,
+		`/bin/bash -lc 'ls'; rm x`:               `/bin/bash -lc 'ls'; rm x`,
+		`/bin/bash -lc "echo $(id)"`:             `/bin/bash -lc "echo $(id)"`,
+		`/bin/bash -lc 'open`:                    `/bin/bash -lc 'open`,
+		`./bin/bash -lc ls`:                      `./bin/bash -lc ls`,
+	} {
+		if got := text(t, render.Options{}, script(run("c", command))); !strings.Contains(got, "\n$ "+want+"\n") {
+			t.Errorf("%s: want %s in:\n%s", command, want, got)
+		}
+	}
+}

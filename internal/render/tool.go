@@ -24,7 +24,7 @@ type call struct {
 // arguments are those members of a tool's input that have a place in a call.
 type arguments struct {
 	Command, Cwd, Query, Path string
-	DurationMs                *int64
+	DurationMs                *int64 `json:"duration_ms"`
 	Changes                   []change
 }
 
@@ -32,7 +32,7 @@ type arguments struct {
 // are not as expected returns no title, and is shown like any other.
 var tools = map[string]func(arguments) call{
 	shell: func(a arguments) call {
-		first, more, _ := strings.Cut(trimmed(a.Command), "\n")
+		first, more, _ := strings.Cut(trimmed(unwrapped(a.Command)), "\n")
 		return call{title: titled("$", first), input: more, cwd: a.Cwd}
 	},
 	"apply_patch": func(a arguments) call {
@@ -101,6 +101,9 @@ func (t *Text) result(th *thread, c transcript.Change) {
 	item, e := c.Item, c.Item.Result
 	detail := e.Detail()
 	output, shown := body(item), t.endStream(item)
+	if (item.ToolName == "apply_patch" || item.ToolName == "subagent") && !strings.ContainsAny(output, " \n") {
+		detail.Status = cmp.Or(detail.Status, output) // their result is a word of status
+	}
 	if item.ToolName != shell {
 		if output = readable(output); output == detail.Status {
 			output = ""
@@ -140,11 +143,11 @@ func outcome(e *envelope.Envelope, d envelope.Detail) string {
 	return d.Status
 }
 
-// readable returns the text of an MCP result that holds nothing but text, the
+// readable returns the text of an MCP result that holds only text and media, the
 // members of any other JSON object, and anything else as it is.
 func readable(result string) string {
 	var mcp struct {
-		Content           []struct{ Type, Text string }
+		Content           []struct{ Type, Text, MimeType string }
 		StructuredContent any
 	}
 	if json.Unmarshal([]byte(result), &mcp) != nil || len(mcp.Content) == 0 || mcp.StructuredContent != nil {
@@ -152,10 +155,14 @@ func readable(result string) string {
 	}
 	var texts []string
 	for _, part := range mcp.Content {
-		if part.Type != "text" {
+		switch part.Type {
+		case "text":
+			texts = append(texts, part.Text)
+		case "image", "audio":
+			texts = append(texts, "["+dotted(part.Type, part.MimeType)+"]")
+		default:
 			return listed(result)
 		}
-		texts = append(texts, part.Text)
 	}
 	return trimmed(strings.Join(texts, "\n"))
 }
