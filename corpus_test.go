@@ -30,6 +30,7 @@ func replayRecording(t *testing.T, r corpus.Recording, ephemeral bool) ([]byte, 
 	c := capture.Capture{Stream: capture.File{Name: r.Name, Reader: bytes.NewReader(r.Stream(t))}}
 	if client := r.Client(t); client != nil {
 		c.Client = capture.File{Name: r.Name + " client", Reader: bytes.NewReader(client)}
+		c.OnMismatch = func(err *capture.LineError) { t.Error(err) }
 	}
 	var out bytes.Buffer
 	stats, err := capture.Replay(t.Context(), c, steno.JSONLines(&out), steno.Options{NoEphemeral: !ephemeral})

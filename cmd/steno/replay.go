@@ -81,6 +81,9 @@ func (f *replayFlags) replay(cmd *cobra.Command, path string) error {
 		}
 		defer closeClient()
 		c.Client = client
+		c.OnMismatch = func(err *capture.LineError) {
+			warnf(stderr, "%v (if it is not this stream's whole client file, a bill may name the wrong model)", err)
+		}
 	}
 
 	out := f.output.open(cmd.OutOrStdout(), false)

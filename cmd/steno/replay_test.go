@@ -68,7 +68,11 @@ func TestCommandLine(t *testing.T) {
 		"empty as text":  {args: []string{"replay", "--format=text", "-"}, status: 1, stderr: "steno: stdin: no app-server message"},
 
 		"text":         {args: []string{"replay", "--format=text", "-"}, stdin: stream, stdout: answer[:30]},
-		"empty client": {args: []string{"replay", "--client", os.DevNull, "-"}, stdin: stream, stdout: answer},
+		"empty client": {args: []string{"replay", "--client", os.DevNull, "-"}, stdin: stream, stdout: answer, stderr: "has no request"},
+		"another stream's client": {
+			args: []string{"replay", "--client", corpus.Get(t, "0.147.0/hello").ClientPath, "-"}, stdin: stream, stdout: answer,
+			stderr: "which the stream did not open",
+		},
 		"noise": {
 			args: []string{"replay", "-"}, stdin: "hi\n" + stream, stdout: answer,
 			stderr: "steno: stdin:1: not a JSON object\nsteno: skipped 1 bad line\n",

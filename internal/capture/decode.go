@@ -28,9 +28,9 @@ func decode(r io.Reader) (io.Reader, error) {
 		return in, err
 	}
 	order := unicode.LittleEndian
-	switch pair := string(head[:2]); {
-	case pair == "\xff\xfe", pair == "{\x00", pair == "[\x00":
-	case pair == "\xfe\xff", pair == "\x00{", pair == "\x00[":
+	switch string(head) { // a byte-order mark, or the start of JSON without one
+	case "\xff\xfe", "{\x00", "[\x00":
+	case "\xfe\xff", "\x00{", "\x00[":
 		order = unicode.BigEndian
 	default:
 		return in, nil

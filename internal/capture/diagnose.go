@@ -33,6 +33,7 @@ const (
 	stenoOutput  = "it looks like steno's own output, which is a transcript already (give the capture that it was made from)"
 	archiveFile  = "it looks like a zip, zstd, xz or bzip2 file (unpack it first; only gzip is read as it is)"
 	prefixedLog  = "it looks like a log with text before each message (cut each line down to its JSON)"
+	bareReturns  = "its lines end in a carriage return alone (change those to newlines)"
 	brokenJSON   = "it looks like JSON that is broken or cut short (" + howToCapture + ")"
 	otherJSON    = "it looks like JSON of another kind (" + howToCapture + ")"
 	longLines    = "its lines are too long (raise the limit with --max-line)"
@@ -43,7 +44,7 @@ const (
 // guesses has the most telling first.
 var guesses = []string{
 	archiveFile, clientOutput, stenoOutput, rolloutFile, execOutput,
-	prefixedLog, binaryFile, longLines, otherJSON, brokenJSON, plainText,
+	bareReturns, prefixedLog, binaryFile, longLines, otherJSON, brokenJSON, plainText,
 }
 
 // evidence is what a file looks like, going by what it has held so far.
@@ -70,6 +71,8 @@ func guess(m Message) string {
 		return archiveFile
 	case bytes.IndexByte(m.Text, 0) >= 0 || !utf8.Valid(m.Text):
 		return binaryFile
+	case bytes.Contains(m.Text, []byte("}\r{")):
+		return bareReturns
 	case begins("{"):
 		return brokenJSON
 	case bytes.Contains(m.Text, []byte(`{"method":`)):

@@ -74,9 +74,10 @@ func (s *sides) note(m *Message) {
 	if m.Sent {
 		own, other = other, own
 	}
-	if m.Kind == Response {
+	switch m.Kind {
+	case Response:
 		delete(other, m.id)
-	} else if m.Kind == Request {
+	case Request:
 		if len(own) == maxUnanswered {
 			clear(own)
 		}

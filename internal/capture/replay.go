@@ -32,6 +32,9 @@ type Capture struct {
 	// OnBadLine, if set, is told of the first [MaxListed] lines that are skipped,
 	// unless the file turns out to be no capture at all.
 	OnBadLine func(*LineError)
+	// OnMismatch, if set, is told of the first sign that Client is incomplete or
+	// belongs to another stream.
+	OnMismatch func(*LineError)
 }
 
 // A LineError reports a line that was skipped.
@@ -52,7 +55,7 @@ func (e *LineError) Unwrap() error { return e.Err }
 // ctx ends, Replay still finishes the transcript of what it has read, however
 // slow the sink is, and then returns that error.
 func Replay(ctx context.Context, c Capture, sink steno.Sink, options steno.Options) (steno.Stats, error) {
-	p := &player{Capture: c}
+	p := &player{Capture: c, threads: threadSet{}}
 	options.Emit, options.Offline = true, true
 	options.OnBadLine = func(err error) { p.rejected = err }
 	p.rec = steno.New(sink, &options)
@@ -67,8 +70,9 @@ func Replay(ctx context.Context, c Capture, sink steno.Sink, options steno.Optio
 
 type player struct {
 	Capture
-	rec    *steno.Recorder
-	client *clientFile // nil without one
+	rec     *steno.Recorder
+	client  *clientFile // nil without one
+	threads threadSet
 
 	rejected error // why the recorder took the latest line for bad
 	badLines int64
@@ -152,8 +156,17 @@ func (p *player) sendCounterpart(ctx context.Context, m Message) error {
 		return nil
 	}
 	text, err := p.client.counterpart(m)
-	if text == nil {
+	if err != nil {
 		return p.Client.failed(err)
+	}
+	if p.OnMismatch != nil && m.Kind == Response {
+		if err := p.threads.check(text, m.Text); err != nil {
+			p.OnMismatch(&LineError{File: p.Stream.Name, Line: m.Line, Err: fmt.Errorf("%s %w", p.Client.Name, err)})
+			p.OnMismatch = nil
+		}
+	}
+	if text == nil {
+		return nil
 	}
 	return p.rec.Sent(ctx, text)
 }

@@ -237,6 +237,7 @@ func TestWrongFileSaysWhatItLooksLike(t *testing.T) {
 		{stream: indent(`{"name":"a","scripts":[{"id":1,"result":2}]}`), want: "JSON of another kind"},
 		{stream: `{"method":"a/b","params":{"a":{}}`, want: "broken"},
 		{stream: strings.Repeat("x", 2<<20), want: "--max-line"},
+		{stream: strings.ReplaceAll(stream, "\n", "\r"), want: "carriage return"},
 		{stream: "# Notes\n", want: "plain text"},
 		{stream: client, client: stream, want: "client: no client message found: it looks like the server's output"},
 		{stream: stream, client: "# Notes\n", want: "client: no client message found: it looks like plain text"},
