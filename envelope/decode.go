@@ -136,7 +136,9 @@ func checkVersion(_ *Envelope, value string) error {
 func decodeTime(e *Envelope, value string) error {
 	if value[0] == '"' {
 		if t, err := time.Parse(time.RFC3339Nano, jsontext.Unquote(value)); err == nil {
-			e.Time = t.UTC()
+			if t = t.UTC().Truncate(100 * time.Nanosecond); writable(t) {
+				e.Time = t
+			}
 			return nil
 		}
 	}

@@ -115,11 +115,16 @@ func (e *Envelope) appendInt(b []byte, name string, value int64, m Members) []by
 }
 
 func appendTime(b []byte, t time.Time) []byte {
-	t = t.UTC()
-	if year := t.Year(); t.IsZero() || year < 1 || year > 9999 {
+	if t = t.UTC(); !writable(t) {
 		return append(b, "null"...)
 	}
 	return append(t.AppendFormat(append(b, '"'), timeLayout), '"')
+}
+
+// writable reports whether the layout can hold t.
+func writable(t time.Time) bool {
+	year := t.Year()
+	return !t.IsZero() && year >= 1 && year <= 9999
 }
 
 func appendIfSet(b []byte, name, value string) []byte {

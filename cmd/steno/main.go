@@ -24,7 +24,8 @@ const (
 )
 
 func main() {
-	// The first signal lets the command finish its transcript; a second one kills.
+	// The first signal lets the command finish its transcript. A second one kills,
+	// unless the command catches it to end Codex first.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	// A closed pipe becomes an error from Write, so that Codex is still shut down.

@@ -137,6 +137,9 @@ type userInputParams struct {
 	Questions []struct {
 		Question string `json:"question"`
 		IsSecret bool   `json:"isSecret"`
+		Options  []struct {
+			Label string `json:"label"`
+		} `json:"options"`
 	} `json:"questions"`
 }
 
@@ -145,6 +148,9 @@ func userInput(p *userInputParams) *ask {
 	lines := []string{"The model asked the user:"}
 	for _, q := range p.Questions {
 		lines, a.secret = append(lines, q.Question), a.secret || q.IsSecret
+		for _, option := range q.Options {
+			lines = append(lines, "- "+option.Label)
+		}
 	}
 	a.text = joinLines(lines)
 	return a

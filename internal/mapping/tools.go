@@ -82,7 +82,7 @@ func (c *change) toolKind() envelope.ToolKind {
 }
 
 func (f *fileChange) result() toolResult {
-	return toolResult{text: f.Status, failed: failedStatus(f.Status)}
+	return toolResult{text: f.Status, failed: failedStatus(f.Status), detail: envelope.Detail{Status: f.Status}}
 }
 
 // cut shortens the diffs to limit bytes in all, and reports whether it had to.

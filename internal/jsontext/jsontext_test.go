@@ -1,0 +1,73 @@
+package jsontext_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/steno/steno/internal/jsontext"
+)
+
+func FuzzQuoteAgreesWithEncodingJSON(f *testing.F) {
+	for _, s := range []string{"", "plain", "\"\\\n\r\t\x00\x1f\x7f", "é\u2028🚀", "\xff\xc3", "\ufffd"} {
+		f.Add(s)
+	}
+	f.Fuzz(func(t *testing.T, s string) {
+		quoted := jsontext.AppendQuote(nil, s)
+		var got string
+		if err := json.Unmarshal(quoted, &got); err != nil || !utf8.Valid(quoted) {
+			t.Fatalf("%q is not valid: %v", quoted, err)
+		}
+		if want := string([]rune(s)); got != want {
+			t.Errorf("%q reads back as %q", want, got)
+		}
+	})
+}
+
+func FuzzWalkAgreesWithEncodingJSON(f *testing.F) {
+	for _, s := range []string{
+		`"\ud83d\ude80 \ud83d\u0041 \ude80\/\b\f"`, "\"\xff\"", `{}`, ` { "a" : 1 , "b\"\\" : [ {"c":"}"} ] , "d":null}`, `{"a":"\\"}`,
+	} {
+		f.Add(s)
+	}
+	f.Fuzz(func(t *testing.T, s string) {
+		jsontext.TooDeep(strings.Repeat("[]", 1000) + s)
+		var text string
+		if s = strings.Trim(s, " \t\r\n"); json.Unmarshal([]byte(s), &text) == nil && s != "null" && jsontext.Unquote(s) != text {
+			t.Errorf("Unquote(%s) = %q, want %q", s, jsontext.Unquote(s), text)
+		}
+		var want map[string]json.RawMessage
+		if json.Unmarshal([]byte(s), &want) != nil || want == nil {
+			return
+		}
+		got := map[string]json.RawMessage{}
+		for name, value := range jsontext.Members(s) {
+			got[jsontext.Unquote(name)] = json.RawMessage(value)
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Error(diff)
+		}
+		var compact bytes.Buffer
+		if err := json.Compact(&compact, []byte(s)); err != nil {
+			t.Fatal(err)
+		}
+		if got := string(jsontext.AppendCompact(nil, s)); got != string([]rune(compact.String())) {
+			t.Errorf("compacted to %s, want %s", got, &compact)
+		}
+	})
+}
+
+func TestTooDeep(t *testing.T) {
+	nest := func(n int) string { return strings.Repeat("[", n) + strings.Repeat("]", n) }
+	for text, want := range map[string]bool{
+		nest(1000): false, nest(1001): true, `"` + nest(2000) + `"`: false, strings.Repeat("[]", 2000): false,
+	} {
+		if got := jsontext.TooDeep(text); got != want {
+			t.Errorf("TooDeep(%.9s… of %d bytes) = %v", text, len(text), got)
+		}
+	}
+}
