@@ -124,7 +124,7 @@ func (b *Buffer) refusal() error {
 
 func (b *Buffer) putEphemeral(e *envelope.Envelope) {
 	b.queue.retire(e)
-	if len(b.blocked) > 0 || !b.fits(b.queue.load.plus(b.taken), e) {
+	if len(b.blocked) > 0 || !b.fits(b.queue.plus(b.taken), e) {
 		b.dropped++
 		return
 	}
@@ -138,7 +138,7 @@ func (b *Buffer) admit(e *envelope.Envelope) bool {
 		return false
 	}
 	b.queue.retire(e)
-	for !b.fits(b.queue.load.plus(b.taken), e) {
+	for !b.fits(b.queue.plus(b.taken), e) {
 		b.queue.dropOldestEphemeral()
 		b.dropped++
 	}
