@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/steno/steno/internal/corpus"
+	"github.com/steno/steno/internal/property"
 )
 
 const (
@@ -134,7 +135,7 @@ func TestGoodLineSurvivesAnyDebris(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{
 		"{", "}", "[", "]", ",", ":", `"`, `\`, " ", "\n", "\r\n", "1", `"id"`, `{"method":"`, `","params":{`, `{"dir":"recv","msg":`, good,
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		debris := strings.Join(rapid.SliceOf(pieces).Draw(t, "debris"), "") + "\n"
 		got := describe(t, debris+good, 0)
 		if want := fmt.Sprint(strings.Count(debris, "\n")+1, " notification"); len(got) == 0 || got[len(got)-1] != want {
