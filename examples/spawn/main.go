@@ -12,6 +12,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"strings"
 	"time"
 
 	"github.com/steno/steno"
@@ -22,20 +23,23 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	prompts := make(chan string)
-	go func() {
-		defer close(prompts)
-		for in := bufio.NewReader(os.Stdin); ; {
-			line, err := in.ReadString('\n')
-			if line != "" {
-				prompts <- line
-			}
-			if err != nil {
-				return
-			}
-		}
-	}()
+	go readPrompts(os.Stdin, prompts)
 	if err := serve(ctx, nil, prompts, os.Stdout); err != nil {
 		log.Fatal(err)
+	}
+}
+
+// readPrompts sends each line of r that is not blank, and then closes prompts.
+func readPrompts(r io.Reader, prompts chan<- string) {
+	defer close(prompts)
+	for in := bufio.NewReader(r); ; {
+		line, err := in.ReadString('\n')
+		if line = strings.TrimSpace(line); line != "" {
+			prompts <- line
+		}
+		if err != nil {
+			return
+		}
 	}
 }
 

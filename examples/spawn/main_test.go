@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -47,4 +48,16 @@ func TestServeOutlivesAFailedTurn(t *testing.T) {
 			t.Errorf("transcript (-want +got):\n%s", diff)
 		}
 	})
+}
+
+func TestABlankLineIsNoPrompt(t *testing.T) {
+	prompts := make(chan string)
+	go readPrompts(strings.NewReader("One.\r\n\n \nTwo."), prompts)
+	var got []string
+	for prompt := range prompts {
+		got = append(got, prompt)
+	}
+	if diff := cmp.Diff([]string{"One.", "Two."}, got); diff != "" {
+		t.Errorf("prompts (-want +got):\n%s", diff)
+	}
 }
