@@ -53,6 +53,11 @@ func TestSpawnSaysWhyCodexDidNotStart(t *testing.T) {
 		if _, err := appserver.Spawn(t.Context(), rec, &appserver.Options{Binary: "no-such-codex"}); !errors.Is(err, exec.ErrNotFound) {
 			t.Errorf("a missing program gave %v", err)
 		}
+		dir := filepath.Join(codex.Workspace, "missing")
+		_, err = appserver.Spawn(t.Context(), rec, &appserver.Options{Binary: bin, Env: codex.Env, Dir: dir})
+		if !errors.Is(err, os.ErrNotExist) || !strings.Contains(err.Error(), dir) {
+			t.Errorf("a missing folder gave %v", err)
+		}
 	})
 }
 

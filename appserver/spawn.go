@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 
 	"github.com/steno/steno"
@@ -31,6 +32,10 @@ func Spawn(ctx context.Context, rec *steno.Recorder, opts *Options) (*Conn, erro
 	binary, err := findProgram(cmp.Or(o.Binary, "codex"))
 	if err != nil {
 		return nil, fmt.Errorf("starting Codex: %w", err)
+	}
+	// Starting in a missing folder would blame the program.
+	if _, err := os.Stat(cmp.Or(o.Dir, ".")); err != nil {
+		return nil, fmt.Errorf("starting Codex: its working directory: %w", err)
 	}
 	cmd := exec.Command(binary, append([]string{"app-server"}, o.Args...)...)
 	cmd.Env, cmd.Dir = o.Env, o.Dir
