@@ -62,6 +62,7 @@ func (k *tracker) accepted(turn *Turn, id string) {
 	if turn.review || turn.id == "" {
 		turn.id = id
 	}
+	turn.grantedAs = id
 	announce(turn.named)
 }
 
@@ -79,13 +80,15 @@ func (k *tracker) started(c *Conn, n *notification) {
 func (k *tracker) completed(n *notification) {
 	k.update(n.ThreadID, func(turn *Turn) {
 		turn.id = cmp.Or(n.Turn.ID, turn.id)
-		switch n.Turn.Status {
-		case "completed":
+		switch status := n.Turn.Status; {
+		case status == "completed" && turn.dropped():
+			k.end(turn, turnFailed("Codex dropped the prompt, which came during a review or a compaction"))
+		case status == "completed":
 			k.end(turn, nil)
-		case "interrupted":
+		case status == "interrupted":
 			k.end(turn, ErrInterrupted)
 		default:
-			k.end(turn, turnFailed(cmp.Or(n.Turn.Error.Message, "its status is "+n.Turn.Status)))
+			k.end(turn, turnFailed(cmp.Or(n.Turn.Error.Message, "its status is "+status)))
 		}
 	})
 }
@@ -105,7 +108,10 @@ func (k *tracker) threadClosed(n *notification) {
 }
 
 func (k *tracker) statusChanged(n *notification) {
-	k.update(n.ThreadID, func(turn *Turn) { turn.idle = happened(turn.started) && n.Status.Type != "active" })
+	k.update(n.ThreadID, func(turn *Turn) {
+		turn.idle = happened(turn.started) && n.Status.Type != "active"
+		turn.faulted = turn.faulted || n.Status.Type == "systemError"
+	})
 }
 
 // missed ends the turns whose end was due when a message was skipped. It repeats

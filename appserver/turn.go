@@ -22,6 +22,8 @@ type Turn struct {
 	// Guarded by the tracker's lock.
 	id        string
 	startedAs string // the id in turn/started, which differs for a review
+	grantedAs string // the id in the response that granted it
+	faulted   bool   // the thread has reported a system error
 	idle      bool   // the thread has stopped work, so the turn's end is the next news of it
 	err       error
 }
@@ -38,6 +40,13 @@ func (t *Turn) activeID() string {
 	t.conn.turns.mu.Lock()
 	defer t.conn.turns.mu.Unlock()
 	return cmp.Or(t.startedAs, t.id)
+}
+
+// dropped reports whether the prompt met a review or a compaction whose start had
+// not been read yet. Codex 0.147 grants it all the same, under the id of no turn,
+// and tells of the loss only by the thread's status. It needs the tracker's lock.
+func (t *Turn) dropped() bool {
+	return t.faulted && !t.review && t.grantedAs != "" && t.grantedAs != t.id
 }
 
 // Wait waits for the turn's end, however long that takes, and returns nil if it

@@ -136,6 +136,27 @@ func TestSteerAndStartJoinTheRunningTurn(t *testing.T) {
 	})
 }
 
+func TestAPromptThatMeetsACompactionFails(t *testing.T) {
+	eachCodex(t, func(t *testing.T, bin string) {
+		hold := st.NewHold()
+		model := st.Script(st.Reply{st.Say("First.")}, st.Reply{hold, st.Say("Summary.")})
+		s := spawn(t, st.NewCodex(t, bin, model), setup{})
+		thread := s.thread(nil)
+		s.run(thread, "One.")
+		// The response comes ahead of the compaction's turn/started.
+		s.ok(s.Call(s.ctx, "thread/compact/start", map[string]any{"threadId": thread.ID()}, nil))
+		turn, err := thread.Start(s.ctx, "Two.")
+		s.eventually("the compaction asks the model", func() bool { return len(model.Requests()) == 2 })
+		hold.Release()
+		if err == nil {
+			s.is(turn.Wait(s.ctx), appserver.ErrTurnFailed)
+		}
+		if n := len(s.finish().kind(envelope.UserMessage)); n != 1 {
+			t.Errorf("%d prompts reached the thread, want 1", n)
+		}
+	})
+}
+
 func TestReviewHasItsExactBill(t *testing.T) {
 	eachCodex(t, func(t *testing.T, bin string) {
 		hold := st.NewHold()
