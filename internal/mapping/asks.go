@@ -70,15 +70,18 @@ func (m *Mapper) requestResolved(p *requestResolved) {
 	}
 }
 
+// An askAnswer is the client's result. One with neither member is recorded whole.
+type askAnswer struct {
+	Decision lenient.Raw `json:"decision" only:"item/commandExecution/requestApproval,item/fileChange/requestApproval"`
+	Action   lenient.Raw `json:"action" only:"mcpServer/elicitation/request"`
+}
+
 func (m *Mapper) resolve(a *ask) {
 	code := envelope.NoteApprovalResolved
 	if a.input {
 		code = envelope.NoteInputResolved
 	}
-	var answer struct {
-		Decision lenient.Raw `json:"decision"`
-		Action   lenient.Raw `json:"action"`
-	}
+	var answer askAnswer
 	lenient.Decode(a.answer, &answer)
 	decision := cmp.Or(answer.Decision, answer.Action, a.answer).Text()
 

@@ -49,13 +49,13 @@ type itemHead struct {
 
 type itemStarted struct {
 	inTurn
-	Item lenient.Raw `json:"item"`
+	Item lenient.Raw `json:"item" as:"itemHead"`
 	AtMs int64       `json:"startedAtMs"`
 }
 
 type itemCompleted struct {
 	inTurn
-	Item lenient.Raw `json:"item"`
+	Item lenient.Raw `json:"item" as:"itemHead"`
 	AtMs int64       `json:"completedAtMs"`
 }
 

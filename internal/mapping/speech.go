@@ -10,7 +10,7 @@ import (
 
 type userMessage struct {
 	ClientID string        `json:"clientId"`
-	Content  []lenient.Raw `json:"content" as:"inputPart"`
+	Content  []lenient.Raw `json:"content" as:"inputPart" variant:"text"`
 }
 
 type inputPart struct {

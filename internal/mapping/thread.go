@@ -75,12 +75,12 @@ func (m *Mapper) thread(id string) *thread {
 type threadInfo struct {
 	ID             string `json:"id"`
 	Cwd            string `json:"cwd"`
-	Model          string `json:"model" since:"0.177"`
+	Model          string `json:"model"`
 	Preview        string `json:"preview"`
 	ParentThreadID string `json:"parentThreadId"`
 	ForkedFromID   string `json:"forkedFromId"`
 	Status         struct {
-		Type string `json:"type"`
+		Type string `json:"type" values:"active"`
 	} `json:"status"`
 	Turns []struct {
 		ID string `json:"id"`

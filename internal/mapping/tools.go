@@ -12,8 +12,8 @@ import (
 type commandExecution struct {
 	Command    string `json:"command"`
 	Cwd        string `json:"cwd"`
-	Source     string `json:"source"`
-	Status     string `json:"status"`
+	Source     string `json:"source" values:"userShell"`
+	Status     string `json:"status" values:"failed,declined"`
 	Output     string `json:"aggregatedOutput"`
 	ExitCode   *int64 `json:"exitCode"`
 	DurationMs *int64 `json:"durationMs"`
@@ -44,7 +44,7 @@ func cutByCodex(output string) bool {
 type change struct {
 	Path string `json:"path"`
 	Kind struct {
-		Type     string `json:"type"`
+		Type     string `json:"type" values:"delete"`
 		MovePath string `json:"move_path"`
 	} `json:"kind"`
 	Diff string `json:"diff"`
@@ -52,7 +52,7 @@ type change struct {
 
 type fileChange struct {
 	Changes []change `json:"changes"`
-	Status  string   `json:"status"`
+	Status  string   `json:"status" values:"failed,declined"`
 }
 
 func (f *fileChange) call() toolCall {
@@ -102,7 +102,7 @@ type mcpToolCall struct {
 	Server     string      `json:"server"`
 	Tool       string      `json:"tool"`
 	Arguments  lenient.Raw `json:"arguments"`
-	Status     string      `json:"status"`
+	Status     string      `json:"status" values:"failed"`
 	Result     lenient.Raw `json:"result"`
 	Error      lenient.Raw `json:"error"`
 	DurationMs *int64      `json:"durationMs"`
@@ -123,8 +123,8 @@ type dynamicToolCall struct {
 	Namespace  string        `json:"namespace"`
 	Tool       string        `json:"tool"`
 	Arguments  lenient.Raw   `json:"arguments"`
-	Status     string        `json:"status"`
-	Content    []lenient.Raw `json:"contentItems" as:"inputPart"`
+	Status     string        `json:"status" values:"failed"`
+	Content    []lenient.Raw `json:"contentItems" as:"inputPart" variant:"inputText"`
 	Success    *bool         `json:"success"`
 	DurationMs *int64        `json:"durationMs"`
 }
@@ -155,11 +155,11 @@ func (c *dynamicToolCall) result() toolResult {
 }
 
 type collabAgentToolCall struct {
-	Tool      string      `json:"tool"`
+	Tool      string      `json:"tool" values:"spawnAgent"`
 	Prompt    string      `json:"prompt"`
 	Model     string      `json:"model"`
 	Receivers []string    `json:"receiverThreadIds"`
-	Status    string      `json:"status"`
+	Status    string      `json:"status" values:"failed"`
 	States    lenient.Raw `json:"agentsStates"`
 }
 
@@ -186,10 +186,10 @@ func (c *collabAgentToolCall) spawned() (children []string, model string) {
 }
 
 type subAgentActivity struct {
-	Kind     string `json:"kind"`
+	Kind     string `json:"kind" values:"started,completed"`
 	ThreadID string `json:"agentThreadId"`
 	Path     string `json:"agentPath"`
-	Model    string `json:"model" since:"0.177"`
+	Model    string `json:"model"`
 }
 
 func (a *subAgentActivity) call() toolCall {
@@ -221,14 +221,16 @@ func (m *Mapper) subAgentActivity(it *item, a *subAgentActivity) {
 
 type webSearch struct {
 	Query   string      `json:"query"`
-	Action  lenient.Raw `json:"action"`
+	Action  lenient.Raw `json:"action" as:"webSearchAction"`
 	Results lenient.Raw `json:"results"`
 }
 
+type webSearchAction struct {
+	Type string `json:"type" values:"openPage"`
+}
+
 func (w *webSearch) call() toolCall {
-	var action struct {
-		Type string `json:"type"`
-	}
+	var action webSearchAction
 	lenient.Decode(w.Action, &action)
 	kind := envelope.ToolSearch
 	if action.Type == "openPage" {
@@ -253,7 +255,7 @@ type imageGeneration struct {
 	Prompt    string      `json:"revisedPrompt"`
 	SavedPath string      `json:"savedPath"`
 	Status    string      `json:"status"`
-	Failure   lenient.Raw `json:"failure" since:"0.177"`
+	Failure   lenient.Raw `json:"failure"`
 }
 
 func (g *imageGeneration) call() toolCall {

@@ -95,7 +95,7 @@ type turnParams struct {
 	inThread
 	Turn struct {
 		ID         string     `json:"id"`
-		Status     string     `json:"status"`
+		Status     string     `json:"status" values:"completed,interrupted,failed"`
 		Error      *turnError `json:"error"`
 		DurationMs *int64     `json:"durationMs"`
 	} `json:"turn"`
