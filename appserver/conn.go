@@ -85,11 +85,15 @@ func (c *Conn) Err() error { return context.Cause(c.life) }
 // [Options.CallTimeout], the error wraps [context.DeadlineExceeded]. A call that
 // is given up may still take effect.
 func (c *Conn) Call(ctx context.Context, method string, params, result any) error {
+	return c.call(ctx, method, params, result)
+}
+
+func (c *Conn) call(ctx context.Context, method string, params, result any, opts ...jsonrpc2.CallOption) error {
 	ctx, cancel := c.bound(ctx)
 	defer cancel()
 	var response jsonrpc2.Waiter
 	err := c.outbox.send(ctx, func() (err error) {
-		response, err = c.rpc.DispatchCall(ctx, method, params)
+		response, err = c.rpc.DispatchCall(ctx, method, params, opts...)
 		return err
 	})
 	if err == nil {

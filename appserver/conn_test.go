@@ -207,3 +207,27 @@ func TestDeltasAreNotDecoded(t *testing.T) {
 		t.Errorf("routing a delta allocates %v times", n)
 	}
 }
+
+// A paused sink can hold up all news of a turn that Codex began by itself.
+func TestAnUnreadEarlierTurnIsNotTakenForTheNewOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, w := wired(t, steno.New(nil, nil))
+		ran := make(chan error, 1)
+		go func() {
+			_, err := (&Thread{conn: c, id: "t"}).Run(t.Context(), "Go.")
+			ran <- err
+		}()
+		play := func(turn, status string) {
+			const news = `{"method":"turn/%s","params":{"threadId":"t","turn":{"id":%q,"status":%q}}}`
+			w.fromCodex <- fmt.Sprintf(news, "started", turn, "inProgress")
+			w.fromCodex <- fmt.Sprintf(news, "completed", turn, status)
+		}
+		id := gjson.Get(<-w.toCodex, "id").Raw
+		play("earlier", "completed")
+		w.fromCodex <- fmt.Sprintf(`{"id":%s,"result":{"turn":{"id":"new"}}}`, id)
+		play("new", "interrupted")
+		if err := <-ran; !errors.Is(err, ErrInterrupted) {
+			t.Errorf("Run gave %v, want the new turn's end", err)
+		}
+	})
+}

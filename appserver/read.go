@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/sourcegraph/jsonrpc2"
 	"github.com/tidwall/gjson"
@@ -63,6 +64,12 @@ func (c *Conn) route(message []byte, v any) bool {
 	text := jsontext.String(message)
 	// jsonrpc2 would take an id of null for 0.
 	if id := gjson.Get(text, "id"); id.Type == gjson.Number || id.Type == gjson.String {
+		if id.Type == gjson.String {
+			if result := gjson.Get(text, "result"); result.Exists() {
+				// The message is only lent, and the turn's id is kept.
+				c.turns.granted(strings.Clone(id.Str), strings.Clone(result.Get("turn.id").Str))
+			}
+		}
 		return json.Unmarshal(message, v) == nil
 	}
 	if notice := notices[gjson.Get(text, "method").Str]; notice != nil {

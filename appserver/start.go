@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/sourcegraph/jsonrpc2"
 )
 
 // Run is [Thread.Start] and then [Turn.Wait]: the error is nil only if the turn
@@ -101,12 +103,11 @@ func (t *Thread) Review(ctx context.Context, instructions string) (*Turn, error)
 // begin asks Codex for the turn that was claimed.
 func (t *Thread) begin(ctx context.Context, turn *Turn, method string, params object) (*Turn, error) {
 	params["threadId"] = t.id
-	var result struct{ Turn struct{ ID string } }
-	if err := t.conn.Call(ctx, method, params, &result); err != nil {
-		t.conn.turns.unclaim(turn, err)
+	request := t.conn.turns.ask(turn)
+	err := t.conn.call(ctx, method, params, nil, jsonrpc2.PickID(jsonrpc2.ID{Str: request, IsString: true}))
+	if turn = t.conn.turns.answered(request, err); err != nil {
 		return nil, err
 	}
-	t.conn.turns.accepted(turn, result.Turn.ID)
 	return turn, nil
 }
 

@@ -16,9 +16,13 @@ import (
 type tracker struct {
 	mu       sync.Mutex
 	byThread map[string]*Turn
+	asked    map[string]*Turn // by the id of the request for it
+	requests int
 }
 
-func newTracker() *tracker { return &tracker{byThread: map[string]*Turn{}} }
+func newTracker() *tracker {
+	return &tracker{byThread: map[string]*Turn{}, asked: map[string]*Turn{}}
+}
 
 func (k *tracker) running() []*Turn {
 	k.mu.Lock()
@@ -46,19 +50,43 @@ func (k *tracker) claimLocked(c *Conn, threadID string, review bool) (turn *Turn
 	return turn, true
 }
 
-// unclaim ends a turn whose request failed, unless it has started all the same.
-func (k *tracker) unclaim(turn *Turn, err error) {
+// ask returns an id for the request for a claimed turn. By it the read loop knows
+// the response, which must be judged in its place among the notifications.
+func (k *tracker) ask(turn *Turn) (request string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if !happened(turn.started) {
-		k.end(turn, err)
-	}
+	k.requests++
+	request = fmt.Sprint("turn-", k.requests)
+	k.asked[request] = turn
+	return request
 }
 
-// accepted takes the id from the response that granted a turn.
-func (k *tracker) accepted(turn *Turn, id string) {
+// answered returns the turn that a request stands for. If the request failed, it
+// ends that turn, unless it has started all the same.
+func (k *tracker) answered(request string, err error) *Turn {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	turn := k.asked[request]
+	delete(k.asked, request)
+	if err != nil && !happened(turn.started) {
+		k.end(turn, err)
+	}
+	return turn
+}
+
+// granted takes the id from the response to a request for a turn.
+func (k *tracker) granted(request, id string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	turn := k.asked[request]
+	if turn == nil {
+		return
+	}
+	if happened(turn.ended) && turn.startedAs != "" && turn.id != id && !turn.review {
+		// That was an earlier turn, of which nothing had been read.
+		turn, _ = k.claimLocked(turn.conn, turn.threadID, false)
+		k.asked[request] = turn
+	}
 	if turn.review || turn.id == "" {
 		turn.id = id
 	}
