@@ -2,13 +2,9 @@ package steno_test
 
 import (
 	"bytes"
-	"flag"
 	"fmt"
-	"hash/crc32"
 	"maps"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -19,10 +15,8 @@ import (
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/capture"
 	"github.com/steno/steno/internal/corpus"
-	"github.com/steno/steno/internal/jsontext"
+	"github.com/steno/steno/stenotest"
 )
-
-var updateGolden = flag.Bool("update", false, "rewrite the golden files")
 
 // replayRecording returns the transcript of r as JSON lines.
 func replayRecording(t *testing.T, r corpus.Recording, ephemeral bool) ([]byte, steno.Stats) {
@@ -148,74 +142,19 @@ var goldenRecordings = []string{
 
 // TestGolden pins what a truth does not judge: inputs, notes, details, keys and order.
 func TestGolden(t *testing.T) {
+	byFolder := map[string][]string{}
 	for _, name := range goldenRecordings {
-		t.Run(name, func(t *testing.T) {
-			r := corpus.Get(t, name)
-			out, _ := replayRecording(t, r, true)
-			got := "# " + r.Truth(t).About + "\n" + abridge(out)
-			path := filepath.Join(corpus.Dir(t), "golden", name+".txt")
-			if *updateGolden {
-				if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
-					t.Fatal(err)
-				}
-				if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
-					t.Fatal(err)
-				}
+		folder, scenario, _ := strings.Cut(name, "/")
+		byFolder[folder] = append(byFolder[folder], scenario)
+	}
+	for folder, scenarios := range byFolder {
+		t.Run(folder, func(t *testing.T) {
+			captures := filepath.Dir(corpus.Get(t, folder+"/"+scenarios[0]).StreamPath)
+			opts := &stenotest.GoldenOptions{Dir: filepath.Join("testdata", "golden", folder), Only: scenarios}
+			if folder == "cases" { // one ends in mid-line, and its golden file shows the gap
+				opts.Recorder.OnBadLine = func(err error) { t.Log(err) }
 			}
-			want, err := os.ReadFile(path)
-			if err != nil {
-				t.Fatal(err)
-			}
-			if diff := cmp.Diff(string(want), got); diff != "" {
-				t.Errorf("differs from %s, which -update rewrites (-want +got):\n%s", path, diff)
-			}
+			stenotest.Golden(t, captures, opts)
 		})
 	}
-}
-
-var longID = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{24}`)
-
-// abridge makes JSON lines fit for review: an envelope a line, without its null
-// and false members, with "~" for the seq of an ephemeral and @1, @2 … for long ids.
-func abridge(jsonl []byte) string {
-	aliases := map[string]string{}
-	text := longID.ReplaceAllStringFunc(string(jsonl), func(id string) string {
-		if aliases[id] == "" {
-			aliases[id] = fmt.Sprint("@", len(aliases)+1)
-		}
-		return aliases[id]
-	})
-	var out strings.Builder
-	for line := range strings.Lines(text) {
-		head, rest := map[string]string{}, ""
-		for quoted, value := range jsontext.Members(line) {
-			switch name := jsontext.Unquote(quoted); {
-			case value == "null" || value == "false" || name == "contract_version":
-			case slices.Contains([]string{"seq", "kind", "ephemeral", "thread_id", "turn_id", "item_id"}, name):
-				head[name] = strings.Trim(value, `"`)
-			case name == "timestamp_iso":
-				rest += " at=" + value[len(`"2006-01-02T15:`):len(`"2006-01-02T15:04:05.000`)]
-			case name == "tool_input_json":
-				rest += " " + name + "=" + clip(jsontext.Unquote(value), 700)
-			case strings.Contains(line, `"ephemeral":true`):
-				rest += " " + name + "=" + clip(value, 60)
-			default:
-				rest += " " + name + "=" + clip(value, 400)
-			}
-		}
-		if head["ephemeral"] != "" {
-			head["seq"] = "~"
-		}
-		place := strings.TrimRight(head["thread_id"]+"/"+head["turn_id"]+"/"+head["item_id"], "/")
-		fmt.Fprintf(&out, "%2s %s %s%s\n", head["seq"], head["kind"], place, rest)
-	}
-	return out.String()
-}
-
-// clip cuts a long value, and pins what it cuts with a checksum.
-func clip(value string, limit int) string {
-	if len(value) <= limit {
-		return value
-	}
-	return fmt.Sprintf("%s…(%d bytes, %08x)", strings.ToValidUTF8(value[:limit*2/3], ""), len(value), crc32.ChecksumIEEE([]byte(value)))
 }

@@ -23,8 +23,9 @@ const goldenSuffix = ".golden.jsonl"
 
 // GoldenOptions configures [Golden]. A zero field means its default.
 type GoldenOptions struct {
-	// Recorder is the daemon's own options, such as Redact and NoEphemeral. Emit,
-	// Offline and OnBadLine are set for the replay.
+	// Recorder is the daemon's own options, such as Redact and NoEphemeral. Emit and
+	// Offline are set for the replay. With an OnBadLine, a line that has to be skipped
+	// is reported there (the first 20 of a capture) and does not fail the test.
 	Recorder steno.Options
 	// Dir is the folder of the golden files. By default they lie beside the captures.
 	Dir string
@@ -115,6 +116,9 @@ func (f captureFiles) replay(ctx context.Context, options steno.Options) (string
 	var faults []error
 	report := func(err *capture.LineError) { faults = append(faults, err) }
 	c := capture.Capture{OnBadLine: report, OnMismatch: report}
+	if options.OnBadLine != nil {
+		c.OnBadLine = func(err *capture.LineError) { options.OnBadLine(err) }
+	}
 	for path, into := range map[string]*capture.File{f.stream: &c.Stream, f.client: &c.Client} {
 		if path == "" {
 			continue
