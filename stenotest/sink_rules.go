@@ -186,7 +186,8 @@ func checkHistory(p *probe) {
 	for from := range len(facts) + 2 {
 		p.equal(fmt.Sprint("the history from seq ", from), facts[min(from, len(facts)):], p.history(historian, mainThread, int64(from)))
 	}
-	for range historian.History(p.Context(), mainThread, 0) {
+	for _, err := range historian.History(p.Context(), mainThread, 0) {
+		check(p, "History", err)
 		break // must leave the sink free to write
 	}
 	p.write(p.say(mainThread, "Three."))

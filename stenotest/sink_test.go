@@ -104,7 +104,10 @@ func (m *memory) History(ctx context.Context, thread string, from int64) iter.Se
 }
 
 func (m *memory) Position(ctx context.Context, thread string) (p steno.Position, _ error) {
-	for e := range m.History(ctx, thread, 0) {
+	for e, err := range m.History(ctx, thread, 0) {
+		if err != nil {
+			return p, err
+		}
 		p = steno.Position{NextSeq: e.Seq + 1, Total: cmp.Or(e.Detail().Total, p.Total), Model: cmp.Or(e.Model, p.Model)}
 	}
 	if m.flaw == "forgets the total" {
