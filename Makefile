@@ -6,7 +6,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 CODEX         := $(CODEX_VERSIONS:%=.tools/codex-%/.installed)
 GOLANGCI_LINT := .tools/bin/.golangci-lint-$(GOLANGCI_LINT_VERSION).installed
 
-.PHONY: test lint tools
+.PHONY: test lint tools schemas
 
 # test runs every check. No test is skipped for want of a tool, and none comes
 # from Go's cache, which does not see the programs that tests start.
@@ -32,3 +32,14 @@ $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 	rm -f $(@D)/.golangci-lint-*.installed
 	touch $@
+
+# schemas regenerates the pinned protocol schemas. One file has every definition.
+schemas: $(CODEX)
+	set -e; for version in $(CODEX_VERSIONS); do \
+		codex="$(CURDIR)/.tools/codex-$$version"; \
+		rm -rf "$$codex/schema"; \
+		mkdir -p "$$codex/home" schema/codex-$${version%.*}; \
+		env -i PATH="$$PATH" HOME="$$codex/home" CODEX_HOME="$$codex/home" \
+			"$$codex/node_modules/.bin/codex" app-server generate-json-schema --experimental --out "$$codex/schema"; \
+		cp "$$codex/schema/codex_app_server_protocol.schemas.json" schema/codex-$${version%.*}; \
+	done

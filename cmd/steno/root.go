@@ -26,7 +26,7 @@ success, 1 for a failure and 2 for a wrong command line.`,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("steno {{.Version}}\n")
-	root.AddCommand(newReplayCommand(), newRunCommand())
+	root.AddCommand(newCheckCommand(), newReplayCommand(), newRunCommand())
 	return root
 }
 
