@@ -12,11 +12,17 @@ import (
 type backlog struct {
 	envelopes []envelope.Envelope
 	head      int
+	bytes     int
+	// stranded is whether a goroutine is delivering for a caller that gave up.
+	stranded bool
+	// unsettled is the start of a turn whose thread the mapper is yet to be told about.
+	unsettled *envelope.Envelope
 }
 
 func (b *backlog) waiting() []envelope.Envelope { return b.envelopes[b.head:] }
 
 func (b *backlog) pop() {
+	b.bytes -= b.envelopes[b.head].Size()
 	b.envelopes[b.head] = envelope.Envelope{}
 	if b.head++; b.head == len(b.envelopes) {
 		b.envelopes, b.head = b.envelopes[:0], 0
@@ -52,7 +58,7 @@ func (r *Recorder) now(messageTime time.Time) time.Time {
 
 // enqueue paces envelopes into the backlog, and reports whether anything waits there.
 func (r *Recorder) enqueue(envelopes []envelope.Envelope, messageTime time.Time) bool {
-	b := &r.backlog
+	b, old := &r.backlog, len(r.backlog.envelopes)
 	if r.opts.NoEphemeral {
 		b.envelopes = append(b.envelopes, envelopes...)
 	} else {
@@ -64,6 +70,9 @@ func (r *Recorder) enqueue(envelopes []envelope.Envelope, messageTime time.Time)
 		r.setAlarm()
 	}
 	clear(envelopes)
+	for i := old; i < len(b.envelopes); i++ {
+		b.bytes += b.envelopes[i].Size()
+	}
 	return len(b.waiting()) > 0
 }
 
@@ -87,7 +96,7 @@ func (r *Recorder) releaseSnapshots() {
 	r.clock.alarm = time.Time{}
 	r.enqueue(nil, time.Time{})
 	r.mu.Unlock()
-	_ = r.deliver(r.writer.ctx) // an error is the fault or the close, which callers learn of
+	_ = r.move(r.writer.ctx) // an error is the fault or the close, which callers learn of
 }
 
 // resendSnapshots makes up for ephemerals that the buffer dropped, any of which
@@ -101,8 +110,24 @@ func (r *Recorder) resendSnapshots() {
 	r.setAlarm()
 }
 
-// deliver moves the backlog to the buffer, in order.
+// deliver moves the backlog to the buffer. If ctx ends first, a goroutine that
+// lives no longer than the writer takes over.
 func (r *Recorder) deliver(ctx context.Context) error {
+	err := r.move(ctx)
+	if err == nil || ctx.Err() == nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.backlog.stranded && !r.closed {
+		r.backlog.stranded = true
+		go func() { _ = r.move(r.writer.ctx) }() // an error is the fault or the close
+	}
+	return err
+}
+
+// move empties the backlog, in order.
+func (r *Recorder) move(ctx context.Context) error {
 	select {
 	case r.delivering <- struct{}{}:
 	default:
@@ -114,26 +139,28 @@ func (r *Recorder) deliver(ctx context.Context) error {
 	}
 	defer func() { <-r.delivering }()
 
-	r.mu.Lock()
-	for len(r.backlog.waiting()) > 0 {
-		e := r.backlog.waiting()[0]
-		unsettled := e.Kind == envelope.TurnStarted && !e.Recovered && r.writer.stored && r.mapper.Unsettled(e.ThreadID)
+	for b := &r.backlog; ; {
+		if err := r.settle(ctx); err != nil {
+			return err
+		}
+		r.mu.Lock()
+		if len(b.waiting()) == 0 {
+			b.stranded = false
+			r.mu.Unlock()
+			return nil
+		}
+		e := b.waiting()[0]
 		r.mu.Unlock()
 		if err := r.put(ctx, &e); err != nil {
 			return err
 		}
 		r.mu.Lock()
-		r.backlog.pop()
-		if unsettled {
-			r.mu.Unlock()
-			if err := r.settle(ctx, e.ThreadID, e.TurnID); err != nil {
-				return err
-			}
-			r.mu.Lock()
+		b.pop()
+		if e.Kind == envelope.TurnStarted && !e.Recovered && r.writer.stored && r.mapper.Unsettled(e.ThreadID) {
+			b.unsettled = new(e)
 		}
+		r.mu.Unlock()
 	}
-	r.mu.Unlock()
-	return nil
 }
 
 func (r *Recorder) put(ctx context.Context, e *envelope.Envelope) error {
@@ -152,13 +179,18 @@ func (r *Recorder) put(ctx context.Context, e *envelope.Envelope) error {
 
 // settle tells the mapper where the stored transcript left a thread, before the
 // first bill of its first turn here. The writer learns that with the turn's start.
-func (r *Recorder) settle(ctx context.Context, threadID, turnID string) error {
+func (r *Recorder) settle(ctx context.Context) error {
+	start := r.backlog.unsettled // only the holder of r.delivering touches it
+	if start == nil {
+		return nil
+	}
 	if err := r.buffer.Drain(ctx); err != nil {
 		return err
 	}
-	mark := r.writer.before(threadID, turnID)
+	mark := r.writer.before(start.ThreadID, start.TurnID)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.mapper.Settle(threadID, mark.Total, mark.Model)
+	r.mapper.Settle(start.ThreadID, mark.Total, mark.Model)
+	r.backlog.unsettled = nil
 	return nil
 }

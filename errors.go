@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/steno/steno/buffer"
+	"github.com/steno/steno/mapper"
 )
 
 var (
@@ -13,6 +14,9 @@ var (
 	ErrStalled = buffer.ErrStalled
 	// ErrClosed is returned by a recorder that has been closed.
 	ErrClosed = buffer.ErrClosed
+	// ErrBadLine is wrapped by what [Options.OnBadLine] is told of a line that is no
+	// JSON-RPC message.
+	ErrBadLine = mapper.ErrBadLine
 	// ErrConflict is wrapped by the error of a sink that has a different envelope
 	// at a seq that it was given. A recorder whose sink is a [Historian] then reads
 	// the thread again, drops what the other writer stored, and goes on.
@@ -30,7 +34,7 @@ type UndeliveredError struct {
 }
 
 func (e *UndeliveredError) Error() string {
-	return fmt.Sprintf("the transcript is incomplete, with %d envelopes not delivered: %v", e.Count, e.Err)
+	return fmt.Sprintf("the transcript is incomplete (envelopes not delivered: %d): %v", e.Count, e.Err)
 }
 
 func (e *UndeliveredError) Unwrap() error { return e.Err }

@@ -36,9 +36,10 @@ type Options struct {
 	Offline bool
 
 	// Redact may change an envelope's content before any sink sees it. It is called
-	// once for each, in both lanes, from one goroutine. Changes to Kind, Ephemeral,
-	// Key and the thread, turn, item and call ids are undone. An ephemeral may end
-	// in the first half of a secret: turn the lane off if that matters.
+	// from one goroutine, once for each that a source gives, in both lanes. Changes
+	// to what identifies an envelope are undone: its kind, key, ids and marks, and
+	// the details of a bill. An ephemeral may end in the first half of a secret: turn
+	// the lane off if that matters.
 	Redact func(*envelope.Envelope)
 
 	// OnBadLine is told of each line that is skipped, from within the call that was

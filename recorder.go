@@ -15,9 +15,9 @@ import (
 
 	"github.com/steno/steno/buffer"
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/keys"
 	"github.com/steno/steno/internal/mapping"
 	"github.com/steno/steno/internal/pace"
-	"github.com/steno/steno/mapper"
 )
 
 // A Recorder turns the traffic of one connection to Codex at a time into
@@ -26,7 +26,8 @@ import (
 //
 // The methods that take traffic wait while the buffer is full. If their context
 // ends first they return its error, but the traffic is recorded all the same: do
-// not give it again. After a fault they return the fault, and record nothing.
+// not give it again. Going on like that past a second buffer's worth is a stall.
+// After a fault they return the fault, and record nothing.
 type Recorder struct {
 	opts   Options
 	buffer *buffer.Buffer
@@ -59,11 +60,12 @@ func New(sink Sink, opts *Options) *Recorder {
 	}
 	r := &Recorder{opts: *opts, delivering: make(chan struct{}, 1)}
 	o := &r.opts
+	o.BufferBytes = cmp.Or(max(o.BufferBytes, 0), 64<<20)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	if o.Offline {
 		o.StallTimeout = cmp.Or(o.StallTimeout, -1)
 	}
-	r.mapper = mapping.New(mapping.Options{NoEphemeral: o.NoEphemeral, ItemBytes: o.ItemBytes, Logger: o.Logger})
+	r.mapper = mapping.New(mapping.Options{NoEphemeral: o.NoEphemeral, ItemBytes: o.ItemBytes, Logger: o.Logger, Ledgered: true})
 	r.pacer = pace.New(cmp.Or(o.EphemeralInterval, 50*time.Millisecond))
 	r.buffer = buffer.New(&buffer.Options{Count: o.BufferCount, Bytes: o.BufferBytes, StallTimeout: o.StallTimeout})
 	r.writer = newWriter(sink, r.buffer, o, r.resendSnapshots)
@@ -109,9 +111,13 @@ func (r *Recorder) Sent(_ context.Context, line []byte) error {
 
 // Notified is [Recorder.Received] for a client that has already taken a
 // notification or a server request apart. Prefer whole lines: params lack the
-// frame's time, and a request's id.
+// frame's time, for which the clock stands in, and a request's id.
 func (r *Recorder) Notified(ctx context.Context, method string, params []byte) error {
-	return r.record(ctx, 1, func() error { return r.mapper.Notified(method, params) })
+	var at time.Time
+	if !r.opts.Offline {
+		at = time.Now()
+	}
+	return r.record(ctx, 1, func() error { return r.mapper.Notified(method, params, at) })
 }
 
 // Called records a request of the client's together with its successful result,
@@ -125,12 +131,15 @@ func (r *Recorder) Called(ctx context.Context, method string, params, result []b
 func (r *Recorder) Missed(ctx context.Context, cause error) error {
 	return r.record(ctx, 0, func() error {
 		r.mapper.Missed()
-		return cmp.Or(cause, mapper.ErrBadLine)
+		return cmp.Or(cause, ErrBadLine)
 	})
 }
 
 // End records that the server's output has ended: open items are closed as
 // partial, and open turns as lost. The recorder can then take a new connection.
+//
+// Do not call it when a socket drops and the server lives on. Sending initialize
+// again tells the recorder that, and what is open stays open.
 func (r *Recorder) End(ctx context.Context) error {
 	return r.record(ctx, 0, func() error {
 		r.mapper.End()
@@ -160,6 +169,9 @@ func (r *Recorder) record(ctx context.Context, messages int64, step func() error
 // lock takes r.mu, unless the recorder takes no more.
 func (r *Recorder) lock() error {
 	r.mu.Lock()
+	if b := &r.backlog; b.stranded && b.bytes > r.opts.BufferBytes {
+		r.buffer.Fail(fmt.Errorf("%w: its callers keep giving up on waiting for it", ErrStalled))
+	}
 	err := r.Err()
 	if err == nil && r.closed {
 		err = ErrClosed
@@ -192,8 +204,11 @@ func (r *Recorder) report(bad error) {
 // Append records envelopes from another source, such as the host's own notes and
 // session_ended, through the same gate, pacing, redaction, deduplication and
 // numbering. Each needs a Kind and a ThreadID, and an ephemeral one an ItemID; if
-// one is unfit, none is recorded. Seq is ignored. An envelope with no Key is
-// always a new fact.
+// one is unfit, none is recorded. Seq is ignored. An envelope with no Key is known
+// by its item and kind, and with no ItemID either it is always a new fact.
+//
+// A thread's first envelope makes up its session_started if it has none yet, and
+// a later one is dropped: append to a Codex thread only once Codex has started it.
 func (r *Recorder) Append(ctx context.Context, envelopes ...envelope.Envelope) error {
 	if !r.Emitting() {
 		return nil
@@ -205,9 +220,12 @@ func (r *Recorder) Append(ctx context.Context, envelopes ...envelope.Envelope) e
 			return fmt.Errorf("envelope %d of %d is unfit: %w", i+1, len(envelopes), err)
 		}
 		e.Seq, e.Details, e.Unknown = 0, bytes.Clone(e.Details), bytes.Clone(e.Unknown)
-		if e.Ephemeral {
+		switch {
+		case e.Ephemeral:
 			e.Key = ""
-		} else if e.Key == "" {
+		case e.Key == "" && e.ItemID != "":
+			e.Key = keys.Item(e.TurnID, e.ItemID, e.Kind)
+		case e.Key == "":
 			e.Key = "appended/" + rand.Text()
 		}
 		if !e.Ephemeral || !r.opts.NoEphemeral {
@@ -216,6 +234,11 @@ func (r *Recorder) Append(ctx context.Context, envelopes ...envelope.Envelope) e
 	}
 	if err := r.lock(); err != nil {
 		return err
+	}
+	for i := range own {
+		if e := &own[i]; e.Recovered && e.Kind == envelope.TokenUsage && r.mapper.Unsettled(e.ThreadID) {
+			r.mapper.Rebase(e.ThreadID, e.Detail().Total)
+		}
 	}
 	r.enqueue(own, latest)
 	r.mu.Unlock()

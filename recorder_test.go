@@ -184,9 +184,24 @@ func TestALineIsKeptWhenItsCallerGivesUp(t *testing.T) {
 			t.Errorf("Received = %v", err)
 		}
 		close(open)
-		noError(t, rec.Close(t.Context()))
+		synctest.Wait()
 		if got := sink.lane(false); len(got) != 2 || got[1].Text != "1" {
 			t.Errorf("got %v", got)
+		}
+		noError(t, rec.Close(t.Context()))
+	})
+}
+
+func TestCallersThatNeverWaitAreBounded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		rec := steno.New(gated(nil, nil), &steno.Options{Emit: true, BufferBytes: 10_000})
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		for i := range 100 {
+			_ = rec.Received(ctx, titleLine(i)) // Close returns the fault
+		}
+		if err := rec.Close(t.Context()); !errors.Is(err, steno.ErrStalled) || rec.Stats().Queued > 40 {
+			t.Errorf("Close = %v with %+v", err, rec.Stats())
 		}
 	})
 }

@@ -3,17 +3,20 @@ package steno_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/corpus"
+	"github.com/steno/steno/internal/keys"
 	"github.com/steno/steno/usage"
 )
 
@@ -167,10 +170,90 @@ func TestABillMatchesByEitherIdentity(t *testing.T) {
 		"by cost, and only once":  {[]envelope.Envelope{bill("r1", 0), bill("", 50), bill("", 55), bill("", 50)}, 2},
 	} {
 		var sink tape
-		rec := steno.New(&sink, &steno.Options{Emit: true})
+		rec := steno.New(&sink, &steno.Options{Emit: true, Redact: func(e *envelope.Envelope) { e.Details = nil }})
 		noError(t, rec.Append(t.Context(), tc.bills...), rec.Close(t.Context()))
 		if got := len(sink.envelopes) - 1; got != tc.want {
 			t.Errorf("%s: %d bills, want %d", name, got, tc.want)
+		}
+	}
+}
+
+func TestALaterSinkOfATeeCannotConflictQuietly(t *testing.T) {
+	refuses := steno.SinkFunc(func(context.Context, []envelope.Envelope) error { return steno.ErrConflict })
+	rec := steno.New(steno.Tee(&archive{}, refuses), &steno.Options{Emit: true})
+	if err := errors.Join(rec.Received(t.Context(), titleLine(1)), rec.Close(t.Context())); err == nil {
+		t.Error("no error")
+	}
+}
+
+// The recorder is killed at any line, and another takes over at the last resume.
+func TestTokensSpentOutOfSightAreBilledOnce(t *testing.T) {
+	for _, name := range []string{"0.147.0/resume-live", "0.177.3/resume-live", "0.177.3/raw-resume-live"} {
+		lines := slices.Collect(bytes.Lines(corpus.Get(t, name).Stream(t)))
+		resume := 0
+		for i, line := range lines {
+			if bytes.Contains(line, []byte(`"result":{"thread"`)) {
+				resume = i
+			}
+		}
+		var whole archive
+		recordStream(t, &whole, bytes.Join(lines, nil))
+		var first archive
+		recordStream(t, &first, bytes.Join(lines[:resume], nil))
+		firstBill := slices.IndexFunc(first.envelopes, func(e envelope.Envelope) bool { return e.Kind == envelope.Usage })
+		for n := firstBill + 1; n <= len(first.envelopes); n++ {
+			sink := archive{tape{envelopes: slices.Clone(first.envelopes[:n])}}
+			recordStream(t, &sink, bytes.Join(lines[resume:], nil))
+			if got, want := billed(sink.envelopes), billed(whole.envelopes); got != want {
+				t.Errorf("%s, killed after %d envelopes: billed %v, want %v", name, n, got, want)
+			}
+			missed := billed(first.envelopes[n:]) != usage.Tokens{}
+			if missed && !slices.ContainsFunc(sink.envelopes, func(e envelope.Envelope) bool { return e.Note == envelope.NoteGap }) {
+				t.Errorf("%s, killed after %d envelopes: no gap note", name, n)
+			}
+
+			// History then brings the bills themselves, which adds nothing.
+			rec := steno.New(&sink, &steno.Options{Emit: true})
+			for _, e := range whole.envelopes {
+				e.Recovered = true
+				noError(t, rec.Append(t.Context(), e))
+			}
+			if noError(t, rec.Close(t.Context())); billed(sink.envelopes) != billed(whole.envelopes) {
+				t.Errorf("%s, killed after %d envelopes and healed: billed %v", name, n, billed(sink.envelopes))
+			}
+		}
+	}
+}
+
+func billed(envelopes []envelope.Envelope) (sum usage.Tokens) {
+	for _, e := range envelopes {
+		sum = sum.Add(e.Tokens())
+	}
+	return sum
+}
+
+func TestAnItemWithoutItsIDMatchesByItsPlace(t *testing.T) {
+	said := func(id string, second int64) envelope.Envelope {
+		return envelope.Envelope{
+			Kind: envelope.UserMessage, ThreadID: "th", TurnID: "t", ItemID: id, Text: "go on",
+			Time: time.Unix(second, 0), Recovered: keys.IsUnnamed(id),
+		}
+	}
+	first, second := keys.Unnamed(envelope.UserMessage, "go on", 0), keys.Unnamed(envelope.UserMessage, "go on", 1)
+	for name, tc := range map[string]struct {
+		messages []envelope.Envelope
+		want     int
+	}{
+		"live, then history":      {[]envelope.Envelope{said("a", 10), said(first, 10), said(first, 10)}, 1},
+		"history, then live":      {[]envelope.Envelope{said(first, 10), said("a", 10)}, 1},
+		"history has it twice":    {[]envelope.Envelope{said("a", 10), said(first, 10), said(second, 20)}, 2},
+		"it is said again, later": {[]envelope.Envelope{said(first, 10), said("b", 20)}, 2},
+	} {
+		var sink tape
+		rec := steno.New(&sink, &steno.Options{Emit: true})
+		noError(t, rec.Append(t.Context(), tc.messages...), rec.Close(t.Context()))
+		if got := len(sink.envelopes) - 1; got != tc.want {
+			t.Errorf("%s: %d messages, want %d", name, got, tc.want)
 		}
 	}
 }

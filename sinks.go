@@ -49,7 +49,7 @@ func (s *jsonLines) Write(_ context.Context, batch []envelope.Envelope) (err err
 
 // Tee returns a sink that writes each batch to first and then to each of the
 // rest, stopping at an error. It flushes them all, and takes the position and the
-// history from first, if that has them.
+// history from first, if that has them; so the rest get only what is new to first.
 func Tee(first Sink, rest ...Sink) Sink {
 	all := append(tee{first}, rest...)
 	positioner, hasPosition := first.(Positioner)
@@ -78,8 +78,12 @@ func Tee(first Sink, rest ...Sink) Sink {
 type tee []Sink
 
 func (t tee) Write(ctx context.Context, batch []envelope.Envelope) error {
-	for _, sink := range t {
-		if err := sink.Write(ctx, batch); err != nil {
+	for i, sink := range t {
+		err := sink.Write(ctx, batch)
+		if i > 0 && errors.Is(err, ErrConflict) {
+			// Reading the first sink again cannot mend this one, so it is a fault.
+			return errors.New("a later sink of a tee: " + err.Error())
+		} else if err != nil {
 			return err
 		}
 	}

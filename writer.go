@@ -124,6 +124,10 @@ func (w *writer) redact(batch []envelope.Envelope) {
 		w.opts.Redact(e)
 		e.Seq, e.Kind, e.Ephemeral, e.Key = was.Seq, was.Kind, was.Ephemeral, was.Key
 		e.ThreadID, e.TurnID, e.ItemID, e.ToolCallID = was.ThreadID, was.TurnID, was.ItemID, was.ToolCallID
+		e.Partial, e.Recovered, e.EndReason, e.Note = was.Partial, was.Recovered, was.EndReason, was.Note
+		if e.Kind == envelope.TokenUsage || e.Kind == envelope.Usage || e.Kind == envelope.SessionStarted {
+			e.Details = was.Details // what identifies a bill, and no content
+		}
 	}
 }
 

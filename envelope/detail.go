@@ -31,7 +31,8 @@ type Detail struct {
 	// tool_result and system_note: the sub-agents concerned.
 	ChildThreadIDs []string `json:"child_thread_ids,omitempty"`
 
-	// token_usage and usage: the thread's cumulative total at this point.
+	// token_usage, usage and session_started: the thread's cumulative total at
+	// this point.
 	Total *usage.Tokens `json:"total,omitempty"`
 	// token_usage: the model's response that is billed.
 	ResponseID string `json:"response_id,omitempty"`
@@ -41,6 +42,8 @@ type Detail struct {
 	Reason    string `json:"reason,omitempty"`
 	Decision  string `json:"decision,omitempty"`
 	WillRetry bool   `json:"will_retry,omitempty"`
+	// system_note: the tokens of a gap that no bill covers.
+	Unbilled *usage.Tokens `json:"unbilled,omitempty"`
 }
 
 // A Step is one line of a checklist.
@@ -58,7 +61,8 @@ func (e *Envelope) Detail() (d Detail) {
 	return d
 }
 
-// SetDetail replaces e.Details with d. It panics if an attachment is not JSON.
+// SetDetail replaces all of e.Details with d, members that Detail lacks included.
+// It panics if an attachment is not JSON.
 func (e *Envelope) SetDetail(d Detail) {
 	details, err := json.Marshal(d)
 	if err != nil {

@@ -13,6 +13,7 @@ package mapper
 import (
 	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/mapping"
@@ -56,7 +57,7 @@ func New(opts *Options) *Mapper {
 	if opts == nil {
 		opts = &Options{}
 	}
-	return &Mapper{mapping.New(mapping.Options(*opts))}
+	return &Mapper{mapping.New(mapping.Options{NoEphemeral: opts.NoEphemeral, ItemBytes: opts.ItemBytes, Logger: opts.Logger})}
 }
 
 // Received maps one line from the server: a notification, a request or a
@@ -76,7 +77,7 @@ func (m *Mapper) Sent(line []byte) error {
 // notification or a server request apart. The frame's time is not in params, so
 // fewer envelopes have one, and a request has no id to find its outcome by.
 func (m *Mapper) Notified(method string, params []byte) ([]envelope.Envelope, error) {
-	return m.result(m.machine.Notified(method, params))
+	return m.result(m.machine.Notified(method, params, time.Time{}))
 }
 
 // Called maps a request of the client's together with its successful result,

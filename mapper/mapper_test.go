@@ -108,6 +108,7 @@ func TestWhatNoRecordingShows(t *testing.T) {
 		},
 		"summary and raw reasoning accumulate apart": {
 			[]string{
+				started(`"type":"reasoning","id":"r"`),
 				note("item/reasoning/summaryTextDelta", `"itemId":"r","delta":"s0","summaryIndex":0`),
 				note("item/reasoning/summaryTextDelta", `"itemId":"r","delta":"s1","summaryIndex":1`),
 				note("item/reasoning/textDelta", `"itemId":"r","delta":"raw","contentIndex":0`),
@@ -125,6 +126,32 @@ func TestWhatNoRecordingShows(t *testing.T) {
 		"missed bills leave a gap": {
 			[]string{total(5, 5), completed(message + `,"text":"x"`), total(20, 5)},
 			[]string{"token_usage 5", "assistant_text x", "system_note gap", "token_usage 5"},
+		},
+		"so does a total that grows between turns": {
+			[]string{total(5, 5), end("t1"), total(20, 5)},
+			[]string{"token_usage 5", "turn_ended completed", "system_note gap"},
+		},
+		"a raw bill explains a total that comes only in the next turn": {
+			[]string{
+				total(5, 5), note("rawResponse/completed", `"responseId":"r","usage":{"inputTokens":7}`), end("t1"), begin("t2"), total(15, 3),
+			},
+			[]string{"token_usage 5", "token_usage 7", "turn_ended completed", "turn_started", "token_usage 3"},
+		},
+		"an unreadable raw bill leaves the billing to the total": {
+			[]string{note("rawResponse/completed", `"responseId":"r","usage":{"input_tokens":5}`), total(5, 5)},
+			[]string{"token_usage 5"},
+		},
+		"a lost turn that goes on is billed": {
+			[]string{note("thread/closed", `"x":0`), completed(message + `,"text":"x"`), total(5, 5), end("t1")},
+			[]string{"system_note usage_unreported", "turn_ended lost", "assistant_text x", "token_usage 5", "turn_ended completed (recovered)"},
+		},
+		"a sub-agent's completion under an old turn does not end this one": {
+			[]string{strings.Replace(completed(`"type":"subAgentActivity","id":"s","kind":"completed"`), "t1", "t0", 1), total(5, 5)},
+			[]string{"system_note subagent_completed", "token_usage 5"},
+		},
+		"text that streams across a reconnect has a hole": {
+			[]string{started(message), delta("agentMessage/delta", "a", "x"), `>{"id":1,"method":"initialize"}`, delta("agentMessage/delta", "a", "z")},
+			[]string{"assistant_text x (live)", "assistant_text xz (live) (truncated)"},
 		},
 		"a refused turn/start changes no model": {
 			[]string{`>{"id":1,"method":"turn/start","params":{"threadId":"th","model":"m2"}}`, `{"id":1,"error":{"code":1}}`, total(5, 5)},

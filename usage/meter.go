@@ -6,8 +6,8 @@ type Bill struct {
 	// Total is the cumulative total that the bill brings its thread to, or nil if
 	// that is unknown.
 	Total *Tokens
-	// Skipped is how much further the total grew than this bill explains: the
-	// cost of responses that were never seen.
+	// Skipped is how much further the total grew than all bills explain: the cost
+	// of responses that were never seen. It can be set when there is nothing to bill.
 	Skipped Tokens
 }
 
@@ -50,7 +50,7 @@ func (m *Meter) Baseline() (Tokens, bool) {
 
 // StartTurn opens a turn. Totals bill only inside one.
 func (m *Meter) StartTurn() {
-	m.inTurn, m.exact, m.ahead = true, false, Tokens{}
+	m.inTurn, m.exact = true, false
 }
 
 // EndTurn closes the turn.
@@ -60,7 +60,8 @@ func (m *Meter) EndTurn() {
 
 // Response takes the usage of one model response (rawResponse/completed), which
 // is a bill as it stands. For the rest of the turn, totals only move the
-// baseline. The result is false if there is nothing to bill.
+// baseline. The result is false if there is nothing to bill. For a response that
+// no total will include, as a review's, pass zero and bill it yourself.
 func (m *Meter) Response(cost Tokens) (Bill, bool) {
 	m.exact = true
 	if cost.IsZero() {
@@ -80,19 +81,32 @@ func (m *Meter) Response(cost Tokens) (Bill, bool) {
 // produced an item in this turn, and no text is still streaming.
 func (m *Meter) Update(total, last Tokens, responded bool) (Bill, bool) {
 	before, known := m.Baseline()
-	comparable := known || !m.inherited
-	m.SetBaseline(total)
-
 	growth, grew := total.Sub(before)
-	skipped, covered := growth.Sub(last)
-	exactly := comparable && grew && covered && skipped.IsZero()
-	repeated := comparable && grew && growth.IsZero()
-	if !m.inTurn || m.exact || last.IsZero() || !exactly && (repeated || !responded) {
-		return Bill{}, false
+	grew = grew && (known || !m.inherited)
+	repeated := grew && growth.IsZero()
+	unexplained, covered := growth.Sub(m.ahead)
+
+	ahead := m.ahead
+	if m.SetBaseline(total); repeated && !last.IsZero() {
+		m.ahead = ahead // a stale report says nothing of the bills since
 	}
-	bill := Bill{Tokens: last, Total: &total}
-	if known && grew && covered && !exactly {
+	if !grew || repeated {
+		growth, unexplained, covered = Tokens{}, Tokens{}, false
+	}
+
+	var bill Bill
+	fresh := growth.costs(last) || covered && unexplained.costs(last) || responded && !repeated
+	if m.inTurn && !m.exact && fresh && !last.IsZero() {
+		bill.Tokens, bill.Total = last, &total
+	}
+	if skipped, ok := unexplained.Sub(bill.Tokens); known && covered && ok && !skipped.IsZero() {
 		bill.Skipped = skipped
 	}
-	return bill, true
+	return bill, bill.Total != nil
+}
+
+// costs reports whether t and u are the same in every bucket that is billed.
+func (t Tokens) costs(u Tokens) bool {
+	t.Total = u.Total
+	return t == u
 }

@@ -75,7 +75,7 @@ func TestMeterAfterAJump(t *testing.T) {
 		billed, skipped int64
 	}{
 		"exact growth needs no item":        {known, 7, 2, false, 2, 0},
-		"a jump without a response":         {known, 9, 2, false, 0, 0},
+		"a jump without a response":         {known, 9, 2, false, 0, 4},
 		"a jump tells what was missed":      {known, 10, 2, true, 2, 3},
 		"a rewound total":                   {known, 4, 2, true, 2, 0},
 		"a repeat":                          {known, 5, 2, true, 0, 0},

@@ -54,6 +54,14 @@ func Total(turn string, total usage.Tokens) string {
 	return escape(turn) + "/total/" + numbers(total.Input, total.Cached, total.CacheWrite, total.Output, total.Reasoning)
 }
 
+const gapPrefix = "/gap/"
+
+// Gap is the key of the one bill for all that was spent, unseen, up to a total.
+func Gap(total usage.Tokens) string { return gapPrefix + numbers(total.Input, total.Output) }
+
+// IsGap reports whether key is from [Gap].
+func IsGap(key string) bool { return strings.HasPrefix(key, gapPrefix) }
+
 // Context is the key of a report of how full the context is.
 func Context(turn string, total usage.Tokens, used int64) string {
 	return escape(turn) + "/context/" + numbers(total.Input, total.Output, used)
@@ -65,6 +73,17 @@ func Context(turn string, total usage.Tokens, used int64) string {
 func Event(turn, sort, subject string) string {
 	return escape(turn) + "/event/" + escape(sort) + "/" + digest(subject)
 }
+
+// Unnamed returns an item id for history that has lost the real one. The item is
+// the nth in its turn, from 0, of those with its kind and text.
+func Unnamed(kind envelope.Kind, text string, n int) string {
+	return unnamedPrefix + digest(string(kind)+text) + "-" + strconv.Itoa(n)
+}
+
+// IsUnnamed reports whether the item id is from [Unnamed].
+func IsUnnamed(item string) bool { return strings.HasPrefix(item, unnamedPrefix) }
+
+const unnamedPrefix = "unnamed-"
 
 // Nth tells apart repeats of one key, counting from 0.
 func Nth(key string, n int) string {

@@ -2,6 +2,8 @@ package ledger
 
 import (
 	"cmp"
+	"fmt"
+	"time"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/keys"
@@ -14,15 +16,23 @@ type Mark struct {
 	Model string
 }
 
-// bills follows a thread's total, and recognises a bill that comes a second time
-// under its other identity.
+// bills follows a thread's total, so that what it spent out of sight is billed once.
 type bills struct {
-	mark Mark
+	mark   Mark
+	marked time.Time
+	// unplaced is what has been billed since the mark by bills without a total.
+	unplaced usage.Tokens
 	// before has the mark at the start of each turn that was loaded.
 	before map[identity]Mark
-	// aliases counts the bills that each alias could still match.
-	aliases map[identity]int
+	// unseen is whether the thread may have gone on since the mark, and healed
+	// whether its history has been read since.
+	unseen, healed bool
+	spans          []span
 }
+
+// A span is a stretch of the total that was billed in one piece. The bills of
+// history that lie in it use it up.
+type span struct{ from, to, left usage.Tokens }
 
 // Before returns the mark at the start of a turn. For a turn that is being
 // recorded again that is not the latest, and mapping from it gives the same bills.
@@ -40,54 +50,69 @@ func (b *bills) markTurn(turnID string) {
 	b.before[identify(turnID)] = b.mark
 }
 
-func (b *bills) recordUsage(e *envelope.Envelope) {
-	switch e.Kind {
-	case envelope.SessionStarted:
-		b.mark.Model = e.Model
-	case envelope.Usage:
-		b.mark.Total = cmp.Or(e.Detail().Total, b.mark.Total)
-	case envelope.TokenUsage:
-		d := e.Detail()
-		b.mark = Mark{cmp.Or(d.Total, b.mark.Total), cmp.Or(e.Model, b.mark.Model)}
-		if b.aliases == nil {
-			b.aliases = map[identity]int{}
-		}
-		offers, _ := aliases(e, d)
-		for _, alias := range offers {
-			b.aliases[identify(alias)]++
-		}
+// follow moves the mark with e, unless e is from before it.
+func (b *bills) follow(e *envelope.Envelope, d *envelope.Detail) {
+	if keys.IsGap(e.Key) && e.Kind == envelope.TokenUsage && d.Total != nil {
+		from, _ := d.Total.Sub(e.Tokens())
+		b.spans = append(b.spans, span{from, *d.Total, e.Tokens()})
+	}
+	if e.Recovered && e.Time.Before(b.marked) {
+		return
+	}
+	switch {
+	case e.Kind == envelope.TurnReverted || e.Note == envelope.NoteReverted:
+		b.mark.Total, b.marked = nil, e.Time
+	case d.Total != nil:
+		b.mark.Total, b.marked, b.unplaced = d.Total, e.Time, usage.Tokens{}
+	case e.Kind == envelope.TokenUsage:
+		b.unplaced = b.unplaced.Add(e.Tokens())
+	}
+	if e.Kind == envelope.SessionStarted || e.Kind == envelope.TokenUsage {
+		b.mark.Model = cmp.Or(e.Model, b.mark.Model)
 	}
 }
 
-// matchBill reports whether e is a bill that was recorded under its other
-// identity. Each recorded bill matches once.
-func (b *bills) matchBill(e *envelope.Envelope) bool {
-	_, seeks := aliases(e, e.Detail())
-	for _, alias := range seeks {
-		if id := identify(alias); b.aliases[id] > 0 {
-			b.aliases[id]--
+// spanned reports whether e is a bill from history that a gap's bill has covered.
+func (b *bills) spanned(e *envelope.Envelope, d *envelope.Detail) bool {
+	if e.Kind != envelope.TokenUsage || !e.Recovered || d.Total == nil {
+		return false
+	}
+	for i, s := range b.spans {
+		left, enough := s.left.Sub(e.Tokens())
+		if enough && s.from.Input < d.Total.Input && d.Total.Input <= s.to.Input {
+			b.spans[i].left = left
 			return true
 		}
 	}
 	return false
 }
 
-// aliases returns the names under which a bill can be found by one of the other
-// sort, and those under which it looks for one. A bill is known by its response
-// or by its total. Two of one sort are the same only if their keys are, so that
-// responses of equal cost stay apart; across the sorts the total decides, or the
-// cost where the response's bill could not tell its total.
-func aliases(e *envelope.Envelope, d envelope.Detail) (offers, seeks []string) {
-	cost := keys.Total(e.TurnID, e.Tokens())
-	switch {
-	case d.ResponseID == "" && d.Total == nil:
-		return nil, nil
-	case d.ResponseID == "":
-		total := keys.Total(e.TurnID, *d.Total)
-		return []string{"total at " + total, "total of " + cost}, []string{"response at " + total, "response of " + cost}
-	case d.Total == nil:
-		return []string{"response of " + cost}, []string{"total of " + cost}
+// gap looks at the first total that Codex reports after the thread was out of
+// sight. If that is further on than the transcript, it returns a bill for the
+// difference and, unless history was read, a note that the rest is missing.
+func (b *bills) gap(e *envelope.Envelope, d *envelope.Detail) []envelope.Envelope {
+	if !b.unseen || e.Recovered || d.Total == nil || d.ResponseID != "" {
+		return nil
 	}
-	total := keys.Total(e.TurnID, *d.Total)
-	return []string{"response at " + total}, []string{"total at " + total}
+	healed := b.healed
+	b.unseen, b.healed = false, false
+	if b.mark.Total == nil {
+		return nil
+	}
+	reached, _ := d.Total.Sub(e.Tokens())
+	spent, grew := reached.Sub(b.mark.Total.Add(b.unplaced))
+	if !grew || spent.IsZero() {
+		return nil
+	}
+	bill := envelope.Envelope{Kind: envelope.TokenUsage, ThreadID: e.ThreadID, Key: keys.Gap(reached), Time: e.Time, Recovered: true}
+	bill.SetTokens(spent)
+	bill.SetDetail(envelope.Detail{Total: &reached})
+	if healed {
+		return []envelope.Envelope{bill}
+	}
+	return []envelope.Envelope{bill, {
+		Kind: envelope.SystemNote, ThreadID: e.ThreadID, Key: bill.Key + "/note", Time: e.Time, Note: envelope.NoteGap,
+		Text: fmt.Sprintf("The thread spent %d input and %d output tokens while it was not being recorded. "+
+			"They are billed with no model; what they paid for may be missing.", spent.Input, spent.Output),
+	}}
 }

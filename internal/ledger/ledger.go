@@ -53,7 +53,7 @@ func (l *Ledger) Rest(t *Thread) {
 	if len(t.open) > 0 {
 		return
 	}
-	t.element, t.weight = l.idle.PushBack(t), len(t.seen)
+	t.element, t.weight = l.idle.PushBack(t), len(t.seen)+len(t.twins)
 	l.keys += t.weight
 }
 

@@ -17,7 +17,7 @@ type identity uint64
 
 var seed = maphash.MakeSeed()
 
-func identify(key string) identity { return identity(maphash.String(seed, key)) }
+func identify[T comparable](name T) identity { return identity(maphash.Comparable(seed, name)) }
 
 type standing uint8
 
@@ -29,10 +29,11 @@ const (
 
 // A Thread is what the ledger knows of one transcript.
 type Thread struct {
-	id   string
-	next int64
-	seen map[identity]standing
-	open []opening
+	id    string
+	next  int64
+	seen  map[identity]standing
+	open  []opening
+	twins twins
 	bills
 
 	element *list.Element
@@ -51,13 +52,13 @@ type opening struct {
 
 // NewThread returns a thread with nothing in it.
 func NewThread(id string) *Thread {
-	return &Thread{id: id, seen: map[identity]standing{}}
+	return &Thread{id: id, seen: map[identity]standing{}, twins: twins{}}
 }
 
 // Resume continues a thread of which only the position is known.
 func (t *Thread) Resume(next int64, mark Mark) {
 	if next > t.next {
-		t.next, t.mark = next, mark
+		t.next, t.mark, t.unseen = next, mark, true
 		t.seen[identify(keys.Session)] = final
 	}
 }
@@ -67,8 +68,8 @@ func (t *Thread) Load(e *envelope.Envelope) {
 	if e.Kind == envelope.TurnStarted {
 		t.markTurn(e.TurnID)
 	}
-	t.record(e, true)
-	t.next = e.Seq + 1
+	t.record(e, detailOf(e), true)
+	t.next, t.unseen = e.Seq+1, true
 }
 
 // Admit appends to dst, numbered, what e adds to the transcript: usually e, and
@@ -87,33 +88,57 @@ func (t *Thread) Admit(dst []envelope.Envelope, e *envelope.Envelope) (_ []envel
 		return dst, false
 	}
 
+	d := detailOf(e)
+	for _, missing := range t.gap(e, d) {
+		if t.seen[identify(missing.Key)] == absent {
+			dst = t.enter(dst, &missing)
+		}
+	}
 	was := t.seen[identify(e.Key)]
-	if was == final || was == provisional && e.Provisional() || was == absent && t.hasTwin(e) {
+	if was == absent && (t.twins.match(e, d) || t.spanned(e, d) || t.outdated(e, d)) {
+		was, t.seen[identify(e.Key)] = final, final
+	}
+	if was == final || was == provisional && e.Provisional() {
 		t.claim(e)
+		if e.Recovered && d.Total != nil && !keys.IsGap(e.Key) {
+			t.follow(e, d)
+		}
 		return dst, true
 	}
 	if e.Kind == envelope.TurnStarted && !e.Recovered {
 		dst = t.closeLeft(dst, func(*opening) bool { return true })
 	}
-	dst = t.enter(dst, e)
+	dst = t.enterWith(dst, e, d)
 	if was == provisional {
 		dst[len(dst)-1].Recovered = true
 	}
 	return dst, false
 }
 
-// hasTwin reports whether the fact e is in the transcript under another key.
-func (t *Thread) hasTwin(e *envelope.Envelope) bool {
-	if e.Kind != envelope.TokenUsage || !t.matchBill(e) {
-		return false
+// detailOf decodes the details of the envelopes that have some for the ledger.
+func detailOf(e *envelope.Envelope) *envelope.Detail {
+	if e.Kind == envelope.TokenUsage || e.Kind == envelope.Usage || e.Kind == envelope.SessionStarted || e.Note == envelope.NoteUsageUnreported {
+		return new(e.Detail())
 	}
-	t.seen[identify(e.Key)] = final
-	return true
+	return &noDetail
 }
 
+var noDetail envelope.Detail
+
+// outdated reports whether e speaks of a lost turn that has had its real end.
+func (t *Thread) outdated(e *envelope.Envelope, d *envelope.Detail) bool {
+	return d.Reason == string(envelope.Lost) && t.seen[identify(keys.Turn(e.TurnID, envelope.TurnEnded))] == final
+}
+
+// admitSession takes a thread's start. Any after the first says that the thread
+// was out of sight: live, that it is back; recovered, that its history follows.
 func (t *Thread) admitSession(dst []envelope.Envelope, e *envelope.Envelope) (_ []envelope.Envelope, repeat bool) {
+	t.unseen, t.healed = t.unseen || t.next > 0 || e.Recovered, t.healed || e.Recovered
 	if t.next == 0 {
 		return t.enter(dst, e), false
+	}
+	if t.mark.Total == nil && t.marked.IsZero() {
+		t.mark.Total = e.Detail().Total
 	}
 	if d := e.Detail(); d.Resumed && !d.Running && !e.Recovered {
 		// What opened later than this resume is its own, stored by an earlier replay of it.
@@ -123,6 +148,10 @@ func (t *Thread) admitSession(dst []envelope.Envelope, e *envelope.Envelope) (_ 
 }
 
 func (t *Thread) enter(dst []envelope.Envelope, e *envelope.Envelope) []envelope.Envelope {
+	return t.enterWith(dst, e, detailOf(e))
+}
+
+func (t *Thread) enterWith(dst []envelope.Envelope, e *envelope.Envelope, d *envelope.Detail) []envelope.Envelope {
 	dst = append(dst, *e)
 	e = &dst[len(dst)-1]
 	if e.Kind == envelope.SessionStarted {
@@ -130,17 +159,18 @@ func (t *Thread) enter(dst []envelope.Envelope, e *envelope.Envelope) []envelope
 	}
 	e.Seq = t.next
 	t.next++
-	t.record(e, false)
+	t.record(e, d, false)
 	return dst
 }
 
-func (t *Thread) record(e *envelope.Envelope, loaded bool) {
+func (t *Thread) record(e *envelope.Envelope, d *envelope.Detail, loaded bool) {
 	id := identify(e.Key)
 	supersedes := t.seen[id] != absent
 	if t.seen[id] = final; e.Provisional() {
 		t.seen[id] = provisional
 	}
-	t.recordUsage(e)
+	t.twins.record(e, d)
+	t.follow(e, d)
 	switch e.Kind {
 	case envelope.TurnStarted, envelope.ToolCall:
 		if !supersedes {

@@ -33,22 +33,26 @@ func (b *billing) toolCalled() {
 }
 
 type counts struct {
-	Input      int64 `json:"inputTokens"`
-	Cached     int64 `json:"cachedInputTokens"`
-	CacheWrite int64 `json:"cacheWriteInputTokens"`
-	Output     int64 `json:"outputTokens"`
-	Reasoning  int64 `json:"reasoningOutputTokens"`
-	Total      int64 `json:"totalTokens"`
+	Input      *int64 `json:"inputTokens"`
+	Cached     int64  `json:"cachedInputTokens"`
+	CacheWrite int64  `json:"cacheWriteInputTokens"`
+	Output     int64  `json:"outputTokens"`
+	Reasoning  int64  `json:"reasoningOutputTokens"`
+	Total      int64  `json:"totalTokens"`
 }
 
 func (m *Mapper) tokens(c *counts) usage.Tokens {
-	for _, n := range [...]*int64{&c.Input, &c.Cached, &c.CacheWrite, &c.Output, &c.Reasoning, &c.Total} {
+	t := usage.Tokens{Cached: c.Cached, CacheWrite: c.CacheWrite, Output: c.Output, Reasoning: c.Reasoning, Total: c.Total}
+	if c.Input != nil {
+		t.Input = *c.Input
+	}
+	for _, n := range [...]*int64{&t.Input, &t.Cached, &t.CacheWrite, &t.Output, &t.Reasoning, &t.Total} {
 		if *n < 0 {
 			*n = 0
 			m.count(&m.drift.Fields, "field", "a negative token count")
 		}
 	}
-	return usage.Tokens(*c)
+	return t
 }
 
 type rawResponse struct {
@@ -63,20 +67,30 @@ func (m *Mapper) rawResponse(p *rawResponse) {
 		return
 	}
 	t := th.turn(p.TurnID)
+	if p.Usage != nil && p.Usage.Input == nil {
+		m.count(&m.drift.Fields, "field", "rawResponse/completed.usage.inputTokens")
+		return // the total that follows may still tell the cost
+	}
 	t.exact, t.awaiting, t.owed = true, true, false
-	var bill usage.Bill
+	var cost usage.Tokens
 	if p.Usage == nil {
 		m.unreported(th, t, reasonMissing)
 	} else {
-		bill.Tokens = m.tokens(p.Usage)
+		cost = m.tokens(p.Usage)
 	}
-	if t == th.running {
-		bill, _ = th.meter.Response(bill.Tokens)
+	bill := usage.Bill{Tokens: cost}
+	if t == th.running && t.review {
+		th.meter.Response(usage.Tokens{}) // no total ever includes a review
+		if total, known := th.meter.Baseline(); known {
+			bill.Total = &total
+		}
+	} else if t == th.running {
+		bill, _ = th.meter.Response(cost)
 	}
-	if t.review {
-		bill.Total = nil // no total ever includes a review
+	if th.borrowed {
+		bill.Total = nil
 	}
-	if !bill.Tokens.IsZero() {
+	if !cost.IsZero() {
 		m.bill(th, t, keys.Response(t.id, p.ResponseID), bill, p.ResponseID)
 	}
 }
@@ -100,12 +114,16 @@ func (m *Mapper) usageUpdated(p *usageUpdated) {
 	t := th.running
 	before, _ := th.meter.Baseline()
 	bill, ok := th.meter.Update(total, last, t != nil && t.responded && !th.streaming())
+	if !bill.Skipped.IsZero() && !th.borrowed {
+		m.note(th, t, envelope.NoteGap, fmt.Sprintf(
+			"The thread's total grew by %d input and %d output tokens more than the responses that were seen.",
+			bill.Skipped.Input, bill.Skipped.Output)).SetDetail(envelope.Detail{Unbilled: &bill.Skipped})
+	}
+	if th.borrowed && total != before {
+		th.used = -1 // so that the ledger is shown the total
+	}
+	th.borrowed = false
 	if ok {
-		if !bill.Skipped.IsZero() {
-			m.note(th, t, envelope.NoteGap, fmt.Sprintf(
-				"The thread's total grew by %d input and %d output tokens more than the responses that were seen.",
-				bill.Skipped.Input, bill.Skipped.Output))
-		}
 		m.bill(th, t, keys.Total(t.id, total), bill, "")
 	}
 	if ok || t != nil && t.awaiting && total != before {

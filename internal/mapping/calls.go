@@ -17,6 +17,9 @@ type call struct {
 }
 
 func (m *Mapper) request(id lenient.Raw, method string, params lenient.Raw) {
+	if method == "initialize" {
+		m.reconnected()
+	}
 	c := call{method: strings.Clone(method)}
 	if rule, ok := clientRequests[method]; ok {
 		c.params = rule.keep(params)
@@ -50,8 +53,9 @@ type session struct {
 }
 
 func (m *Mapper) started(_ *struct{}, r *session) {
-	if th := m.session(r, false); th != nil {
+	if th := m.describe(&r.Thread); th != nil {
 		th.begin()
+		m.session(r, false)
 	}
 }
 
@@ -59,10 +63,10 @@ func (m *Mapper) resumed(_ *struct{}, r *session) { m.session(r, true) }
 
 func (m *Mapper) forked(_ *struct{}, r *session) { m.session(r, false) }
 
-func (m *Mapper) session(r *session, resumed bool) *thread {
+func (m *Mapper) session(r *session, resumed bool) {
 	th := m.describe(&r.Thread)
 	if th == nil {
-		return nil
+		return
 	}
 	th.model, th.cwd = cmp.Or(r.Model, th.model), cmp.Or(r.Cwd, th.cwd)
 	if _, known := th.meter.Baseline(); !known && (resumed || th.fork) {
@@ -73,8 +77,13 @@ func (m *Mapper) session(r *session, resumed bool) *thread {
 			th.turn(past.ID) // so that a revert can name it
 		}
 	}
-	m.announce(th, envelope.Detail{Resumed: resumed, Running: r.Thread.Status.Type == "active"})
-	return th
+	running := r.Thread.Status.Type == "active"
+	m.announce(th, envelope.Detail{Resumed: resumed, Running: running})
+	if n := len(r.Thread.Turns); running && n > 0 {
+		if t := th.turns[r.Thread.Turns[n-1].ID]; t != nil && t.started {
+			m.startTurn(th, t) // it may have been given up for lost
+		}
+	}
 }
 
 // read learns a thread's folder and parent, without announcing it.

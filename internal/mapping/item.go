@@ -13,12 +13,14 @@ import (
 // maxOpenItems bounds a thread's open items. One more closes the oldest as partial.
 const maxOpenItems = 1024
 
-// A role says when an item that never completes is closed.
+// A role says how an item is tied to its turn, and so when it is closed if it
+// never completes.
 type role int
 
 const (
 	other   role = iota // at its turn's end
 	speech              // also at an error or the next user message
+	stray               // likewise, and it may come under any old turn, so it starts none
 	command             // only with its thread, because commands outlive turns
 )
 
@@ -33,6 +35,8 @@ type item struct {
 	snapshot lenient.Raw // the item as it was then, if closing it needs that
 	called   bool        // its tool_call has gone out
 	streams  *streams
+	holed    bool // some of its deltas may have been missed
+	paused   bool // and none has come since
 
 	finished bool
 	partial  bool   // it was finished by steno, not by Codex
@@ -84,7 +88,9 @@ func (m *Mapper) itemStarted(p *itemStarted) {
 	if th == nil {
 		return
 	}
-	m.startTurn(th, t)
+	if ruleOf(head.Type).role != stray {
+		m.startTurn(th, t)
+	}
 	it := t.items[head.ID]
 	// A patch streams before its item starts; anything else open is a new use of the id.
 	if it == nil || it.finished || it.opened || it.kind != head.Type {
@@ -112,7 +118,7 @@ func (m *Mapper) itemCompleted(p *itemCompleted) {
 	case it != nil && it.kind == head.Type && it.partial:
 		it.partial, it.late = false, true
 	case it == nil || it.finished || it.kind != head.Type:
-		if ruleOf(head.Type).role != command {
+		if role := ruleOf(head.Type).role; role != command && role != stray {
 			m.startTurn(th, t)
 		}
 		it = m.newItem(th, t, head.ID, head.Type)

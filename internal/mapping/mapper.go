@@ -29,6 +29,9 @@ type Options struct {
 	NoEphemeral bool
 	ItemBytes   int
 	Logger      *slog.Logger
+	// Ledgered says that a ledger takes the envelopes. A thread that was out of
+	// sight is then announced again, and the ledger accounts for what it spent.
+	Ledgered bool
 }
 
 // A Mapper maps one connection. What it makes collects until [Mapper.Take].
@@ -126,13 +129,15 @@ func (m *Mapper) Sent(line []byte) error {
 }
 
 // Notified maps a notification, or a request from the server, without its frame.
-func (m *Mapper) Notified(method string, params []byte) error {
+// It came at the time at, which may be zero.
+func (m *Mapper) Notified(method string, params []byte, at time.Time) error {
 	raw, err := object(params)
 	if err != nil {
 		m.Missed()
 		return err
 	}
 	m.now = time.Time{}
+	m.at(at.UnixMilli())
 	if _, ok := serverRequests[method]; ok {
 		m.serverRequest("", method, raw)
 	} else {

@@ -56,7 +56,7 @@ func (m *Mapper) say(it *item, kind envelope.Kind, text *string) *envelope.Envel
 		e.Text = *text
 	} else {
 		content := it.streamed()
-		e.Text, e.Truncated = content.Text, content.Truncated || it.streams != nil && !it.opened
+		e.Text, e.Truncated = content.Text, content.Truncated || it.streams == nil
 	}
 	e.Keep(envelope.MemberText)
 	return e

@@ -33,15 +33,17 @@ func (it *item) streamed() ephemeral.Snapshot {
 	if it.streams == nil {
 		return ephemeral.Snapshot{}
 	}
-	if main := it.streams.main.Snapshot(); main.Text != "" {
-		return main
+	content := it.streams.main.Snapshot()
+	if content.Text == "" {
+		content = it.streams.summary.Snapshot()
 	}
-	return it.streams.summary.Snapshot()
+	content.Truncated = content.Truncated || it.holed
+	return content
 }
 
 // streaming reports whether the model is in the middle of some text.
 func (th *thread) streaming() bool {
-	return slices.ContainsFunc(th.items, func(it *item) bool { return it.rule.role == speech && it.streams != nil })
+	return slices.ContainsFunc(th.items, func(it *item) bool { return it.rule.role == speech && it.streams != nil && !it.paused })
 }
 
 // delta has its strings raw, so that decoding one copies nothing.
@@ -89,14 +91,17 @@ func (m *Mapper) streamingItem(threadID, turnID, id, kind string) *item {
 		}
 		return it
 	}
-	if t.end != "" {
-		return nil
-	}
 	// A command may be left over from a turn that ended before the input began.
 	if ruleOf(kind).role != command {
 		m.startTurn(th, t)
 	}
-	return m.newItem(th, t, id, kind)
+	if t.end != "" {
+		return nil
+	}
+	it := m.newItem(th, t, id, kind)
+	// A patch streams before its item starts, and a snapshot of it is whole.
+	it.holed = kind != "fileChange"
+	return it
 }
 
 // extend adds a delta, still quoted, to an open item.
@@ -117,7 +122,7 @@ func (m *Mapper) extend(it *item, l lane, part int64, quoted string) {
 	if cap(m.text) > 1<<16 {
 		m.text = nil
 	}
-	if it.rule.role == speech {
+	if it.paused = false; it.rule.role == speech {
 		it.turn.spoke()
 	}
 

@@ -30,7 +30,7 @@ func init() {
 		"imageView":           tool[imageView](whenCompleted),
 		"imageGeneration":     tool[imageGeneration](whenCompleted),
 		"sleep":               tool[sleep](whenCompleted),
-		"subAgentActivity":    onItem(nil, (*Mapper).subAgentActivity),
+		"subAgentActivity":    onItem(nil, (*Mapper).subAgentActivity).as(stray),
 
 		"hookPrompt":         onItem(nil, (*Mapper).hookPrompt),
 		"functionCallOutput": onItem(nil, (*Mapper).functionCallOutput),
@@ -41,13 +41,14 @@ func init() {
 }
 
 var clientRequests = map[string]callRule{
-	"thread/start":    onResult((*Mapper).started),
-	"thread/resume":   onResult((*Mapper).resumed),
-	"thread/fork":     onResult((*Mapper).forked),
-	"thread/read":     onResult((*Mapper).read),
-	"thread/rollback": onResult((*Mapper).rolledBack),
-	"thread/revert":   onResult((*Mapper).revertAccepted),
-	"turn/start":      onResult((*Mapper).turnAccepted),
+	"thread/start":       onResult((*Mapper).started),
+	"thread/resume":      onResult((*Mapper).resumed),
+	"thread/fork":        onResult((*Mapper).forked),
+	"thread/read":        onResult((*Mapper).read),
+	"thread/rollback":    onResult((*Mapper).rolledBack),
+	"thread/revert":      onResult((*Mapper).revertAccepted),
+	"thread/unsubscribe": onResult((*Mapper).unsubscribed),
+	"turn/start":         onResult((*Mapper).turnAccepted),
 }
 
 var serverRequests = map[string]askRule{

@@ -26,8 +26,11 @@ type thread struct {
 	announced            bool
 	// settled is whether there is nothing more to learn from a stored transcript.
 	settled bool
-	closed  bool
-	element *list.Element
+	// borrowed is whether the meter's baseline is hearsay, or from before the
+	// thread was out of sight.
+	borrowed bool
+	closed   bool
+	element  *list.Element
 
 	turns   map[string]*turn
 	order   []*turn
@@ -123,6 +126,9 @@ func (m *Mapper) announce(th *thread, detail envelope.Detail) {
 	e := m.emit(th, "", envelope.SessionStarted, keys.Session)
 	e.Model, e.Cwd, e.RawSessionID, e.ParentThreadID = th.model, th.cwd, th.id, th.parent
 	detail.Fork = th.fork
+	if total, known := th.meter.Baseline(); known && !th.borrowed {
+		detail.Total = &total
+	}
 	e.SetDetail(detail)
 }
 
@@ -203,30 +209,10 @@ func (m *Mapper) closeThread(th *thread) {
 	if th.running != nil {
 		m.endTurn(th, th.running, envelope.Lost)
 	}
+	m.loseSight(th)
 	m.open.Remove(th.element)
 	th.closed, th.element = true, m.closed.PushBack(th)
 	if m.closed.Len() > maxClosedThreads {
 		delete(m.threads, m.closed.Remove(m.closed.Front()).(*thread).id)
-	}
-}
-
-// Unsettled reports whether the thread may have a past that only a stored
-// transcript knows. After [Mapper.Settle] it has not.
-func (m *Mapper) Unsettled(threadID string) bool {
-	th := m.threads[threadID]
-	return th != nil && !th.settled
-}
-
-// Settle gives the total and the model, each if known, at which a stored
-// transcript left the thread. What Codex has said since takes precedence.
-func (m *Mapper) Settle(threadID string, total *usage.Tokens, model string) {
-	th := m.threads[threadID]
-	if th == nil {
-		return
-	}
-	th.settled = true
-	th.model, th.previousModel = cmp.Or(th.model, model), cmp.Or(th.previousModel, model)
-	if _, known := th.meter.Baseline(); !known && total != nil {
-		th.meter.SetBaseline(*total)
 	}
 }

@@ -88,7 +88,7 @@ func (m *Mapper) completeTool(it *item, t toolItem) {
 	}
 	if r.text == "" && r.streamed && it.streams != nil {
 		output := it.streamed()
-		r.text, r.truncated = output.Text, output.Truncated || !it.opened
+		r.text, r.truncated = output.Text, output.Truncated
 	}
 	e := m.emitItem(it, envelope.ToolResult)
 	e.ToolCallID, e.ToolResult, e.ToolIsError, e.Truncated = it.id, r.text, r.failed, r.truncated

@@ -18,6 +18,7 @@ type turn struct {
 	id       string
 	started  bool
 	end      envelope.EndReason
+	wasLost  bool // it has had a provisional end
 	reverted bool
 	items    map[string]*item
 	keys     keys.Counter
@@ -62,17 +63,23 @@ func (m *Mapper) locate(p inTurn) (*thread, *turn) {
 	return th, t
 }
 
+// startTurn makes t the running turn, unless it is over. A lost turn that shows
+// signs of life, with none after it, runs again.
 func (m *Mapper) startTurn(th *thread, t *turn) {
-	if t.started {
+	revived := t.end == envelope.Lost && th.running == nil && t == th.order[len(th.order)-1]
+	if t.started && !revived {
 		return
 	}
 	if th.running != nil {
 		m.endTurn(th, th.running, envelope.Lost)
 	}
-	t.started, th.running = true, t
+	t.started, t.end, th.running = true, "", t
 	th.meter.StartTurn()
 	if t.exact {
-		th.meter.Response(usage.Tokens{}) // a bill came before the start
+		th.meter.Response(usage.Tokens{})
+	}
+	if revived {
+		return
 	}
 	m.emit(th, t.id, envelope.TurnStarted, keys.Turn(t.id, envelope.TurnStarted))
 	if n := len(th.order) - recentTurns; n > 0 {
@@ -151,17 +158,24 @@ func (m *Mapper) turnCompleted(p *turnParams) {
 	}
 }
 
-// endTurn ends the running turn, or gives a lost one its real end.
+// endTurn ends the running turn, or gives a lost one its real end. It returns
+// nil for a turn that is lost a second time.
 func (m *Mapper) endTurn(th *thread, t *turn, reason envelope.EndReason) *envelope.Envelope {
+	lostAgain := t.wasLost && reason == envelope.Lost
 	if t == th.running {
 		m.closeItems(th, func(it *item) bool { return it.turn == t && it.rule.role != command })
-		m.settleTurn(th, t, reason)
+		if !lostAgain {
+			m.settleTurn(th, t, reason)
+		}
 		th.meter.EndTurn()
 		th.running, th.previousModel = nil, th.model
 	}
+	if t.end = reason; lostAgain {
+		return nil
+	}
 	e := m.emit(th, t.id, envelope.TurnEnded, keys.Turn(t.id, envelope.TurnEnded))
-	e.EndReason, e.Recovered = reason, t.end == envelope.Lost
-	t.end = reason
+	e.EndReason, e.Recovered = reason, t.wasLost
+	t.wasLost = reason == envelope.Lost
 	return e
 }
 
