@@ -41,7 +41,7 @@ func TestRecordings(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := corpus.Get(t, path.Join("0.177.3", name))
 			got := text(t, render.Options{}, replay(t, r))
-			golden(t, name, got)
+			pin(t, name, got)
 			for _, thread := range r.Truth(t).Threads {
 				for _, said := range slices.Concat(thread.User, thread.Assistant, thread.Partial) {
 					for line := range strings.Lines(said) {

@@ -2,10 +2,8 @@ package render_test
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -16,26 +14,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/golden"
 	"github.com/steno/steno/internal/render"
 )
 
-var update = flag.Bool("update", false, "rewrite the golden files")
-
-func golden(t *testing.T, name, got string) {
+func pin(t *testing.T, name, got string) {
 	t.Helper()
-	path := filepath.Join("testdata", name+".golden")
-	if *update {
-		if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	want, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(string(want), got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", path, diff)
-	}
+	golden.Text(t, filepath.Join("testdata", name+".golden"), got)
 }
 
 // script numbers envs, and starts each thread that they do not.
@@ -123,7 +108,7 @@ func TestMarks(t *testing.T) {
 		envelope.Envelope{Kind: envelope.SessionTitle, Text: "Building"},
 	)
 	envs = append(envs[:len(envs)-2], envs[len(envs)-1])
-	golden(t, "marks", text(t, render.Options{}, envs))
+	pin(t, "marks", text(t, render.Options{}, envs))
 }
 
 func TestLive(t *testing.T) {
@@ -139,7 +124,7 @@ func TestLive(t *testing.T) {
 			at(5, in("other", live(say("m", "Uno dos")))), say("m", "One two three"), in("other", say("m", "Uno dos")),
 		},
 	} {
-		t.Run(name, func(t *testing.T) { golden(t, "live-"+name, text(t, render.Options{Live: true}, script(envs...))) })
+		t.Run(name, func(t *testing.T) { pin(t, "live-"+name, text(t, render.Options{Live: true}, script(envs...))) })
 	}
 }
 
