@@ -1,0 +1,154 @@
+package forward
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// wake tells a thread's sender of new work, and starts one if there is none.
+func (s *Sink) wake(t *thread) {
+	if !t.running {
+		t.running = true
+		s.senders.Go(func() { s.run(t) })
+	}
+	select {
+	case t.work <- struct{}{}:
+	default:
+	}
+}
+
+// run is a thread's sender. It holds s.mu except while it waits, and ends when
+// the server has persisted all of the thread.
+func (s *Sink) run(t *thread) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.retire(t)
+	poll, pollAt := minPoll, time.Time{}
+	for s.ctx.Err() == nil && !t.stopped {
+		var b batch
+		switch {
+		case t.asking:
+			b = batch{last: -1, question: true}
+		case len(t.window) > 0 && t.unsent < t.next:
+			b, poll = s.cut(t, t.unsent), minPoll
+		case len(t.window) > 0 && !time.Now().Before(pollAt):
+			// The server skips a repeat, and its ack says how far it has persisted.
+			b, poll = s.cut(t, t.next-1), min(2*poll, maxPoll)
+		case len(t.live) > 0:
+			b = s.cut(t, t.next)
+		case len(t.window) > 0:
+			s.sleep(time.Until(pollAt), t.work)
+			continue
+		default:
+			return
+		}
+		if err := s.deliver(t, b); err != nil {
+			s.stop(t, err)
+		}
+		if b.last >= 0 {
+			pollAt = time.Now().Add(poll)
+		}
+		s.broadcast()
+	}
+}
+
+// deliver sends b until the server answers. An error is terminal.
+func (s *Sink) deliver(t *thread, b batch) error {
+	for backoff := minBackoff; s.ctx.Err() == nil; backoff = min(2*backoff, maxBackoff) {
+		end := t.next - 1 + t.shift
+		s.mu.Unlock()
+		a, err := s.exchange(t.id, b.encode())
+		if err != nil && s.ctx.Err() == nil {
+			s.opts.Logger.Warn("a batch was not delivered", "thread", t.id, "cause", err)
+		}
+		if err == nil && b.last >= 0 && a.accepted > end {
+			s.opts.Logger.Warn("the server is ahead, and skips what it is sent; has the thread another writer?",
+				"thread", t.id, "accepted", a.accepted, "written", end)
+		}
+		s.mu.Lock()
+		switch {
+		case err == nil:
+			s.setTrouble(t, nil)
+			return s.settle(t, b, a)
+		case errors.Is(err, ErrRejected):
+			return err
+		}
+		b.entries = slices.DeleteFunc(b.entries, func(e *entry) bool { return e.Ephemeral })
+		s.setTrouble(t, err)
+		s.broadcast()
+		s.sleep(backoff, nil)
+		if len(b.entries) == 0 && !b.question {
+			s.setTrouble(t, nil)
+			break
+		}
+	}
+	return nil
+}
+
+// settle applies the rules of an ack that is not a rejection.
+func (s *Sink) settle(t *thread, b batch, a ack) error {
+	if b.question {
+		s.anchor(t, a.accepted)
+	}
+	if b.last < 0 {
+		return nil
+	}
+	unsent := b.last + 1
+	if a.expected >= 0 {
+		unsent = a.expected - t.shift
+		if unsent < t.first() || unsent > t.next {
+			return fmt.Errorf("%w: it expects seq %d, and the window holds %d to %d",
+				ErrCursorLost, a.expected, t.first()+t.shift, t.next-1+t.shift)
+		}
+	} else if a.accepted < b.last+t.shift {
+		return fmt.Errorf("%w: it stands at seq %d after %d", ErrNotAccepted, a.accepted, b.last+t.shift)
+	}
+	if unsent > t.unsent || a.expected < 0 {
+		t.gaps = 0
+	} else if t.gaps++; t.gaps >= maxGaps {
+		return fmt.Errorf("%w: it still expects seq %d", ErrNoProgress, a.expected)
+	}
+	t.unsent = unsent
+	s.release(t, min(a.persisted-t.shift, unsent-1))
+	return nil
+}
+
+// stop ends a thread for good. Its envelopes stay in the window, to be counted.
+func (s *Sink) stop(t *thread, cause error) {
+	err := &ThreadError{ThreadID: t.id, Err: cause}
+	t.stopped = true
+	if s.fault == nil {
+		s.fault = err
+		close(s.failed)
+	}
+	s.mu.Unlock()
+	defer s.mu.Lock()
+	s.opts.Logger.Error("a thread's transcript has failed", "cause", err)
+}
+
+// retire forgets a thread that has nothing left. A shift is kept, since the
+// writer goes on with its own numbers until it asks for the position again.
+func (s *Sink) retire(t *thread) {
+	t.running = false
+	s.setTrouble(t, nil)
+	if len(t.window) == 0 {
+		t.window = nil
+		if t.shift == 0 {
+			delete(s.threads, t.id)
+			s.recent.put(t.id, t.mark)
+		}
+	}
+}
+
+// sleep waits for d, for work or for Close, letting go of s.mu meanwhile.
+func (s *Sink) sleep(d time.Duration, work <-chan struct{}) {
+	s.mu.Unlock()
+	defer s.mu.Lock()
+	select {
+	case <-time.After(d):
+	case <-work:
+	case <-s.ctx.Done():
+	}
+}
