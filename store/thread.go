@@ -1,0 +1,97 @@
+package store
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/usage"
+)
+
+// maxLabel is how many bytes of a title, prompt, folder or model a Thread keeps.
+const maxLabel = 512
+
+// A Thread says where a stored thread stands: enough to list it without reading
+// it. For its turns, its bill by model and its verdict, fold its history with
+// package transcript.
+type Thread struct {
+	ID string `json:"id"`
+	// NextSeq is how many envelopes it has.
+	NextSeq int64 `json:"next_seq"`
+	// ParentID is the thread that spawned it or, with Fork, that it was forked from.
+	ParentID string `json:"parent_id,omitempty"`
+	Fork     bool   `json:"fork,omitempty"`
+
+	// Title is its latest title, and Prompt the beginning of the first user message stored.
+	Title  string `json:"title,omitempty"`
+	Prompt string `json:"prompt,omitempty"`
+	Cwd    string `json:"cwd,omitempty"`
+	// Model is the one that was billed last, else the one that it started with.
+	Model string `json:"model,omitempty"`
+	// Tokens is the sum of its bills.
+	Tokens usage.Tokens `json:"tokens"`
+
+	// Created and Updated are the times of its earliest and latest envelopes; zero
+	// if none has a time.
+	Created time.Time `json:"created,omitzero"`
+	Updated time.Time `json:"updated,omitzero"`
+
+	// TurnID is its latest turn, which began at TurnTime. TurnEnd is how that turn
+	// ended, or "" while it runs.
+	TurnID   string             `json:"turn_id,omitempty"`
+	TurnTime time.Time          `json:"turn_time,omitzero"`
+	TurnEnd  envelope.EndReason `json:"turn_end,omitempty"`
+	// Ended reports whether the host ended the session, and no turn began since.
+	Ended bool `json:"ended,omitempty"`
+}
+
+// Running reports whether the latest turn has no end yet. That is also so if its
+// recorder was killed, until the thread is resumed or imported.
+func (t *Thread) Running() bool { return t.TurnID != "" && t.TurnEnd == "" }
+
+// Add brings t up to date with the thread's next canonical envelope. It is for
+// back ends, which keep a Thread beside the envelopes.
+func (t *Thread) Add(e *envelope.Envelope) {
+	t.ID, t.NextSeq = e.ThreadID, e.Seq+1
+	at := e.Time.UTC().Truncate(100 * time.Nanosecond)
+	// What is recovered may be older than what is there.
+	latest := !e.Recovered || !at.Before(t.Updated)
+	if !at.IsZero() && (t.Created.IsZero() || at.Before(t.Created)) {
+		t.Created = at
+	}
+	if at.After(t.Updated) {
+		t.Updated = at
+	}
+	t.ParentID = cmp.Or(t.ParentID, e.ParentThreadID)
+
+	switch e.Kind {
+	case envelope.SessionStarted:
+		t.Cwd, t.Model, t.Fork = label(e.Cwd), label(e.Model), e.Detail().Fork
+	case envelope.SessionTitle:
+		if latest || t.Title == "" {
+			t.Title = label(e.Text)
+		}
+	case envelope.SessionEnded:
+		t.Ended = true
+	case envelope.UserMessage:
+		t.Prompt = cmp.Or(t.Prompt, label(e.Text))
+	case envelope.TokenUsage:
+		t.Tokens = t.Tokens.Add(e.Tokens())
+		if latest || t.Model == "" {
+			t.Model = cmp.Or(label(e.Model), t.Model)
+		}
+	case envelope.TurnStarted:
+		if !e.Recovered || !at.Before(t.TurnTime) {
+			t.TurnID, t.TurnTime, t.TurnEnd, t.Ended = e.TurnID, at, "", false
+		}
+	case envelope.TurnEnded:
+		if e.TurnID == t.TurnID {
+			t.TurnEnd = e.EndReason
+		}
+	}
+}
+
+func label(text string) string {
+	return strings.ToValidUTF8(text[:min(len(text), maxLabel)], "")
+}
