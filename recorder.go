@@ -76,6 +76,17 @@ func New(sink Sink, opts *Options) *Recorder {
 // Emitting reports whether the gate is open.
 func (r *Recorder) Emitting() bool { return r.opts.Emit }
 
+// HasHistory reports whether the gate is open and the sink is a [Historian]. Only
+// then can a source append a thread's whole history and have just the missing
+// part recorded, whichever process recorded the rest.
+func (r *Recorder) HasHistory() bool {
+	if !r.Emitting() {
+		return false
+	}
+	_, ok := r.writer.sink.(Historian)
+	return ok
+}
+
 // OptOut returns the notifications that the recorder has no use for, to be given
 // as capabilities.optOutNotificationMethods at initialize: the deltas if the gate
 // is closed, and none if it is open.

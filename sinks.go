@@ -16,7 +16,8 @@ type SinkFunc func(ctx context.Context, batch []envelope.Envelope) error
 func (f SinkFunc) Write(ctx context.Context, batch []envelope.Envelope) error { return f(ctx, batch) }
 
 // JSONLines returns a sink that writes each envelope to w as a line of JSON. It
-// hands w whole lines, holds nothing back, and can be shared by recorders.
+// hands w whole lines, holds nothing back, and can be shared by recorders. A write
+// to w cannot be cancelled: if one hangs, the recorder stalls and leaves it behind.
 func JSONLines(w io.Writer) Sink { return &jsonLines{w: w} }
 
 type jsonLines struct {
