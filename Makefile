@@ -2,9 +2,11 @@
 # internal/testenv names the same versions of Codex.
 CODEX_VERSIONS        := 0.147.0 0.177.3
 GOLANGCI_LINT_VERSION := v2.15.0
+NATS_SERVER_VERSION   := v2.15.3
 
 CODEX         := $(CODEX_VERSIONS:%=.tools/codex-%/.installed)
 GOLANGCI_LINT := .tools/bin/.golangci-lint-$(GOLANGCI_LINT_VERSION).installed
+NATS_SERVER   := .tools/bin/.nats-server-$(NATS_SERVER_VERSION).installed
 
 .PHONY: test lint tools schemas
 
@@ -18,7 +20,7 @@ lint: $(GOLANGCI_LINT)
 	.tools/bin/golangci-lint run ./...
 	go mod tidy -diff
 
-tools: $(CODEX) $(GOLANGCI_LINT)
+tools: $(CODEX) $(GOLANGCI_LINT) $(NATS_SERVER)
 
 # npm succeeds even if it fails to fetch the native binary, which is an optional
 # dependency, so Codex has to run before it counts as installed.
@@ -31,6 +33,11 @@ tools: $(CODEX) $(GOLANGCI_LINT)
 $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 	rm -f $(@D)/.golangci-lint-*.installed
+	touch $@
+
+$(NATS_SERVER):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/nats-io/nats-server/v2@$(NATS_SERVER_VERSION)
+	rm -f $(@D)/.nats-server-*.installed
 	touch $@
 
 # schemas regenerates the pinned protocol schemas. One file has every definition.
