@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 )
 
 // Failed returns a channel that is closed at the recorder's one terminal fault:
@@ -73,6 +74,25 @@ func (r *Recorder) close(ctx context.Context) error {
 	undelivered := &UndeliveredError{Count: r.Stats().Queued, Err: cmp.Or(r.Err(), err)}
 	if unsafe, ok := errors.AsType[*UndeliveredError](err); ok {
 		undelivered.Count, undelivered.Err = undelivered.Count+unsafe.Count, unsafe.Err
+	} else {
+		undelivered.Count += r.held(ctx)
 	}
 	return undelivered
+}
+
+// held returns how many envelopes a [Flusher] has accepted and not made safe. It
+// does not wait for them, and leaves behind a sink that ignores its context.
+func (r *Recorder) held(ctx context.Context) int {
+	ctx, cancel := context.WithCancel(ctx)
+	cancel()
+	answer := make(chan error, 1)
+	go func() { answer <- flush(ctx, r.writer.sink) }()
+	select {
+	case err := <-answer:
+		if unsafe, ok := errors.AsType[*UndeliveredError](err); ok {
+			return unsafe.Count
+		}
+	case <-time.After(stopGrace):
+	}
+	return 0
 }

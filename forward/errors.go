@@ -17,6 +17,9 @@ var (
 	// ErrCursorLost says that the server asks for an envelope that the sink does not
 	// hold: one that it had called persisted, or that an earlier process sent.
 	ErrCursorLost = errors.New("the server's cursor is outside the resend window")
+	// ErrServerAhead says that the server has a seq from another writer, and so skips
+	// the envelope that this sink has there.
+	ErrServerAhead = errors.New("the server has more of the thread than this sink sent it")
 )
 
 // ErrClosed is returned by a sink that has been closed.
@@ -25,7 +28,8 @@ var ErrClosed = errors.New("the forwarding sink is closed")
 // A ThreadError says that a thread's transcript on the server will stay incomplete.
 type ThreadError struct {
 	ThreadID string
-	// Err wraps [ErrRejected], [ErrNoProgress], [ErrNotAccepted] or [ErrCursorLost].
+	// Err wraps [ErrRejected], [ErrNoProgress], [ErrNotAccepted], [ErrCursorLost] or
+	// [ErrServerAhead].
 	Err error
 }
 

@@ -26,11 +26,12 @@ func (m *marks) put(threadID string, p steno.Position) {
 	*m = append(*m, mark{threadID, p})
 }
 
-func (m *marks) take(threadID string) (p steno.Position) {
+func (m *marks) take(threadID string) (p steno.Position, found bool) {
 	if i := slices.IndexFunc(*m, func(k mark) bool { return k.threadID == threadID }); i >= 0 {
-		p, *m = (*m)[i].position, slices.Delete(*m, i, i+1)
+		p, found = (*m)[i].position, true
+		*m = slices.Delete(*m, i, i+1)
 	}
-	return p
+	return p, found
 }
 
 // follow moves a thread's mark past its next canonical envelope.

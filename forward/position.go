@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/steno/steno"
 )
@@ -29,7 +30,7 @@ func (s *Sink) Position(ctx context.Context, threadID string) (steno.Position, e
 		return t.position(), nil
 	}
 	t.mark.NextSeq += t.shift
-	t.asking, t.numbered, t.next, t.shift = true, false, 0, 0
+	t.asking, t.numbered, t.guessed, t.next, t.shift = true, false, false, 0, 0
 	s.wake(t)
 
 	patience, cancel := context.WithTimeout(ctx, cursorWait)
@@ -39,20 +40,24 @@ func (s *Sink) Position(ctx context.Context, threadID string) (steno.Position, e
 		return steno.Position{}, err
 	}
 	if t.asking {
-		t.numbered = true
+		t.numbered, t.guessed = true, true
 		s.setTrouble(t, cmp.Or(t.trouble, errNoCursor))
 	}
 	return t.position(), nil
 }
 
 // anchor takes the server's cursor for a thread that asked.
-func (s *Sink) anchor(t *thread, cursor int64) {
+func (s *Sink) anchor(t *thread, cursor int64) error {
 	t.asking = false
 	switch {
 	case !t.numbered:
 		t.numbered, t.next, t.unsent = true, cursor+1, cursor+1
-	case cursor > 0:
+	case cursor <= 0: // at most a session_started, which a thread has once
+	case t.guessed:
 		t.shift, t.unsent = cursor, 1
 		s.release(t, 0)
+	case cursor >= t.unsent:
+		return fmt.Errorf("%w: it stands at seq %d, and would skip from %d", ErrServerAhead, cursor, t.unsent)
 	}
+	return nil
 }

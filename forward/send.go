@@ -57,15 +57,10 @@ func (s *Sink) run(t *thread) {
 // deliver sends b until the server answers. An error is terminal.
 func (s *Sink) deliver(t *thread, b batch) error {
 	for backoff := minBackoff; s.ctx.Err() == nil; backoff = min(2*backoff, maxBackoff) {
-		end := t.next - 1 + t.shift
 		s.mu.Unlock()
 		a, err := s.exchange(t.id, b.encode())
 		if err != nil && s.ctx.Err() == nil {
 			s.opts.Logger.Warn("a batch was not delivered", "thread", t.id, "cause", err)
-		}
-		if err == nil && b.last >= 0 && a.accepted > end {
-			s.opts.Logger.Warn("the server is ahead, and skips what it is sent; has the thread another writer?",
-				"thread", t.id, "accepted", a.accepted, "written", end)
 		}
 		s.mu.Lock()
 		switch {
@@ -90,10 +85,13 @@ func (s *Sink) deliver(t *thread, b batch) error {
 // settle applies the rules of an ack that is not a rejection.
 func (s *Sink) settle(t *thread, b batch, a ack) error {
 	if b.question {
-		s.anchor(t, a.accepted)
+		return s.anchor(t, a.accepted)
 	}
 	if b.last < 0 {
 		return nil
+	}
+	if t.sent = max(t.sent, b.last+t.shift); a.accepted > t.sent {
+		return fmt.Errorf("%w: it stands at seq %d after %d", ErrServerAhead, a.accepted, t.sent)
 	}
 	unsent := b.last + 1
 	if a.expected >= 0 {
@@ -137,7 +135,11 @@ func (s *Sink) retire(t *thread) {
 		t.window = nil
 		if t.shift == 0 {
 			delete(s.threads, t.id)
-			s.recent.put(t.id, t.mark)
+			if t.numbered {
+				s.recent.put(t.id, t.position())
+			} else if t.marked {
+				s.recent.put(t.id, t.mark)
+			}
 		}
 	}
 }

@@ -106,7 +106,9 @@ func (s *Sink) Flush(ctx context.Context) error {
 		ends[t] = t.next
 	}
 	err := s.await(ctx, func() bool {
-		maps.DeleteFunc(ends, func(t *thread, end int64) bool { return t.stopped || t.first() >= end })
+		maps.DeleteFunc(ends, func(t *thread, end int64) bool {
+			return t.stopped || len(t.window) == 0 || t.first() >= end // Position may renumber an empty one
+		})
 		return len(ends) == 0
 	})
 	return s.undelivered(err)

@@ -81,8 +81,9 @@ func TestTerminalAckStopsOneThreadLoudly(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			server, sends := &wirecompat.Server{PersistLag: 2}, 0
+			seedThread(t, server, "bad", 2, true)
 			sink := forward.New(forward.TransportFunc(func(ctx context.Context, id string, batch []byte) ([]byte, error) {
-				if id == "good" {
+				if id == "good" || string(batch) == "[]" {
 					return server.Send(ctx, id, batch)
 				}
 				sends++
@@ -105,6 +106,9 @@ func TestBacksOffWithTheSameCanonicalEnvelopes(t *testing.T) {
 		var got []string
 		start := time.Now()
 		sink := forward.New(forward.TransportFunc(func(_ context.Context, _ string, batch []byte) ([]byte, error) {
+			if string(batch) == "[]" {
+				return []byte(`{"accepted_seq":-1,"persisted_seq":-1}`), nil
+			}
 			got = append(got, fmt.Sprint(time.Since(start).Seconds(), ":", len(decode(t, batch))))
 			return []byte("{}"), nil
 		}), &forward.Options{WindowCount: 3})

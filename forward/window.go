@@ -36,9 +36,14 @@ type thread struct {
 	unsent int64
 	// asking holds the thread back until the server has told its cursor.
 	asking bool
-	shift  int64
-	// mark is where the billing stood after the last envelope written.
-	mark steno.Position
+	// guessed says that Position called the thread new without that answer.
+	guessed bool
+	shift   int64
+	// sent is the highest of the server's seqs that a batch has had.
+	sent int64
+	// mark is where the billing stood after the last envelope written, if marked.
+	mark   steno.Position
+	marked bool
 	// gaps counts the resends asked for since the cursor last moved forward.
 	gaps int
 
@@ -72,7 +77,8 @@ func measure(batch []envelope.Envelope) (entries []*entry, need load, err error)
 func (s *Sink) thread(id string) *thread {
 	t := s.threads[id]
 	if t == nil {
-		t = &thread{id: id, mark: s.recent.take(id), work: make(chan struct{}, 1)}
+		t = &thread{id: id, work: make(chan struct{}, 1)}
+		t.mark, t.marked = s.recent.take(id)
 		s.threads[id] = t
 	}
 	return t
@@ -82,6 +88,8 @@ func (s *Sink) thread(id string) *thread {
 func (s *Sink) hold(t *thread, e *entry) {
 	if !t.numbered {
 		t.numbered, t.unsent = true, e.Seq
+		// Numbers from elsewhere, such as a Tee's first sink, may be taken on the server.
+		t.asking = t.asking || !t.marked || t.mark.NextSeq != e.Seq
 	}
 	t.next = e.Seq + 1
 	t.follow(&e.Envelope)
