@@ -12,9 +12,11 @@ import (
 	"github.com/steno/steno/usage"
 )
 
+var billHeader = []string{"model", "input", "cached", "cache write", "output", "reasoning"}
+
 // bill prints a row for each model of each thread, and the total of several.
 func (t *Text) bill() {
-	rows := [][]string{{"model", "input", "cached", "cache write", "output", "reasoning"}}
+	rows := [][]string{billHeader}
 	var total, reverted usage.Tokens
 	for _, th := range t.threads {
 		for _, model := range slices.Sorted(maps.Keys(th.Bill)) {

@@ -32,15 +32,18 @@ func (p *page) diff(c change, cwd string) {
 			lines[cmp.Or(sign, line)[0]]++
 		}
 	}
-	title := cmp.Or(c.Kind, "change") + " " + relative(c.Path, cwd) + when(c.MovePath != "", " → "+relative(c.MovePath, cwd))
 	size := when(lines['+'] > 0, fmt.Sprintf("+%d ", lines['+'])) + when(lines['-'] > 0, fmt.Sprintf("-%d", lines['-']))
-	p.line(bold, "├ "+dotted(title, strings.TrimSpace(size)))
+	p.line(bold, "├ "+dotted(c.title(cwd), strings.TrimSpace(size)))
 
 	p.shortened(c.Diff, diffHead, func(s string) {
 		for line := range strings.Lines(s) {
 			p.lines(quoted, diffStyles[cmp.Or(sign, line)[0]], sign+line)
 		}
 	})
+}
+
+func (c change) title(cwd string) string {
+	return cmp.Or(c.Kind, "change") + " " + relative(c.Path, cwd) + when(c.MovePath != "", " → "+relative(c.MovePath, cwd))
 }
 
 func relative(path, cwd string) string {

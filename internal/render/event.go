@@ -13,10 +13,7 @@ import (
 func (t *Text) event(th *thread, e *envelope.Envelope, c transcript.Change) {
 	switch e.Kind {
 	case envelope.SessionStarted:
-		t.heading(th, bold, "━━ "+dotted("Thread "+th.ID, t.lineage(th), when(e.Detail().Resumed, "resumed")))
-		if about := dotted(e.Model, e.Cwd); about != "" {
-			t.lines(speech, dim, " "+oneLine(about))
-		}
+		t.opening(th, e.Detail().Resumed)
 	case envelope.SessionTitle:
 		t.heading(th, bold, "━━ Title: "+e.Text)
 	case envelope.SessionEnded:
@@ -31,11 +28,20 @@ func (t *Text) event(th *thread, e *envelope.Envelope, c transcript.Change) {
 	}
 }
 
-func (t *Text) lineage(th *thread) string {
-	if th.Fork {
-		return "fork of " + cmp.Or(t.threadName(th.ParentID), "another thread")
+func (t *Text) opening(th *thread, resumed bool) {
+	t.heading(th, bold, "━━ "+dotted("Thread "+th.ID, t.lineage(th), when(resumed, "resumed")))
+	if about := dotted(th.Model, th.Cwd); about != "" {
+		t.lines(speech, dim, " "+oneLine(about))
 	}
-	return when(th.ParentID != "", "sub-agent of "+t.threadName(th.ParentID))
+}
+
+func (t *Text) lineage(th *thread) string { return th.lineage(t.threadName(th.ParentID)) }
+
+func (th *thread) lineage(parent string) string {
+	if th.Fork {
+		return "fork of " + cmp.Or(parent, "another thread")
+	}
+	return when(th.ParentID != "", "sub-agent of "+parent)
 }
 
 func (th *thread) turnName(turn *transcript.Turn) string {
@@ -48,14 +54,19 @@ func (th *thread) turnName(turn *transcript.Turn) string {
 var endStyles = map[envelope.EndReason]style{envelope.Completed: dim, envelope.Interrupted: yellow}
 
 func (t *Text) turnEnded(th *thread, e *envelope.Envelope, c transcript.Change) {
+	t.heading(th, cmp.Or(endStyles[e.EndReason], alarm), "── "+th.ending(e, c))
+	t.lines(speech, red, trimmed(e.Text))
+}
+
+// ending says how a turn ended, and what it took.
+func (th *thread) ending(e *envelope.Envelope, c transcript.Change) string {
 	tokens := c.Turn.Bill.Total()
-	t.heading(th, cmp.Or(endStyles[e.EndReason], alarm), "── "+dotted(
+	return dotted(
 		th.turnName(c.Turn)+" "+cmp.Or(string(e.EndReason), "ended")+when(e.EndReason == envelope.Lost, ": the recording ends before it does"),
 		when(e.Recovered, "recovered"+when(c.Superseded, ", so no longer lost")),
 		duration(e.Detail().DurationMs),
 		when(!tokens.IsZero(), grouped(tokens.Input)+" tokens in, "+grouped(tokens.Output)+" out"),
-	))
-	t.lines(speech, red, trimmed(e.Text))
+	)
 }
 
 // warnings labels the notes that the reader must not miss.

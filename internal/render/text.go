@@ -2,6 +2,7 @@
 //
 // The text format only ever appends, so it suits a pipe as well as a terminal.
 // What is later reverted or superseded is marked where that becomes known.
+// [Text.Show] and [Markdown] start from a fold, in which that is already gone.
 package render
 
 import (
@@ -43,7 +44,7 @@ type Text struct {
 
 // A thread is a fold, with the numbers that the reader knows it and its turns by.
 type thread struct {
-	transcript.Thread
+	*transcript.Thread
 	number int
 	turns  map[*transcript.Turn]int
 }
@@ -97,6 +98,10 @@ func (t *Text) add(e *envelope.Envelope) {
 	for _, item := range c.Vanished {
 		t.withdraw(th, item, c.Superseded)
 	}
+	t.print(th, e, c)
+}
+
+func (t *Text) print(th *thread, e *envelope.Envelope, c transcript.Change) {
 	switch {
 	case c.Skipped:
 	case c.Item == nil:
@@ -119,11 +124,20 @@ func (t *Text) add(e *envelope.Envelope) {
 func (t *Text) thread(id string) *thread {
 	th := t.byID[id]
 	if th == nil {
-		th = &thread{number: len(t.threads) + 1, turns: map[*transcript.Turn]int{}}
+		th = t.adopt(id, new(transcript.Thread))
 		th.Outline = true
-		t.threads, t.byID[id] = append(t.threads, th), th
 	}
 	return th
+}
+
+func (t *Text) adopt(id string, fold *transcript.Thread) *thread {
+	th := newThread(fold, len(t.threads)+1)
+	t.threads, t.byID[id] = append(t.threads, th), th
+	return th
+}
+
+func newThread(fold *transcript.Thread, number int) *thread {
+	return &thread{Thread: fold, number: number, turns: map[*transcript.Turn]int{}}
 }
 
 // heading starts a block. Once there are several threads, it says whose.

@@ -1,0 +1,46 @@
+package report
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/steno/steno/store"
+	"github.com/steno/steno/transcript"
+)
+
+// unreadable is the code of a finding that the store fails to give a thread back.
+const unreadable transcript.Code = "unreadable"
+
+// A Verdict is the judgement of one stored thread.
+type Verdict struct {
+	ThreadID  string             `json:"thread_id"`
+	Envelopes int64              `json:"envelopes"`
+	Complete  bool               `json:"complete"`
+	Findings  transcript.Verdict `json:"findings"`
+}
+
+// Verify reads a thread and judges it. What keeps it from being read is a finding.
+func Verify(ctx context.Context, s store.Store, t store.Thread) Verdict {
+	v := Verdict{ThreadID: t.ID, Findings: transcript.Verdict{}}
+	fold := transcript.Thread{Outline: true, ID: t.ID}
+	var next int64
+	var failure error
+	for e, err := range s.History(ctx, t.ID, 0) {
+		if failure = err; err != nil {
+			break
+		}
+		fold.Add(e)
+		v.Envelopes, next = v.Envelopes+1, e.Seq+1
+	}
+	v.Findings = append(v.Findings, fold.Verdict()...)
+	if failure != nil {
+		v.Findings = append(v.Findings, transcript.Finding{Severity: transcript.Damaged, Code: unreadable, Seq: next, Text: failure.Error()})
+	} else if next < t.NextSeq {
+		v.Findings = append(v.Findings, transcript.Finding{
+			Severity: transcript.Missing, Code: transcript.Numbering, Seq: next,
+			Text: fmt.Sprintf("the thread ends after %d of its %d envelopes", next, t.NextSeq),
+		})
+	}
+	v.Complete = v.Findings.Complete()
+	return v
+}
