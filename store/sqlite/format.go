@@ -1,0 +1,119 @@
+package sqlite
+
+import (
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/steno/steno/store"
+)
+
+const (
+	applicationID = 0x53544e4f // "STNO"
+	formatVersion = 1
+)
+
+// A thread's n is never used again, so a reader cannot mistake a thread that was
+// written anew for the one that it began with. Each write to a thread and each
+// deletion takes the next change number, which is what watchers go by.
+const schema = `
+CREATE TABLE threads (
+	n       INTEGER PRIMARY KEY AUTOINCREMENT,
+	id      TEXT NOT NULL UNIQUE,
+	parent  TEXT NOT NULL,
+	updated INTEGER NOT NULL, -- in 100 ns since the year 1
+	change  INTEGER NOT NULL,
+	summary TEXT NOT NULL     -- JSON
+) STRICT;
+CREATE INDEX threads_by_time ON threads (updated DESC, id);
+CREATE INDEX threads_by_parent ON threads (parent, updated DESC, id) WHERE parent <> '';
+CREATE INDEX threads_by_change ON threads (change);
+CREATE TABLE envelopes (
+	thread INTEGER NOT NULL, -- threads.n
+	seq    INTEGER NOT NULL,
+	json   TEXT NOT NULL,
+	PRIMARY KEY (thread, seq)
+) STRICT;
+CREATE TABLE deletions (
+	change INTEGER PRIMARY KEY,
+	id     TEXT NOT NULL
+) STRICT;`
+
+const (
+	selectVersion = `PRAGMA user_version`
+	selectThread  = `SELECT n, summary FROM threads WHERE id = ?`
+	selectChange  = `SELECT max(coalesce((SELECT max(change) FROM threads), 0), coalesce((SELECT max(change) FROM deletions), 0))`
+)
+
+// setUp creates the tables of an empty file, and checks the version of any other.
+// The log comes last, so that the application id is in the file itself.
+func setUp(db *sql.DB, mustExist bool) error {
+	err := checkVersion(db.QueryRow(selectVersion))
+	if errors.Is(err, fs.ErrNotExist) && !mustExist {
+		err = createTables(db)
+	}
+	if err != nil {
+		return err
+	}
+	var mode string
+	if err := db.QueryRow("PRAGMA journal_mode = wal").Scan(&mode); err != nil || mode == "wal" {
+		return err
+	}
+	return errors.New("its file system does not support a write-ahead log")
+}
+
+func createTables(db *sql.DB) error {
+	tx, err := db.Begin()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := checkVersion(tx.QueryRow(selectVersion)); !errors.Is(err, fs.ErrNotExist) {
+		return err // another process came first
+	}
+	if _, err := tx.Exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d; %s", applicationID, formatVersion, schema)); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+func checkVersion(row *sql.Row) error {
+	var version int
+	switch err := row.Scan(&version); {
+	case err != nil:
+		return err
+	case version > formatVersion:
+		return fmt.Errorf("%w (version %d; this steno reads version %d)", store.ErrNewerFormat, version, formatVersion)
+	case version < 1:
+		return fs.ErrNotExist
+	}
+	return nil
+}
+
+// scanThread reads the result of selectThread. Without one, n is 0.
+func scanThread(row *sql.Row) (n int64, t store.Thread, err error) {
+	var summary []byte
+	if err = row.Scan(&n, &summary); errors.Is(err, sql.ErrNoRows) {
+		return 0, t, nil
+	} else if err == nil {
+		t, err = decodeThread(summary)
+	}
+	return n, t, err
+}
+
+func decodeThread(summary []byte) (t store.Thread, err error) {
+	if err := json.Unmarshal(summary, &t); err != nil {
+		return t, fmt.Errorf("%w: a thread's summary: %w", errDamaged, err)
+	}
+	return t, nil
+}
+
+// ticks is t for the column updated, rounded down, and held to just outside the
+// years that an envelope can have.
+func ticks(t time.Time) int64 {
+	const first, last = -62135596800, 253402300799
+	return (min(max(t.Unix(), first-1), last+1)-first)*1e7 + int64(t.Nanosecond()/100)
+}

@@ -1,0 +1,145 @@
+// Package sqlite keeps transcripts in one file, which several processes of one
+// machine may write and read at once. The file must not be on a network drive.
+//
+// Use [Open] to open or create a store, and [DefaultPath] for the user's own.
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/steno/steno/store"
+	"github.com/steno/steno/store/internal/backend"
+)
+
+const maxReaders = 4
+
+// Options configure [Open]. Nil means the defaults.
+type Options struct {
+	// MustExist makes Open create nothing. If there is no store, its error wraps
+	// [io/fs.ErrNotExist].
+	MustExist bool
+}
+
+// A Store is a [store.Store] in an SQLite database. A call that finds another
+// process writing waits for as long as its context allows.
+type Store struct {
+	path   string
+	db     *sql.DB
+	writer *writer
+	poller poller
+
+	closing   chan struct{}
+	inUse     sync.RWMutex // shared by all that use db
+	closeOnce sync.Once
+}
+
+var _ store.Store = (*Store)(nil)
+
+// Open opens the store at path. If there is none it creates one, with the folders
+// above it, for the user alone to read. It leaves any other file as it is, and
+// refuses a later release's format with [store.ErrNewerFormat].
+func Open(ctx context.Context, path string, opts *Options) (*Store, error) {
+	if path == "" {
+		return nil, errors.New("the store's path is empty")
+	}
+	s := &Store{path: path, closing: make(chan struct{})}
+	s.poller.wake = make(chan struct{}, 1)
+	if err := s.open(ctx, opts != nil && opts.MustExist); err != nil {
+		_ = s.Close() // nothing was written
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Store) open(ctx context.Context, mustExist bool) error {
+	path, err := filepath.Abs(s.path)
+	if err == nil {
+		err = s.retry(ctx, func() error { return claim(path, mustExist) })
+	}
+	if err == nil {
+		s.db, err = sql.Open("sqlite", dsn(path, settings))
+	}
+	if err != nil {
+		return s.explain(err)
+	}
+	s.db.SetMaxOpenConns(maxReaders + 1)
+	s.db.SetMaxIdleConns(maxReaders + 1)
+	return s.do(ctx, func() (err error) {
+		if err := setUp(s.db, mustExist); err != nil {
+			return err
+		}
+		s.writer, err = newWriter(s.db)
+		return err
+	})
+}
+
+// Close ends the watches, waits for the calls in progress, and releases the file.
+// Closing again does nothing.
+func (s *Store) Close() (err error) {
+	s.closeOnce.Do(func() {
+		close(s.closing)
+		s.poller.stop()
+		s.inUse.Lock()
+		defer s.inUse.Unlock()
+		if s.writer != nil {
+			err = s.writer.close()
+		}
+		if s.db != nil {
+			err = errors.Join(err, s.db.Close())
+		}
+	})
+	return s.explain(err)
+}
+
+// do runs one short use of the database. Statements get no context: watching one
+// costs a goroutine for each, and only the wait for a lock can be long.
+func (s *Store) do(ctx context.Context, use func() error) error {
+	s.inUse.RLock()
+	defer s.inUse.RUnlock()
+	return s.explain(s.retry(ctx, use))
+}
+
+// retry calls try until it finds the database unlocked.
+func (s *Store) retry(ctx context.Context, try func() error) error {
+	select {
+	case <-s.closing:
+		return backend.ErrClosed
+	case <-ctx.Done():
+		return ctx.Err()
+	default:
+	}
+	for pause := 500 * time.Microsecond; ; pause = min(2*pause, 8*time.Millisecond) {
+		if err := try(); !busy(err) {
+			return err
+		}
+		select {
+		case <-time.After(pause/2 + rand.N(pause)):
+		case <-s.closing:
+			return backend.ErrClosed
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for another process's lock: %w", ctx.Err())
+		}
+	}
+}
+
+// each calls scan for the rows of a query, until it returns false or an error.
+func (s *Store) each(query string, args []any, scan func(*sql.Rows) (more bool, err error)) error {
+	rows, err := s.db.Query(query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if more, err := scan(rows); !more || err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}

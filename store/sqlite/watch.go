@@ -1,0 +1,120 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"iter"
+	"sync"
+	"time"
+
+	"github.com/steno/steno/store"
+	"github.com/steno/steno/store/internal/backend"
+)
+
+const pollInterval = 40 * time.Millisecond
+
+const selectChanges = `
+SELECT change, id, summary FROM threads WHERE change > ?1
+UNION ALL SELECT change, id, NULL FROM deletions WHERE change > ?1
+ORDER BY change`
+
+// A poller reads a Store's changes for all of its watchers. Its goroutine runs only
+// while there are some.
+type poller struct {
+	hub  backend.Hub
+	wake chan struct{}
+	wg   sync.WaitGroup
+
+	mu      sync.Mutex
+	running bool
+	seen    int64     // the last change published
+	changes *sql.Stmt // selectChanges, which lasts as long as the database
+}
+
+// Watch implements [store.Store]. It reports this Store's changes at once, and
+// looks for those of others every 40 ms.
+func (s *Store) Watch(ctx context.Context) (iter.Seq2[store.Thread, error], error) {
+	p := &s.poller
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := s.do(ctx, func() (err error) {
+		if p.running {
+			return p.publish() // what came before is for the earlier watchers alone
+		}
+		if p.changes == nil {
+			if p.changes, err = s.db.Prepare(selectChanges); err != nil {
+				return err
+			}
+		}
+		return s.db.QueryRow(selectChange).Scan(&p.seen)
+	}); err != nil {
+		return nil, err
+	}
+	if !p.running {
+		p.running = true
+		p.wg.Go(s.poll)
+	}
+	return p.hub.Watch(ctx), nil
+}
+
+func (s *Store) poll() {
+	p := &s.poller
+	ticker := time.NewTicker(pollInterval)
+	defer ticker.Stop()
+	for running := true; running; {
+		select {
+		case <-ticker.C:
+		case <-p.wake:
+		case <-s.closing:
+		}
+		p.mu.Lock()
+		// A lock is left for the next tick, since Watch may be waiting for mu.
+		if err := s.do(context.Background(), func() error {
+			if err := p.publish(); !busy(err) {
+				return err
+			}
+			return nil
+		}); err != nil {
+			p.hub.Fail(err)
+		}
+		running = !p.hub.Idle()
+		p.running = running
+		p.mu.Unlock()
+	}
+}
+
+func (p *poller) publish() error {
+	rows, err := p.changes.Query(p.seen)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var t store.Thread
+		var summary []byte
+		err := rows.Scan(&p.seen, &t.ID, &summary)
+		if err == nil && summary != nil {
+			t, err = decodeThread(summary)
+		}
+		if err != nil {
+			return err
+		}
+		p.hub.Publish(t)
+	}
+	return rows.Err()
+}
+
+func (p *poller) nudge() {
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+// stop waits for the goroutine of a Store that is closing.
+func (p *poller) stop() {
+	p.mu.Lock() // once it is free, no Watch can succeed
+	p.hub.Fail(backend.ErrClosed)
+	p.mu.Unlock()
+	p.wg.Wait()
+}
