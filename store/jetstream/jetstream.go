@@ -1,0 +1,193 @@
+// Package jetstream keeps transcripts in a NATS JetStream stream, for daemons on
+// many machines.
+//
+// Use [Open] to connect, and [OptionsFromEnv] for the credentials that the usual
+// NATS variables name. While the servers are out of reach or have no quorum, every
+// method of a [Store] tries again until its context ends, so a recorder ends in
+// its stall fault.
+package jetstream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	natsjs "github.com/nats-io/nats.go/jetstream"
+
+	"github.com/steno/steno/store"
+)
+
+const (
+	defaultStream = "STENO"
+	// format is the version of the layout, kept in the stream's metadata.
+	format    = 1
+	formatKey = "steno.format"
+	// openTimeout outlasts an election.
+	openTimeout = 20 * time.Second
+)
+
+// Options configures a [Store]. A zero field means its default.
+type Options struct {
+	// Stream names the stream: letters, digits, '-' and '_'. The default is "STENO".
+	Stream string
+	// Replicas is how many servers hold a new stream, from 1 to 5. The default is 3
+	// in a cluster and 1 otherwise. If it is set, a stream with fewer is refused.
+	Replicas int
+	// MustExist makes Open create nothing, and fail with an error that wraps
+	// [fs.ErrNotExist] if the stream is not there.
+	MustExist bool
+	// NATS has options for the connection, such as credentials and TLS. They
+	// override the store's own, which make it reconnect without end.
+	NATS []nats.Option
+}
+
+// A Store is a [store.Store] in one stream.
+type Store struct {
+	conn   *nats.Conn
+	js     natsjs.JetStream
+	stream natsjs.Stream
+	name   string
+	// maxMessage is the stream's limit on a message, if it is positive.
+	maxMessage int
+	heads      heads
+
+	open  context.Context
+	close context.CancelFunc
+}
+
+var _ store.Store = (*Store)(nil)
+
+// Open connects to the servers of url, and opens the stream or creates it. The url is
+//
+//	nats://[USER:PASSWORD@|TOKEN@]HOST[:PORT][,HOST[:PORT]…][?stream=NAME&replicas=N]
+//
+// or the same with tls://. What it says overrides opts, which may be nil. Open
+// fails at once if no server answers, and waits 20 seconds for a quorum. No error
+// holds a password or token.
+func Open(ctx context.Context, url string, opts *Options) (*Store, error) {
+	o := *cmp.Or(opts, &Options{})
+	at, err := parseURL(url, &o)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{name: cmp.Or(o.Stream, defaultStream)}
+	if s.conn, err = connect(ctx, at.servers, o.NATS); err != nil {
+		return nil, fmt.Errorf("connecting to NATS at %s: %w", at.hosts, err)
+	}
+	s.open, s.close = context.WithCancel(context.Background())
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	if err := s.attach(ctx, &o); err != nil {
+		_ = s.Close()
+		return nil, fmt.Errorf("stream %s at %s: %w", s.name, at.hosts, err)
+	}
+	return s, nil
+}
+
+func connect(ctx context.Context, servers string, options []nats.Option) (*nats.Conn, error) {
+	options = append([]nats.Option{
+		nats.Name("steno"),
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(250 * time.Millisecond),
+		nats.PingInterval(5 * time.Second),
+		// The store repeats a request itself, so a queued one would only be stale.
+		nats.ReconnectBufSize(-1),
+		// The default handler prints.
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
+	}, options...)
+	type result struct {
+		conn *nats.Conn
+		err  error
+	}
+	done := make(chan result)
+	go func() {
+		conn, err := nats.Connect(servers, options...)
+		select {
+		case done <- result{conn, err}:
+		case <-ctx.Done():
+			if err == nil {
+				conn.Close()
+			}
+		}
+	}()
+	select {
+	case r := <-done:
+		return r.conn, r.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// attach finds or creates the stream.
+func (s *Store) attach(ctx context.Context, o *Options) (err error) {
+	if s.js, err = natsjs.New(s.conn); err != nil {
+		return err
+	}
+	clustered := s.conn.ConnectedClusterName() != ""
+	config := natsjs.StreamConfig{
+		Name: s.name, Description: "steno transcripts", Subjects: []string{s.subject(">")},
+		Storage: natsjs.FileStorage, Replicas: o.Replicas, Discard: natsjs.DiscardNew, AllowRollup: true,
+		Metadata: map[string]string{formatKey: strconv.Itoa(format)},
+	}
+	if clustered {
+		config.Replicas = cmp.Or(o.Replicas, 3)
+	}
+	err = s.retry(ctx, func(ctx context.Context) (err error) {
+		s.stream, err = s.js.Stream(ctx, s.name)
+		switch {
+		case errors.Is(err, nats.ErrNoResponders) && !clustered:
+			return errors.New("JetStream is not enabled on the server")
+		case !errors.Is(err, natsjs.ErrStreamNotFound):
+			return err
+		case o.MustExist:
+			return fmt.Errorf("there is no store yet: %w", fs.ErrNotExist)
+		}
+		s.stream, err = s.js.CreateStream(ctx, config)
+		if errors.Is(err, natsjs.ErrStreamNameAlreadyInUse) {
+			return fmt.Errorf("%w: %w", errAgain, err)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	found := &s.stream.CachedInfo().Config
+	s.maxMessage = int(found.MaxMsgSize)
+	return s.check(found, o.Replicas)
+}
+
+// check refuses a stream that is not steno's, or that cannot keep its promises.
+func (s *Store) check(c *natsjs.StreamConfig, replicas int) error {
+	version, err := strconv.Atoi(c.Metadata[formatKey])
+	switch {
+	case err != nil || version < 1:
+		return errors.New("it is not a steno store; name another with ?stream=NAME")
+	case version > format:
+		return fmt.Errorf("%w (it has format %d, and this release reads %d)", store.ErrNewerFormat, version, format)
+	case !slices.Contains(c.Subjects, s.subject(">")):
+		return fmt.Errorf("its subjects must include %s", s.subject(">"))
+	case c.Retention != natsjs.LimitsPolicy || c.MaxAge > 0 || c.MaxMsgsPerSubject > 0 ||
+		c.Discard != natsjs.DiscardNew && (c.MaxMsgs > 0 || c.MaxBytes > 0):
+		return errors.New("it would drop old messages; give it limits retention, discard new, and no max_age or max_msgs_per_subject")
+	case c.Storage != natsjs.FileStorage || c.PersistMode == natsjs.AsyncPersistMode:
+		return errors.New("it would confirm what is only in memory; give it file storage and the default persist_mode")
+	case c.AllowDirect:
+		return errors.New("it would let followers answer with stale data; turn allow_direct off")
+	case c.Replicas < replicas:
+		return fmt.Errorf("it has %d of the %d replicas asked for; raise them with \"nats stream edit\"", c.Replicas, replicas)
+	}
+	return nil
+}
+
+// Close ends all calls and watches, and closes the connection.
+func (s *Store) Close() error {
+	s.close()
+	s.conn.Close()
+	return nil
+}

@@ -1,0 +1,76 @@
+package jetstream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/steno/steno/store"
+)
+
+// List implements [store.Store]. It reads the summary of every thread, whatever q is.
+func (s *Store) List(ctx context.Context, q store.Query) iter.Seq2[store.Thread, error] {
+	return func(yield func(store.Thread, error) bool) {
+		threads, err := s.matching(ctx, q)
+		if err != nil {
+			yield(store.Thread{}, err)
+			return
+		}
+		for _, t := range slices.SortedFunc(maps.Values(threads), newestFirst) {
+			if !yield(t, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Store) matching(ctx context.Context, q store.Query) (map[string]store.Thread, error) {
+	end, err := s.last(ctx, s.allRuns())
+	if err != nil {
+		return nil, err
+	}
+	threads := map[string]store.Thread{}
+	for r, err := range s.scan(ctx, span{subject: s.allRuns(), until: end.at, latest: true}) {
+		if err != nil {
+			return nil, err
+		}
+		t := r.Thread
+		if r.exists() && strings.HasPrefix(t.ID, q.Prefix) && (q.ParentID == "" || t.ParentID == q.ParentID) &&
+			!t.Updated.Before(q.Since) && (q.After == nil || newestFirst(*q.After, t) < 0) {
+			threads[t.ID] = t
+		} else {
+			delete(threads, t.ID)
+		}
+	}
+	return threads, nil
+}
+
+func newestFirst(a, b store.Thread) int {
+	return cmp.Or(b.Updated.Compare(a.Updated), strings.Compare(a.ID, b.ID))
+}
+
+// Watch implements [store.Store]. It carries on across reconnections and changes
+// of leader, and holds nothing on the server until it is iterated.
+func (s *Store) Watch(ctx context.Context) (iter.Seq2[store.Thread, error], error) {
+	end, err := s.last(ctx, s.allRuns())
+	if err != nil {
+		return nil, err
+	}
+	var used atomic.Bool
+	return func(yield func(store.Thread, error) bool) {
+		if used.Swap(true) {
+			yield(store.Thread{}, errors.New("a watch can be read only once"))
+			return
+		}
+		for r, err := range s.scan(ctx, span{subject: s.allRuns(), after: end.at, until: forever}) {
+			if !yield(r.Thread, err) {
+				return
+			}
+		}
+	}, nil
+}

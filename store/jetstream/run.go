@@ -1,0 +1,126 @@
+package jetstream
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	natsjs "github.com/nats-io/nats.go/jetstream"
+
+	"github.com/steno/steno/store"
+)
+
+// runHeader holds a run's JSON. It is in base64 because servers search the
+// headers' text for their own, and a title is a user's text.
+const runHeader = "Steno-Run"
+
+var errDamaged = errors.New("the store is damaged")
+
+// A run is a message on a thread's subject: consecutive envelopes, one on each line.
+// The last run is the thread's head. One whose NextSeq is 0 is a tombstone.
+type run struct {
+	// Thread is where the thread stands after the run.
+	Thread store.Thread `json:"thread"`
+	// First is the seq of its first envelope.
+	First int64 `json:"first"`
+	// Prev is the stream sequence of the message before it on the subject, or 0.
+	Prev uint64 `json:"prev"`
+	// Parts, if set, is the subject of the messages that hold the lines. The body
+	// is then a JSON array of their stream sequences.
+	Parts string `json:"parts,omitempty"`
+
+	at   uint64 // its stream sequence; 0 if there is no such message
+	body []byte
+	// swept says that this store has swept all the thread's parts since it read the head.
+	swept bool
+}
+
+func (r *run) exists() bool { return r.Thread.NextSeq > 0 }
+
+func (s *Store) subject(tokens ...string) string {
+	return "steno." + s.name + "." + strings.Join(tokens, ".")
+}
+
+func (s *Store) runsOf(threadID string) string { return s.subject("runs", key(threadID)) }
+func (s *Store) allRuns() string               { return s.subject("runs", "*") }
+
+// key makes one short token of any id.
+func key(threadID string) string {
+	sum := sha256.Sum256([]byte(threadID))
+	return hex.EncodeToString(sum[:16])
+}
+
+func (r *run) header() (string, error) {
+	text, err := json.Marshal(r)
+	return base64.StdEncoding.EncodeToString(text), err
+}
+
+func decodeRun(at uint64, header nats.Header, body []byte) (run, error) {
+	r := run{at: at, body: body}
+	text, err := base64.StdEncoding.DecodeString(header.Get(runHeader))
+	if err == nil {
+		err = json.Unmarshal(text, &r)
+	}
+	if err != nil {
+		return run{}, fmt.Errorf("%w: message %d has no valid %s header: %w", errDamaged, at, runHeader, err)
+	}
+	return r, nil
+}
+
+// get asks the stream's leader for a message, which is nil if there is none.
+func (s *Store) get(ctx context.Context, ask func(context.Context) (*natsjs.RawStreamMsg, error)) (msg *natsjs.RawStreamMsg, err error) {
+	err = s.retry(ctx, func(ctx context.Context) (err error) {
+		if msg, err = ask(ctx); errors.Is(err, natsjs.ErrMsgNotFound) {
+			return nil
+		}
+		return err
+	})
+	return msg, err
+}
+
+func asRun(msg *natsjs.RawStreamMsg, err error) (run, error) {
+	if err != nil || msg == nil {
+		return run{}, err
+	}
+	return decodeRun(msg.Sequence, msg.Header, msg.Data)
+}
+
+// last returns the last run that matches subject.
+func (s *Store) last(ctx context.Context, subject string) (run, error) {
+	return asRun(s.get(ctx, func(ctx context.Context) (*natsjs.RawStreamMsg, error) {
+		return s.stream.GetLastMsgForSubject(ctx, subject)
+	}))
+}
+
+// next returns the first run that matches subject, from stream sequence at.
+func (s *Store) next(ctx context.Context, subject string, at uint64) (run, error) {
+	return asRun(s.get(ctx, func(ctx context.Context) (*natsjs.RawStreamMsg, error) {
+		return s.stream.GetMsg(ctx, at, natsjs.WithGetMsgSubject(subject))
+	}))
+}
+
+// lines returns a run's envelopes as JSON, one for each.
+func (s *Store) lines(ctx context.Context, r *run) ([][]byte, error) {
+	body := r.body
+	if r.Parts != "" {
+		var err error
+		if body, err = s.joinParts(ctx, r); err != nil {
+			return nil, err
+		}
+	}
+	var lines [][]byte
+	for line := range bytes.Lines(body) {
+		lines = append(lines, bytes.TrimSuffix(line, []byte("\n")))
+	}
+	if int64(len(lines)) != r.Thread.NextSeq-r.First {
+		return nil, errMissing
+	}
+	return lines, nil
+}
