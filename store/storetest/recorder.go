@@ -40,6 +40,7 @@ func (p *probe) recorded(turns int) {
 		p.equal("a seq", int64(i), e.Seq)
 		got[e.Kind]++
 	}
+	delete(got, envelope.Usage) // a baseline or how full the context is, and no bill
 	p.equal("the envelopes by kind", map[envelope.Kind]int{
 		envelope.SessionStarted: 1, envelope.TurnStarted: turns, envelope.ToolCall: turns,
 		envelope.ToolResult: turns, envelope.TokenUsage: turns, envelope.TurnEnded: turns,
