@@ -29,7 +29,7 @@ func openInput(cmd *cobra.Command, path string) (in capture.File, release func()
 	}
 	if info, err := file.Stat(); err == nil && info.IsDir() {
 		_ = file.Close() // nothing was written
-		return in, nil, fmt.Errorf("%s: is a folder (name one capture file in it)", path)
+		return in, nil, fmt.Errorf("%s: is a folder (name one file in it)", path)
 	}
 	r, stop := interruptible(cmd.Context(), file)
 	return capture.File{Name: path, Reader: r}, func() { stop(); _ = file.Close() }, nil

@@ -68,8 +68,7 @@ type output struct {
 // open returns the output that the flags ask for. In a live session, text
 // streams even without --ephemeral.
 func (o *outputFlags) open(stdout io.Writer, live bool) output {
-	terminal := isTerminal(stdout)
-	if o.format == formatJSONL || o.format == "" && !terminal {
+	if o.format == formatJSONL || o.format == "" && !isTerminal(stdout) {
 		return output{
 			sink:    steno.JSONLines(stdout),
 			options: steno.Options{Emit: true, NoEphemeral: !o.ephemeral},
@@ -77,9 +76,12 @@ func (o *outputFlags) open(stdout io.Writer, live bool) output {
 		}
 	}
 	live = live || o.ephemeral
-	color := terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	text := render.NewText(stdout, render.Options{Color: color, Live: live})
+	text := render.NewText(stdout, render.Options{Color: wantsColor(stdout), Live: live})
 	return output{sink: text, options: steno.Options{Emit: true, NoEphemeral: !live}, finish: text.Close}
+}
+
+func wantsColor(stdout io.Writer) bool {
+	return isTerminal(stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
 func isTerminal(stream any) bool {

@@ -14,6 +14,7 @@ import (
 
 type replayFlags struct {
 	output  outputFlags
+	store   storeFlag
 	client  string
 	strict  bool
 	maxLine byteSize
@@ -32,7 +33,10 @@ may hold what the client sent as well; if that is a file of its own, name it wit
 --client. Without the client's side, a change of model or a rollback can go unseen.
 
 A line that is no message is skipped and reported on stderr. Where it was a broken
-message, the transcript gets a gap note.`,
+message, the transcript gets a gap note.
+
+Replay stores the transcript only with --store, and then prints what was new to the
+store. Doing it twice, or again after a kill, leaves one copy.`,
 		Example: `  # Read a capture
   steno replay --format text --client client.jsonl server.jsonl | less
 
@@ -50,6 +54,7 @@ message, the transcript gets a gap note.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return flags.replay(cmd, args[0]) },
 	}
 	flags.output.bind(cmd)
+	cmd.Flags().Var(&flags.store, "store", "also keep the transcript in `STORE`: a file, a nats:// or tls:// URL, or \"default\"")
 	cmd.Flags().StringVar(&flags.client, "client", "", "the `FILE` of what the client sent")
 	cmd.Flags().BoolVar(&flags.strict, "strict", false, "exit with status 1 if a line was skipped")
 	cmd.Flags().Var(&flags.maxLine, "max-line", "skip a line longer than this `SIZE`, such as 65536, 64MiB or 1GiB")
@@ -57,7 +62,7 @@ message, the transcript gets a gap note.`,
 	return cmd
 }
 
-func (f *replayFlags) replay(cmd *cobra.Command, path string) error {
+func (f *replayFlags) replay(cmd *cobra.Command, path string) (err error) {
 	if path == "-" && f.client == "-" {
 		return usagef("only one of FILE and --client can be stdin")
 	}
@@ -87,12 +92,23 @@ func (f *replayFlags) replay(cmd *cobra.Command, path string) error {
 	}
 
 	out := f.output.open(cmd.OutOrStdout(), false)
+	if f.store != "" {
+		s, openErr := f.store.create(cmd.Context())
+		if openErr != nil {
+			return openErr
+		}
+		defer func() { err = addError(err, s.Close()) }()
+		out.keep(s, func() {})
+	}
 	stats, err := capture.Replay(cmd.Context(), c, out.sink, out.options)
 	if errors.As(err, new(*capture.FormatError)) {
 		return err
 	}
 	if err = cmp.Or(err, out.finish()); errors.Is(err, syscall.EPIPE) {
 		return err
+	}
+	if f.store != "" {
+		warnf(stderr, "stored %s; %d already there", count(stats.Canonical, "new envelope"), stats.Duplicates)
 	}
 	reportDrift(stderr, stats)
 	if stats.BadLines == 0 {

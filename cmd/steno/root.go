@@ -19,6 +19,10 @@ success, 1 for a failure and 2 for a wrong command line.`,
 		Example: `  # Run one turn on Codex and watch it
   steno run "Fix the failing test."
 
+  # See what is stored, and what it cost
+  steno list
+  steno usage --by day
+
   # Turn a captured app-server stream into a transcript
   steno replay --client client.jsonl server.jsonl > transcript.jsonl`,
 		Version:       version(),
@@ -27,6 +31,7 @@ success, 1 for a failure and 2 for a wrong command line.`,
 	}
 	root.SetVersionTemplate("steno {{.Version}}\n")
 	root.AddCommand(newCheckCommand(), newReplayCommand(), newRunCommand())
+	root.AddCommand(newListCommand(), newShowCommand(), newUsageCommand(), newVerifyCommand(), newRmCommand())
 	return root
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/appserver"
+	"github.com/steno/steno/store"
 )
 
 // lastWords is how long a run that was given up may still spend on printing.
@@ -24,15 +25,17 @@ const lastWords = 500 * time.Millisecond
 type runFlags struct {
 	codex, model, cwd, resume string
 	output                    outputFlags
+	store                     storeFlag
+	noStore                   bool
 }
 
 func newRunCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "run [flags] PROMPT",
-		Short: "Run one turn on Codex and print its transcript",
-		Long: `Run one turn on Codex, with your own Codex configuration, and print its transcript.
-Whatever Codex asks approval for is declined.
+		Short: "Run one turn on Codex, and store and print its transcript",
+		Long: `Run one turn on Codex, with your own Codex configuration, and store and print its
+transcript. Whatever Codex asks approval for is declined.
 
 Ctrl-C interrupts the turn and still finishes the transcript; a second Ctrl-C gives
 up at once. The exit status is 0 only if the turn completed.`,
@@ -55,15 +58,18 @@ up at once. The exit status is 0 only if the turn completed.`,
 	cmd.Flags().StringVar(&f.codex, "codex", "codex", "the Codex program `BIN`")
 	cmd.Flags().StringVar(&f.model, "model", "", "use the model `M` (default Codex's own choice)")
 	cmd.Flags().StringVar(&f.cwd, "cwd", "", "work in the folder `DIR` (default this one, or the resumed thread's)")
-	cmd.Flags().StringVar(&f.resume, "resume", "", "go on with the thread whose id is `THREAD`")
+	cmd.Flags().StringVar(&f.resume, "resume", "", "go on with the thread `THREAD`: its id, or a prefix of a stored one")
+	cmd.Flags().BoolVar(&f.noStore, "no-store", false, "only print the transcript")
+	f.store.bind(cmd)
+	cmd.MarkFlagsMutuallyExclusive("store", "no-store")
 	f.output.bind(cmd)
 	complete(cmd, "model", cobra.NoFileCompletions)
-	complete(cmd, "resume", cobra.NoFileCompletions)
+	complete(cmd, "resume", f.store.completeThread)
 	complete(cmd, "cwd", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	return cmd
 }
 
-func (f *runFlags) run(cmd *cobra.Command, prompt string) error {
+func (f *runFlags) run(cmd *cobra.Command, prompt string) (err error) {
 	if cmd.Flags().Changed("resume") && f.resume == "" {
 		return usagef("--resume needs the id of a thread")
 	}
@@ -77,6 +83,19 @@ func (f *runFlags) run(cmd *cobra.Command, prompt string) error {
 	defer stop()
 
 	out := f.output.open(cmd.OutOrStdout(), true)
+	ctx, interrupt := context.WithCancel(ctx)
+	defer interrupt()
+	if !f.noStore {
+		s, openErr := f.store.create(ctx)
+		if openErr != nil {
+			return fmt.Errorf("%w (--no-store runs without a store)", openErr)
+		}
+		defer func() { err = addError(err, s.Close()) }()
+		if err := f.completeResume(ctx, s); err != nil {
+			return err
+		}
+		out.keep(s, interrupt)
+	}
 	out.options.StallTimeout = -1 // a pager may rest as long as it likes
 	out.options.OnBadLine = func(err error) { warnf(stderr, "skipped a line from Codex: %v", err) }
 	rec := steno.New(out.sink, &out.options)
@@ -99,6 +118,9 @@ func (f *runFlags) run(cmd *cobra.Command, prompt string) error {
 		go func() { finished <- out.finish() }()
 		select {
 		case last := <-finished:
+			if errors.Is(last, syscall.EPIPE) && rec.Err() != nil && !f.noStore {
+				last = nil // which would silence the store's fault
+			}
 			err = addError(err, last)
 		case <-printing.Done():
 		}
@@ -107,6 +129,20 @@ func (f *runFlags) run(cmd *cobra.Command, prompt string) error {
 		return errors.New("gave up on Codex; the transcript may be incomplete")
 	}
 	reportDrift(stderr, rec.Stats())
+	return err
+}
+
+// completeResume makes the prefix of a stored thread its id. Any other is left
+// for Codex, which may know a thread that the store does not.
+func (f *runFlags) completeResume(ctx context.Context, s store.Store) error {
+	if f.resume == "" {
+		return nil
+	}
+	t, err := store.Resolve(ctx, s, f.resume)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	f.resume = t.ID
 	return err
 }
 

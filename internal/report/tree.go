@@ -62,18 +62,27 @@ func Threads(ctx context.Context, s store.Store, q store.Query) (threads []store
 	return threads, nil
 }
 
-// List returns the trees that had an update at or after since, by their latest
-// one, and reads no further than the first limit of them; 0 means all. A
-// sub-agent whose parent is not stored heads a tree of its own.
-func List(ctx context.Context, s store.Store, since time.Time, limit int) ([]*Tree, error) {
+// ListOptions configure [List].
+type ListOptions struct {
+	// Since is the earliest time of a tree's latest update.
+	Since time.Time
+	// Limit is the most trees; 0 means all.
+	Limit int
+	// Once lists the whole store once, for one in which any listing costs as much.
+	Once bool
+}
+
+// List returns trees by their latest update, and reads no further than it must.
+// A sub-agent whose parent is not stored heads a tree of its own.
+func List(ctx context.Context, s store.Store, opts ListOptions) ([]*Tree, error) {
 	f := &forest{store: s, placed: map[string]bool{}}
-	newest := s.List(ctx, store.Query{Since: since})
-	if limit == 0 { // one listing costs less than one for each thread
+	newest := s.List(ctx, store.Query{Since: opts.Since})
+	if opts.Once || opts.Limit == 0 && opts.Since.IsZero() {
 		all, err := Threads(ctx, s, store.Query{})
 		if err != nil {
 			return nil, err
 		}
-		newest = f.preload(all, since)
+		newest = f.preload(all, opts.Since)
 	}
 	trees := []*Tree{}
 	for t, err := range newest {
@@ -94,7 +103,7 @@ func List(ctx context.Context, s store.Store, since time.Time, limit int) ([]*Tr
 		if err != nil {
 			return nil, err
 		}
-		if trees = append(trees, tree); len(trees) == limit {
+		if trees = append(trees, tree); len(trees) == opts.Limit {
 			break
 		}
 	}
@@ -117,7 +126,7 @@ func (f *forest) preload(all []store.Thread, since time.Time) iter.Seq2[store.Th
 	}
 	return func(yield func(store.Thread, error) bool) {
 		for _, t := range all {
-			if t.Updated.Before(since) || !yield(t, nil) {
+			if !t.Updated.Before(since) && !yield(t, nil) {
 				return
 			}
 		}
