@@ -13,8 +13,12 @@ import (
 	"github.com/steno/steno/store/internal/backend"
 )
 
-// scrubPatience is how long Delete waits for other processes to leave the log.
-const scrubPatience = 2 * time.Second
+const (
+	// scrubPatience is how long Delete waits for others to leave the file and its log.
+	scrubPatience = 2 * time.Second
+	// maxRebuild is the largest file that Delete rebuilds, since writers wait meanwhile.
+	maxRebuild = 64 << 20
+)
 
 // Write implements [store.Store]. A batch is one transaction: all of it is
 // stored, or none.
@@ -34,8 +38,9 @@ func (s *Store) Write(ctx context.Context, batch []envelope.Envelope) error {
 }
 
 // Delete implements [store.Store]. It overwrites what the thread held, and keeps
-// only its id, for watchers. If another program holds a transaction open, a copy
-// stays in SQLite's log until the store's last user closes it.
+// only its id, for watchers. In a store of over 64 MiB, stray copies of a few
+// envelopes may stay in unused parts of the file until SQLite's VACUUM is run on
+// it. So may more, if the disk is full or another program holds a transaction open.
 func (s *Store) Delete(ctx context.Context, threadID string) error {
 	err := s.change(ctx, func(w *writer, change int64) error { return w.delete(threadID, change) })
 	if err != nil {
@@ -43,8 +48,21 @@ func (s *Store) Delete(ctx context.Context, threadID string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, scrubPatience)
 	defer cancel()
-	_ = s.do(ctx, s.emptyLog) // the thread is deleted either way
+	// The thread is deleted whether or not these succeed.
+	_ = s.do(ctx, s.rebuild)
+	_ = s.do(ctx, s.emptyLog)
 	return nil
+}
+
+// rebuild removes the copies that SQLite leaves behind when it moves rows between
+// pages, which secure_delete does not reach.
+func (s *Store) rebuild() error {
+	var size int64
+	err := s.db.QueryRow("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").Scan(&size)
+	if err == nil && size <= maxRebuild {
+		_, err = s.db.Exec("VACUUM")
+	}
+	return err
 }
 
 func (s *Store) emptyLog() error {

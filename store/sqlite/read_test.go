@@ -1,0 +1,99 @@
+package sqlite
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/store"
+)
+
+func TestASlowReaderHoldsNoTransaction(t *testing.T) {
+	s := open(t, tempPath(t))
+	must(t, s.Write(t.Context(), append(messages("a", 0, 2), messages("b", 0, 1)...)))
+	for _, err := range s.History(t.Context(), "a", 0) {
+		must(t, err)
+		for _, err := range s.List(t.Context(), store.Query{}) {
+			must(t, err, s.emptyLog())
+		}
+	}
+}
+
+func TestAHistoryIsWholeOrEndsInAnError(t *testing.T) {
+	path := tempPath(t)
+	s := open(t, path)
+	read := func(during func()) (count int, err error) {
+		for _, err := range s.History(t.Context(), "a", 0) {
+			if err != nil {
+				return count, err
+			}
+			if count++; count == 1 {
+				during()
+			}
+		}
+		return count, nil
+	}
+	envs := messages("a", 0, pageRows+1)
+	must(t, s.Write(t.Context(), envs))
+	if _, err := read(func() { must(t, s.Delete(t.Context(), "a"), s.Write(t.Context(), envs)) }); !errors.Is(err, store.ErrNotFound) {
+		t.Errorf("a thread written anew during the read: got %v", err)
+	}
+	raw(t, path, "DELETE FROM envelopes WHERE seq IN (3, 256)")
+	_, err := read(func() {})
+	says(t, err, `thread "a" is missing 2 of its 257 envelopes`)
+	raw(t, path, "UPDATE envelopes SET json = '{' WHERE seq = 1")
+	_, err = read(func() {})
+	says(t, err, `damaged: seq 1 of thread "a"`)
+}
+
+func TestAListMissesNoThreadThatIsWrittenMeanwhile(t *testing.T) {
+	s := open(t, tempPath(t))
+	var first, second []envelope.Envelope
+	for i := range 2 * firstListPage {
+		first, second = append(first, messages(fmt.Sprint(i), 0, 1)...), append(second, messages(fmt.Sprint(i), 1, 1)...)
+	}
+	must(t, s.Write(t.Context(), first))
+	count, seen := 0, map[string]bool{}
+	for thread, err := range s.List(t.Context(), store.Query{}) {
+		must(t, err, s.Write(t.Context(), second))
+		count, seen[thread.ID] = count+1, true
+	}
+	if count != len(first) || len(seen) != count {
+		t.Errorf("listed %d threads in %d, want %d", len(seen), count, len(first))
+	}
+}
+
+// A store has no statistics, so these are the plans at any size.
+func TestQueriesUseTheirIndexes(t *testing.T) {
+	s := open(t, tempPath(t))
+	after := &store.Thread{ID: "a", Updated: time.Now()}
+	for _, c := range []struct {
+		query
+		want  string
+		sorts bool
+	}{
+		{query{selectThread, []any{"a"}}, "(id=?)", false},
+		{query{selectEnvelopes, []any{1, 0, 9}}, "(thread=? AND seq>? AND seq<?)", false},
+		{query{selectChanges, []any{1}}, "threads_by_change (change>?)", false},
+		{query{selectChange, nil}, "SEARCH threads USING COVERING INDEX threads_by_change", false},
+		{pageQuery(store.Query{}, 1, 1), "threads_by_time", false},
+		{pageQuery(store.Query{Since: time.Now(), After: after}, 1, 1), "(updated>? AND updated<?)", false},
+		{pageQuery(store.Query{ParentID: "a", After: after}, 1, 1), "(parent=? AND updated<?)", false},
+		{pageQuery(store.Query{Prefix: "a"}, 1, 1), "(id>? AND id<?)", true},
+		{movedQuery(store.Query{}, 1, 1), "(change>?)", true},
+	} {
+		rows, err := s.db.Query("EXPLAIN QUERY PLAN "+c.text, c.args...)
+		must(t, err)
+		var plan, step string
+		for rows.Next() {
+			must(t, rows.Scan(new(int), new(int), new(int), &step))
+			plan += step + "\n"
+		}
+		if !strings.Contains(plan, c.want) || strings.Contains(plan, "TEMP B-TREE") != c.sorts {
+			t.Errorf("%s:\n%s", c.text, plan)
+		}
+	}
+}
