@@ -122,7 +122,7 @@ func TestRunRecordsATurnAndResumesItsThread(t *testing.T) {
 		r.wantExit(0, "")
 		started := r.wantStory("Hi.", "Hello.", "gpt-5.4 900 12", "completed")
 
-		r = startLiveRun(t, codex, "--resume", started.ThreadID, "--model", "gpt-5.4", "More.")
+		r = startLiveRun(t, codex, "--no-store", "--resume", started.ThreadID, "--model", "gpt-5.4", "More.")
 		r.wantExit(0, "")
 		resumed := r.wantStory("More.", "Again.", "gpt-5.4 950 3", "completed")
 		if started.Cwd != folder || resumed.Cwd != folder || resumed.ThreadID != started.ThreadID {
@@ -225,9 +225,11 @@ func TestRunRefusesBadInput(t *testing.T) {
 		{[]string{" "}, exitUsage, "prompt is empty"},
 		{[]string{"--resume", "", "Hi."}, exitUsage, "id of a thread"},
 		{[]string{"--cwd", "nowhere", "Hi."}, exitFailure, "nowhere"},
+		{[]string{"--no-store", "--store", "a", "Hi."}, exitUsage, "none of the others"},
+		{[]string{"--store", ".", "Hi."}, exitFailure, "--no-store"},
 		{[]string{"Hi."}, exitFailure, "install Codex"},
 	} {
-		r := startLiveRun(t, &stenotest.Codex{Bin: "no-such-codex", Env: []string{}, Workspace: t.TempDir()}, c.args...)
+		r := startLiveRun(t, &stenotest.Codex{Bin: "no-such-codex", Env: []string{"STENO_STORE=" + newStorePath(t)}, Workspace: t.TempDir()}, c.args...)
 		r.wantExit(c.status, c.message)
 		r.wantStory()
 	}

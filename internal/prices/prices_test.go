@@ -1,0 +1,71 @@
+package prices_test
+
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/steno/steno/internal/prices"
+	"github.com/steno/steno/usage"
+)
+
+const file = "\ufeff" + `{
+"sample_spec": {"input_cost_per_token": 0, "output_cost_per_token": 0, "max_tokens": "a description"},
+"long": {"litellm_provider": "openai", "input_cost_per_token": 10, "output_cost_per_token": 100,
+  "cache_read_input_token_cost": 1, "cache_creation_input_token_cost": 20, "cache_creation_input_token_cost_above_1hr": 999,
+  "input_cost_per_token_above_2k_tokens": 30, "cache_read_input_token_cost_above_2k_tokens": 3,
+  "input_cost_per_token_above_2k_tokens_priority": 999, "input_cost_per_token_batches": 999},
+"plain": {"input_cost_per_token": "2", "output_cost_per_token": 3, "cache_read_input_token_cost": null, "output_cost_per_reasoning_token": 5},
+"ranged": {"tiered_pricing": [{"range": [0, 1e3], "input_cost_per_token": 1, "output_cost_per_token": 2},
+  {"range": [1000.0, 9000], "input_cost_per_token": 4, "output_cost_per_token": 8}]},
+"half": {"input_cost_per_token": 1},
+"bad": {"input_cost_per_token": -1, "output_cost_per_token": 1},
+"a/agreed": {"input_cost_per_token": 1, "output_cost_per_token": 1}, "b/agreed": {"input_cost_per_token": 1, "output_cost_per_token": 1},
+"a/disputed": {"input_cost_per_token": 1, "output_cost_per_token": 1}, "b/disputed": {"input_cost_per_token": 2, "output_cost_per_token": 1},
+"ollama/local": {"input_cost_per_token": 0, "output_cost_per_token": 0}}`
+
+func TestCost(t *testing.T) {
+	list, err := prices.Read(strings.NewReader(file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	const unpriced = -1
+	for _, c := range []struct {
+		model string
+		input int64
+		want  float64
+	}{
+		{"long", 2000, 1850*10 + 100*1 + 50*20 + 10*100},
+		{"long", 2001, 1851*30 + 100*3 + 50*20 + 10*100},
+		{"openai/long", 200, 50*10 + 100*1 + 50*20 + 10*100},
+		{"plain", 200, 200*2 + 6*3 + 4*5},
+		{"ranged", 1000, 1000*1 + 10*2},
+		{"ranged", 1001, 1001*4 + 10*8},
+		{"agreed", 200, 210},
+		{"ollama/local", 200, 0},
+		{"azure/long", 200, unpriced}, {"disputed", 200, unpriced}, {"local", 200, unpriced},
+		{"half", 200, unpriced}, {"sample_spec", 200, unpriced}, {"", 200, unpriced},
+	} {
+		got := float64(unpriced)
+		price, err := list.Find(c.model)
+		if price != nil {
+			got = price.Cost(usage.Tokens{Input: c.input, Cached: 100, CacheWrite: 50, Output: 10, Reasoning: 4})
+		}
+		if err != nil || math.Abs(got-c.want) > 1e-9 {
+			t.Errorf("%+v: got %v, %v", c, got, err)
+		}
+	}
+	if _, err := list.Find("bad"); err == nil || !strings.Contains(err.Error(), "input_cost_per_token is -1") {
+		t.Errorf("a negative price gave %v", err)
+	}
+}
+
+func TestReadNamesWhatIsWrong(t *testing.T) {
+	for text, want := range map[string]string{
+		" ": "empty", "{\n\n,}": "line 3", "[]": "no prices", `{"m": {"input": 1}}`: "no prices", "\x1f\x8b": "gzip",
+	} {
+		if _, err := prices.Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}

@@ -1,0 +1,65 @@
+package render
+
+import (
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/transcript"
+)
+
+func TestShowHasOnlyWhatStands(t *testing.T) {
+	var text, markdown strings.Builder
+	for out, view := range map[*strings.Builder]interface {
+		Show(*transcript.Thread) error
+		io.Closer
+	}{&text: NewText(&text, Options{}), &markdown: NewMarkdown(&markdown)} {
+		var fold transcript.Thread
+		for seq, e := range []envelope.Envelope{
+			{Kind: envelope.SessionStarted, Model: "<b>"},
+			{Kind: envelope.UserMessage, TurnID: "1", Text: "regretted"},
+			{Kind: envelope.TurnReverted, TurnID: "1"},
+			{Kind: envelope.AssistantText, TurnID: "2", Key: "k", Text: "draft", Partial: true},
+			{Kind: envelope.ToolCall, TurnID: "2", ToolName: "<b>", ToolCallID: "c"},
+			{Kind: envelope.ToolResult, TurnID: "2", ToolCallID: "c", ToolResult: "output\x1b"},
+			{Kind: envelope.AssistantText, TurnID: "2", Key: "k", Text: "final <b>", Recovered: true},
+		} {
+			e.ThreadID, e.Seq = "t", int64(seq)
+			fold.Add(e)
+		}
+		if view.Show(&fold) != nil || view.Close() != nil {
+			t.Fatal("a builder failed")
+		}
+		for part, want := range map[string]bool{"regretted": false, "draft": false, "final": true, `output\x1b`: true, "<b>": out == &text} {
+			if strings.Contains(out.String(), part) != want {
+				t.Errorf("has %q: want %t in\n%s", part, want, out)
+			}
+		}
+	}
+}
+
+func TestMarkupKeepsTextAsText(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                        "",
+		"<img src=x> ![a](b) &lt": `> &lt;img src=x&gt; !\[a\](b) &amp;lt`,
+		"# a\r\n===\n\n1. b\n  c": "> \\# a  \n> \\===\n> \n> 1\\. b  \n> &nbsp;&nbsp;c",
+		"a\r# b":                  `> a\\r\# b`,
+		"```go\n<b>\n````\nopen":  "> `````go\n> <b>\n> ````\n> open\n> `````",
+		"```\na\n```\n<b>":        "> ```\n> a\n> ```\n> \n> &lt;b&gt;",
+		"~~~\n``` <b>":            "> \\~\\~\\~  \n> \\`\\`\\` &lt;b&gt;",
+	} {
+		if got := prose(text); got != want {
+			t.Errorf("%q:\n got %q\nwant %q", text, got, want)
+		}
+	}
+}
+
+func TestATableFitsAndIsHarmless(t *testing.T) {
+	var b strings.Builder
+	err := writeTable(&b, 23, []column{{"N", right}, {"DIR", cutStart}, {"TEXT", cutEnd}},
+		[][]string{{"10", "/a/long/way/down", "日本語のとても長い題"}, {"2", "/", "\x1b\n"}})
+	if want := " N  DIR       TEXT\n10  …ay/down  日本語の…\n 2  /         \\x1b\\n\n"; err != nil || b.String() != want {
+		t.Errorf("got %v and\n%swant\n%s", err, &b, want)
+	}
+}

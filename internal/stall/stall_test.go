@@ -1,0 +1,57 @@
+package stall_test
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/steno/steno"
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/stall"
+	"github.com/steno/steno/store"
+)
+
+// A slowStore takes so long for each write, and for each of three reads.
+type slowStore struct {
+	store.Store
+	write, read time.Duration
+}
+
+func take(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+func (s slowStore) Write(ctx context.Context, _ []envelope.Envelope) error { return take(ctx, s.write) }
+
+func (s slowStore) History(ctx context.Context, _ string, _ int64) iter.Seq2[envelope.Envelope, error] {
+	return func(yield func(envelope.Envelope, error) bool) {
+		for seq := range int64(3) {
+			if err := take(ctx, s.read); !yield(envelope.Envelope{Seq: seq}, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func TestOnlyTheStoreCanStall(t *testing.T) {
+	const slow = 50 * time.Second
+	for s, want := range map[slowStore]error{
+		{write: slow, read: slow}: nil, {write: time.Hour}: steno.ErrStalled, {read: time.Hour}: steno.ErrStalled,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			reader := steno.SinkFunc(func(ctx context.Context, _ []envelope.Envelope) error { return take(ctx, 24*time.Hour) })
+			rec := steno.New(steno.Tee(stall.Guard(s, time.Minute), reader), &steno.Options{Emit: true, StallTimeout: -1})
+			err := rec.Append(t.Context(), envelope.Envelope{Kind: envelope.SystemNote, ThreadID: "t"})
+			if err = errors.Join(err, rec.Close(t.Context())); !errors.Is(err, want) {
+				t.Errorf("%+v: got %v, want %v", s, err, want)
+			}
+		})
+	}
+}
