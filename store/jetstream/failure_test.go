@@ -181,6 +181,11 @@ func TestLosingTheQuorumStallsTheRecorder(t *testing.T) {
 	if err := replay(t, r, s, steno.Options{StallTimeout: 3 * time.Second}); !errors.Is(err, steno.ErrStalled) {
 		t.Fatalf("got %v, want ErrStalled", err)
 	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	if err := s.Write(ctx, say("a", 0, 0)); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("a write without a quorum: got %v, want it to last until its deadline", err)
+	}
 
 	for _, node := range cluster.Nodes {
 		node.Start()

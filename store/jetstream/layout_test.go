@@ -2,7 +2,9 @@ package jetstream_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -137,4 +139,35 @@ func TestPartsLeaveNoOrphans(t *testing.T) {
 	if n := stream(t, js).CachedInfo().State.Msgs; n != 1 {
 		t.Errorf("%d messages are left, want the tombstone alone", n)
 	}
+}
+
+func TestListHasEveryThreadWhileTheyGrow(t *testing.T) {
+	t.Parallel()
+	const threads = 20
+	url := testenv.NATS(t).URL
+	s, reader := open(t, url), open(t, url)
+	grow := func(seq int64) error {
+		var batch []envelope.Envelope
+		for i := range threads {
+			batch = append(batch, say(fmt.Sprint(i), seq, 0)...)
+		}
+		return s.Write(t.Context(), batch)
+	}
+	must(t, grow(0))
+	var stop atomic.Bool
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		for seq := int64(1); err == nil && !stop.Load(); seq++ {
+			err = grow(seq)
+		}
+		done <- err
+	}()
+	for range 30 {
+		if got := len(list(t, reader)); got != threads {
+			t.Errorf("listed %d threads, want %d", got, threads)
+		}
+	}
+	stop.Store(true)
+	must(t, <-done)
 }

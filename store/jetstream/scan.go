@@ -25,7 +25,8 @@ type span struct {
 	after, until uint64
 	// bodies asks for the envelopes, too.
 	bodies bool
-	// latest allows runs to be left out that a later one of their thread follows.
+	// latest allows runs to be left out that a later one of their thread follows,
+	// and moves until as far as that takes.
 	latest bool
 }
 
@@ -73,6 +74,14 @@ func (c *cursor) fetch(ctx context.Context, yield func(run, error) bool) (bool, 
 		if err := c.retry(ctx, c.create); err != nil {
 			return false, fmt.Errorf("reading stream %s: %w", c.name, err)
 		}
+		if c.latest && c.after == 0 {
+			// The consumer has passed over runs for later ones, which may be past the end.
+			end, err := c.last(ctx, c.span.subject)
+			if err != nil {
+				return false, err
+			}
+			c.until = max(c.until, end.at)
+		}
 	}
 	request, cancel := context.WithTimeout(ctx, c.patience)
 	defer cancel()
@@ -97,7 +106,7 @@ func (c *cursor) fetch(ctx context.Context, yield func(run, error) bool) (bool, 
 		if at <= c.after {
 			continue
 		}
-		if at > c.until && !c.latest {
+		if at > c.until {
 			return false, nil
 		}
 		r, err := decodeRun(at, msg.Headers(), msg.Data())
@@ -120,7 +129,7 @@ func (c *cursor) idle(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case r.at != 0 && (r.at <= c.until || c.latest):
+	case r.at != 0 && r.at <= c.until:
 		if denied := c.denied(); denied != nil {
 			return denied
 		}
