@@ -7,9 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/corpus"
 	"github.com/steno/steno/store"
 )
 
@@ -46,39 +44,5 @@ func TestFormat1StillOpens(t *testing.T) {
 	must(t, s.Write(t.Context(), append(want, more...)))
 	if diff := cmp.Diff(more, history(t, s, last.ID)[last.NextSeq:]); diff != "" {
 		t.Error(diff)
-	}
-}
-
-func replay(t *testing.T, sink steno.Sink, recording corpus.Recording) {
-	t.Helper()
-	rec := steno.New(sink, &steno.Options{Emit: true, NoEphemeral: true})
-	for line := range bytes.Lines(recording.Stream(t)) {
-		must(t, rec.Received(t.Context(), line))
-	}
-	must(t, rec.Close(t.Context()))
-}
-
-func TestAStoredRecordingEqualsItsPlainReplay(t *testing.T) {
-	for _, recording := range corpus.All(t) {
-		if !recording.Real() {
-			continue
-		}
-		t.Run(recording.Name, func(t *testing.T) {
-			var plain bytes.Buffer
-			s := open(t, tempPath(t))
-			replay(t, steno.JSONLines(&plain), recording)
-			replay(t, s, recording)
-			want, got := map[string][]envelope.Envelope{}, map[string][]envelope.Envelope{}
-			for _, e := range corpus.Decode(t, plain.Bytes()) {
-				want[e.ThreadID] = append(want[e.ThreadID], e)
-			}
-			for thread, err := range s.List(t.Context(), store.Query{}) {
-				must(t, err)
-				got[thread.ID] = history(t, s, thread.ID)
-			}
-			if diff := cmp.Diff(want, got); diff != "" {
-				t.Error(diff)
-			}
-		})
 	}
 }

@@ -58,7 +58,9 @@ func TestAListMissesNoThreadThatIsWrittenMeanwhile(t *testing.T) {
 	must(t, s.Write(t.Context(), first))
 	count, seen := 0, map[string]bool{}
 	for thread, err := range s.List(t.Context(), store.Query{}) {
-		must(t, err, s.Write(t.Context(), second))
+		if must(t, err); count == 0 {
+			must(t, s.Write(t.Context(), second))
+		}
 		count, seen[thread.ID] = count+1, true
 	}
 	if count != len(first) || len(seen) != count {
