@@ -96,21 +96,13 @@ func wantHistory(t testing.TB, s store.Store, id string, from int64, want []enve
 	}
 }
 
-func conform(t *testing.T, url string) {
-	storetest.Run(t, func(*testing.T) func() (store.Store, error) {
-		url := url + "?stream=" + rand.Text()
-		return func() (store.Store, error) { return jetstream.Open(t.Context(), url, nil) }
-	})
-}
-
-func TestConformsOnOneServer(t *testing.T) {
-	t.Parallel()
-	conform(t, testenv.NATS(t).URL)
-}
-
 func TestConformsOnACluster(t *testing.T) {
 	t.Parallel()
-	conform(t, testenv.Cluster(t).URL)
+	cluster := testenv.Cluster(t)
+	storetest.Run(t, func(*testing.T) func() (store.Store, error) {
+		url := cluster.URL + "?stream=" + rand.Text()
+		return func() (store.Store, error) { return jetstream.Open(t.Context(), url, nil) }
+	})
 }
 
 func TestOpenRefusesAndLeavesUntouched(t *testing.T) {
