@@ -1,9 +1,12 @@
+//go:build unix
+
 package main
 
 import (
 	"fmt"
 	"io"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -63,12 +66,24 @@ func BenchmarkReadingCommands(b *testing.B) {
 		}
 		for _, args := range [][]string{{"list", "--limit=20"}, {"show", "--format=text", madeUpThread(500)[0].ThreadID[:8]}, {"usage"}} {
 			b.Run(fmt.Sprintf("%s/threads=%d", args[0], size), func(b *testing.B) {
+				before := cpuTime(b)
 				for b.Loop() {
 					if status := execute(b.Context(), append(args, "--store", where), nil, io.Discard, b.Output()); status != 0 {
 						b.Fatal("status ", status)
 					}
 				}
+				b.ReportMetric(float64(cpuTime(b)-before)/1e6/float64(b.N), "cpu-ms/op")
 			})
 		}
 	}
+}
+
+// cpuTime is what this process has used. Unlike the clock, it holds on a busy machine.
+func cpuTime(b *testing.B) time.Duration {
+	b.Helper()
+	var used syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &used); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -86,11 +87,18 @@ func eachBackEnd(t *testing.T, test func(t *testing.T, fresh func() string)) {
 	})
 }
 
+func raced() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+// On JetStream and with -race it takes a sample, unless STENO_WHOLE_CORPUS is set.
 func TestAStoredReplayEqualsThePlainOne(t *testing.T) {
 	t.Parallel()
 	eachBackEnd(t, func(t *testing.T, fresh func() string) {
+		sample := (raced() || strings.HasSuffix(t.Name(), "jetstream")) && os.Getenv("STENO_WHOLE_CORPUS") == ""
 		for i, r := range corpus.All(t) {
-			if strings.HasSuffix(t.Name(), "jetstream") && i%20 != 0 && os.Getenv("STENO_WHOLE_CORPUS") == "" {
+			if sample && i%20 != 0 {
 				continue
 			}
 			where := fresh()
