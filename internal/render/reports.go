@@ -91,7 +91,8 @@ func Usage(w io.Writer, room int, u *report.Usage, priced bool) error {
 	}
 	if u.By == report.ByThread {
 		names = shortIDs(names, room)
-	} else if u.By == report.ByModel {
+	}
+	if u.By == report.ByModel {
 		columns[0].layout = cutStart
 	}
 	names = append(names, "total")
