@@ -26,7 +26,7 @@ func (s stream) ReadObject(v any) error {
 	for {
 		message, err := s.transport.read()
 		if err == nil {
-			s.record(func() error { return s.rec.Received(s.recording, message) })
+			s.record(func() error { return s.received(message) })
 			if s.route(message, v) {
 				return nil
 			}
