@@ -11,10 +11,11 @@ import (
 const exitDelay = 5 * time.Second
 
 // Close interrupts the turns that are running, gives the recorder all that Codex
-// still has to say, and ends Codex. It does not close the recorder.
+// still has to say, and ends Codex. It does not close the recorder. On a
+// connection from [Dial] it only catches up and leaves: turns and server go on.
 //
 // If ctx ends first, Close gives up on the output and returns in about a second.
-// Either way Codex is gone when it returns. Close returns nil only if the recorder
+// Either way the connection is over when it returns. Close returns nil only if the recorder
 // has it all and the connection had not failed. Later calls return the same.
 func (c *Conn) Close(ctx context.Context) error {
 	c.closeOnce.Do(func() {
@@ -49,7 +50,7 @@ func (c *Conn) settle(ctx context.Context) error {
 		if _, refused := errors.AsType[*Error](err); err != nil && !refused {
 			return err
 		}
-		if len(c.turns.running()) == 0 {
+		if c.shared || len(c.turns.running()) == 0 {
 			return nil
 		}
 	}
@@ -57,6 +58,9 @@ func (c *Conn) settle(ctx context.Context) error {
 
 // interruptAll interrupts the running turns together, and waits for their ends.
 func (c *Conn) interruptAll(ctx context.Context) error {
+	if c.shared {
+		return nil
+	}
 	turns := c.turns.running()
 	results := make(chan error)
 	for _, turn := range turns {

@@ -28,6 +28,7 @@ type Conn struct {
 	turns     *tracker
 	clock     clock
 	timeout   time.Duration
+	shared    bool // the server has other clients, and outlives the connection
 
 	// life ends, with the reason as its cause, when calls can no longer succeed.
 	// Reading goes on until Codex's output ends.
@@ -48,7 +49,7 @@ type Conn struct {
 // newConn starts the loops of a connection, which keep ctx's values but outlive it.
 func newConn(ctx context.Context, t transport, rec *steno.Recorder, o *Options) *Conn {
 	ctx = context.WithoutCancel(ctx)
-	c := &Conn{transport: t, rec: rec, outbox: newOutbox(), turns: newTracker(), timeout: o.CallTimeout}
+	c := &Conn{transport: t, rec: rec, outbox: newOutbox(), turns: newTracker(), timeout: o.CallTimeout, shared: o.shared}
 	if c.timeout <= 0 {
 		c.timeout = defaultCallTimeout
 	}
@@ -71,11 +72,11 @@ func newConn(ctx context.Context, t transport, rec *steno.Recorder, o *Options) 
 }
 
 // Done returns a channel that is closed when the connection is of no more use:
-// Codex has exited, the recorder has failed, or [Conn.Close] was called.
+// Codex is gone, the recorder has failed, or [Conn.Close] was called.
 func (c *Conn) Done() <-chan struct{} { return c.life.Done() }
 
-// Err returns nil until Done is closed, and then the reason: an [*ExitError], the
-// recorder's error or [ErrClosed].
+// Err returns nil until Done is closed, and then the reason: an [*ExitError] or
+// [ErrDropped], the recorder's error or [ErrClosed].
 func (c *Conn) Err() error { return context.Cause(c.life) }
 
 // Call calls a method of the protocol and decodes its result into result, unless

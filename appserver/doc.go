@@ -7,6 +7,11 @@
 // answer approvals, and [Conn.Call] for the rest of the protocol. What is said and
 // done in a turn goes to the recorder's sink.
 //
+// # Shared servers
+//
+// Use [Observe] to record every thread of a server that someone else runs, and
+// [Dial] for a plain connection to one.
+//
 // # Slow sinks
 //
 // A sink that blocks holds up the reading of Codex's output, and nothing is lost.

@@ -9,6 +9,10 @@ import (
 var (
 	// ErrClosed is the error of calls and waits that [Conn.Close] ended or preceded.
 	ErrClosed = errors.New("the connection to Codex is closed")
+	// ErrDropped is wrapped by the error of a connection from [Dial] that has broken.
+	ErrDropped = errors.New("the connection to Codex was dropped")
+	// ErrUnauthorized is wrapped by the error of a server that refuses for want of the right token.
+	ErrUnauthorized = errors.New("the server refuses the connection")
 	// ErrInterrupted is the error of a turn that was interrupted.
 	ErrInterrupted = errors.New("the turn was interrupted")
 	// ErrTurnFailed is wrapped, with Codex's reason, in the error of a turn that failed.

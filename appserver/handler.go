@@ -51,7 +51,7 @@ type responder struct {
 }
 
 func newResponder(c *Conn, h Handler) *responder {
-	if h == nil {
+	if h == nil && !c.shared {
 		h = func(context.Context, *Request) (any, error) { return nil, nil }
 	}
 	return &responder{conn: c, handler: h, open: map[jsonrpc2.ID]context.CancelFunc{}}
@@ -59,6 +59,9 @@ func newResponder(c *Conn, h Handler) *responder {
 
 // Handle implements [jsonrpc2.Handler].
 func (r *responder) Handle(_ context.Context, rpc *jsonrpc2.Conn, req *jsonrpc2.Request) {
+	if r.handler == nil {
+		return // even an error would be the answer that counts
+	}
 	ctx, cancel := context.WithCancel(r.conn.life)
 	r.mu.Lock()
 	r.open[req.ID] = cancel

@@ -31,6 +31,9 @@ type Options struct {
 	// MaxLine is the size in bytes of the longest message that is read; the default
 	// is 256 MiB. A longer one is skipped and leaves a gap note in the transcript.
 	MaxLine int
+
+	// shared says that the server is not this connection's own.
+	shared bool
 }
 
 // orZero returns what p points to, or the zero value if p is nil.

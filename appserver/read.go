@@ -37,7 +37,9 @@ func (s stream) ReadObject(v any) error {
 			s.turns.missed(err)
 			continue
 		}
-		s.record(func() error { return s.rec.End(s.recording) })
+		if !s.shared {
+			s.record(func() error { return s.rec.End(s.recording) })
+		}
 		s.fail(err)
 		return io.EOF
 	}

@@ -1,0 +1,116 @@
+package appserver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// An endpoint is the way to a shared server.
+type endpoint struct {
+	url       string
+	name      string // for errors: it leaves out the path and query, which may be secret
+	token     string
+	transport *http.Transport
+}
+
+var errInTheClear = errors.New("the token would travel to another host in the clear; use wss://, or a tunnel to loopback")
+
+func newEndpoint(address string, o *DialOptions) (*endpoint, error) {
+	token, err := o.token()
+	if err != nil {
+		return nil, err
+	}
+	e := &endpoint{token: token, transport: &http.Transport{TLSClientConfig: o.TLS.Clone(), DisableKeepAlives: true}}
+	if path, ok := strings.CutPrefix(address, "unix://"); ok {
+		if path, err = socketPath(path); err != nil {
+			return nil, err
+		}
+		e.url, e.name = "ws://localhost/", "unix://"+path
+		e.transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", path)
+		}
+		return e, nil
+	}
+
+	u, err := url.Parse(address)
+	switch {
+	case err != nil || u.Scheme != "ws" && u.Scheme != "wss" || u.Hostname() == "":
+		return nil, errors.New("the address is not ws://HOST:PORT, wss://HOST or unix://PATH")
+	case u.User != nil:
+		return nil, errors.New("the address holds a user or a password; give a token instead")
+	case u.Scheme == "wss":
+		// Only here, since a proxy cannot read what it tunnels.
+		e.transport.Proxy = http.ProxyFromEnvironment
+	case token != "" && !strings.EqualFold(u.Hostname(), "localhost") && !isLoopback(u.Hostname()):
+		return nil, errInTheClear
+	case token != "":
+		e.transport.DialContext = (&net.Dialer{Control: onlyLoopback}).DialContext
+	}
+	e.url, e.name = address, u.Scheme+"://"+u.Host
+	return e, nil
+}
+
+func (d *DialOptions) token() (string, error) {
+	token := strings.TrimSpace(d.Token)
+	if d.TokenFile != "" {
+		data, err := os.ReadFile(d.TokenFile)
+		if err != nil {
+			return "", fmt.Errorf("reading the token: %w", err)
+		}
+		if token = strings.TrimSpace(string(data)); token == "" {
+			return "", fmt.Errorf("the token file %s is empty", d.TokenFile)
+		}
+	}
+	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", errors.New("the token is not one word of printable ASCII")
+	}
+	return token, nil
+}
+
+// socketPath returns path, or for none the socket that Codex listens on by default.
+func socketPath(path string) (string, error) {
+	if path != "" {
+		return path, nil
+	}
+	codexHome := os.Getenv("CODEX_HOME")
+	home, err := os.UserHomeDir()
+	if err != nil && codexHome == "" {
+		return "", fmt.Errorf("finding Codex's socket: %w", err)
+	}
+	return filepath.Join(cmp.Or(codexHome, filepath.Join(home, ".codex")), "app-server-control", "app-server-control.sock"), nil
+}
+
+func isLoopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return err == nil && ip.IsLoopback()
+}
+
+// onlyLoopback checks what a name has resolved to, which for localhost can be anything.
+func onlyLoopback(_, address string, _ syscall.RawConn) error {
+	if host, _, _ := net.SplitHostPort(address); !isLoopback(host) {
+		return errInTheClear
+	}
+	return nil
+}
+
+// discreet returns err without the URL and the token, either of which net/http or
+// the server may have quoted.
+func (e *endpoint) discreet(err error) error {
+	if quoting, ok := errors.AsType[*url.Error](err); ok {
+		err = quoting.Err
+	}
+	if e.token != "" && strings.Contains(err.Error(), e.token) {
+		return errors.New(strings.ReplaceAll(err.Error(), e.token, "[token]"))
+	}
+	return err
+}
