@@ -70,6 +70,9 @@ type Query struct {
 var (
 	// ErrNotFound is wrapped by the error for a thread that the store does not have.
 	ErrNotFound = errors.New("no such thread")
+	// ErrDamaged is wrapped by the error for what is no longer as it was written.
+	// Trying again does not help, but the thread can be deleted.
+	ErrDamaged = errors.New("the store is damaged")
 	// ErrNewerFormat is wrapped by the error for a store that a later steno wrote.
 	ErrNewerFormat = errors.New("the store is in a newer format; upgrade steno to open it")
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/steno/steno/store"
 )
 
-// storeStall is how long a store may keep a recorder waiting.
+// storeStall is how long a store may keep a command waiting.
 const storeStall = 30 * time.Second
 
 // keep makes the output store each batch, and then print what was new. The

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -32,12 +33,21 @@ Codex's own files.`,
 	}
 	f.store.bind(cmd)
 	cmd.Flags().BoolVar(&f.subagents, "subagents", false, "delete its sub-agents too")
-	cmd.Flags().BoolVar(&f.force, "force", false, "delete even a thread whose turn has no end yet")
+	cmd.Flags().BoolVar(&f.force, "force", false, "delete even a thread whose turn has no end yet, or that is damaged")
 	return cmd
 }
 
 func (f *rmFlags) remove(cmd *cobra.Command, s store.Store, prefix string) error {
 	ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
+	if _, err := s.Thread(ctx, prefix); errors.Is(err, store.ErrDamaged) {
+		if !f.force || f.subagents {
+			return fmt.Errorf("%w (delete it alone with --force)", err)
+		}
+		if err = s.Delete(ctx, prefix); err == nil {
+			warnf(stderr, "deleted %s (damaged)", prefix)
+		}
+		return err
+	}
 	t, err := resolve(ctx, s, prefix)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/steno/steno/internal/stall"
 	"github.com/steno/steno/store"
 	"github.com/steno/steno/store/jetstream"
 	"github.com/steno/steno/store/sqlite"
@@ -91,6 +92,9 @@ func (f *storeFlag) open(ctx context.Context, mustExist bool) (s store.Store, er
 	}
 	if err != nil {
 		return nil, err
+	}
+	if f.remote() {
+		s = stall.Guard(s, storeStall) // without a quorum, its calls would wait for ever
 	}
 	return s, nil
 }

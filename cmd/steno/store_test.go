@@ -92,11 +92,11 @@ func raced() bool {
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-// On JetStream and with -race it takes a sample, unless STENO_WHOLE_CORPUS is set.
+// With -race it takes a sample, unless STENO_WHOLE_CORPUS is set.
 func TestAStoredReplayEqualsThePlainOne(t *testing.T) {
 	t.Parallel()
 	eachBackEnd(t, func(t *testing.T, fresh func() string) {
-		sample := (raced() || strings.HasSuffix(t.Name(), "jetstream")) && os.Getenv("STENO_WHOLE_CORPUS") == ""
+		sample := raced() && os.Getenv("STENO_WHOLE_CORPUS") == ""
 		for i, r := range corpus.All(t) {
 			if sample && i%20 != 0 {
 				continue

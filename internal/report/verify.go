@@ -2,6 +2,7 @@ package report
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/steno/steno/store"
@@ -19,8 +20,9 @@ type Verdict struct {
 	Findings  transcript.Verdict `json:"findings"`
 }
 
-// Verify reads a thread and judges it. What keeps it from being read is a finding.
-func Verify(ctx context.Context, s store.Store, t store.Thread) Verdict {
+// Verify reads a thread and judges it. Damage to the store is a finding. A store
+// that does not answer is an error, since it says nothing of the thread.
+func Verify(ctx context.Context, s store.Store, t store.Thread) (Verdict, error) {
 	v := Verdict{ThreadID: t.ID, Findings: transcript.Verdict{}}
 	fold := transcript.Thread{Outline: true, ID: t.ID}
 	var next int64
@@ -32,6 +34,9 @@ func Verify(ctx context.Context, s store.Store, t store.Thread) Verdict {
 		fold.Add(e)
 		v.Envelopes, next = v.Envelopes+1, e.Seq+1
 	}
+	if failure != nil && !errors.Is(failure, store.ErrDamaged) {
+		return Verdict{}, failure
+	}
 	v.Findings = append(v.Findings, fold.Verdict()...)
 	if failure != nil {
 		v.Findings = append(v.Findings, transcript.Finding{Severity: transcript.Damaged, Code: unreadable, Seq: next, Text: failure.Error()})
@@ -42,5 +47,5 @@ func Verify(ctx context.Context, s store.Store, t store.Thread) Verdict {
 		})
 	}
 	v.Complete = v.Findings.Complete()
-	return v
+	return v, nil
 }

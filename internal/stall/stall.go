@@ -1,6 +1,6 @@
 // Package stall holds a store, and only the store, to a stall timeout. It is for
-// a recorder whose own timeout is off because it also prints to a reader that
-// may rest as long as it likes.
+// a command that can have no timeout of its own, because it prints to a reader
+// that may rest as long as it likes.
 package stall
 
 import (
@@ -15,9 +15,15 @@ import (
 	"github.com/steno/steno/store"
 )
 
-// Guard returns s with a Write and a History that fail with [steno.ErrStalled]
-// once they have made no progress for limit.
-func Guard(s store.Store, limit time.Duration) store.Store { return &guard{s, limit} }
+// Guard returns s with calls that fail with [steno.ErrStalled] once they have made
+// no progress for limit. Watch may still wait for as long as it likes. If s is
+// guarded already, limit takes the place of its own.
+func Guard(s store.Store, limit time.Duration) store.Store {
+	if g, ok := s.(*guard); ok {
+		s = g.Store
+	}
+	return &guard{s, limit}
+}
 
 type guard struct {
 	store.Store
@@ -25,20 +31,47 @@ type guard struct {
 }
 
 func (g *guard) Write(ctx context.Context, batch []envelope.Envelope) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, g.limit, steno.ErrStalled)
-	defer cancel()
-	return g.explain(ctx, g.Store.Write(ctx, batch))
+	return g.call(ctx, func(ctx context.Context) error { return g.Store.Write(ctx, batch) })
+}
+
+func (g *guard) Delete(ctx context.Context, threadID string) error {
+	return g.call(ctx, func(ctx context.Context) error { return g.Store.Delete(ctx, threadID) })
+}
+
+func (g *guard) Thread(ctx context.Context, threadID string) (t store.Thread, err error) {
+	err = g.call(ctx, func(ctx context.Context) (err error) {
+		t, err = g.Store.Thread(ctx, threadID)
+		return err
+	})
+	return t, err
 }
 
 func (g *guard) History(ctx context.Context, threadID string, from int64) iter.Seq2[envelope.Envelope, error] {
-	return func(yield func(envelope.Envelope, error) bool) {
+	return each(ctx, g, func(ctx context.Context) iter.Seq2[envelope.Envelope, error] {
+		return g.Store.History(ctx, threadID, from)
+	})
+}
+
+func (g *guard) List(ctx context.Context, q store.Query) iter.Seq2[store.Thread, error] {
+	return each(ctx, g, func(ctx context.Context) iter.Seq2[store.Thread, error] { return g.Store.List(ctx, q) })
+}
+
+func (g *guard) call(ctx context.Context, do func(context.Context) error) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, g.limit, steno.ErrStalled)
+	defer cancel()
+	return g.explain(ctx, do(ctx))
+}
+
+// each times the wait for each value, but not what the reader does with it.
+func each[T any](ctx context.Context, g *guard, read func(context.Context) iter.Seq2[T, error]) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
 		ctx, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
 		timer := time.AfterFunc(g.limit, func() { cancel(steno.ErrStalled) })
 		defer timer.Stop()
-		for e, err := range g.Store.History(ctx, threadID, from) {
+		for value, err := range read(ctx) {
 			timer.Stop()
-			if !yield(e, g.explain(ctx, err)) {
+			if !yield(value, g.explain(ctx, err)) {
 				return
 			}
 			timer.Reset(g.limit)
@@ -48,7 +81,12 @@ func (g *guard) History(ctx context.Context, threadID string, from int64) iter.S
 
 func (g *guard) explain(ctx context.Context, err error) error {
 	if err != nil && errors.Is(context.Cause(ctx), steno.ErrStalled) {
-		return fmt.Errorf("%w: the store did not answer for %v: %w", steno.ErrStalled, g.limit, err)
+		return stalled{fmt.Errorf("stalled: the store did not answer for %v: %w", g.limit, err)}
 	}
 	return err
 }
+
+// stalled is a [steno.ErrStalled] without its words, which are about a recorder.
+type stalled struct{ error }
+
+func (e stalled) Unwrap() []error { return []error{steno.ErrStalled, e.error} }

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/report"
 	"github.com/steno/steno/internal/stall"
 	"github.com/steno/steno/store"
 )
@@ -54,4 +56,28 @@ func TestOnlyTheStoreCanStall(t *testing.T) {
 			}
 		})
 	}
+}
+
+func (s slowStore) Delete(ctx context.Context, _ string) error { return take(ctx, s.write) }
+
+func (s slowStore) Thread(ctx context.Context, _ string) (store.Thread, error) {
+	return store.Thread{}, take(ctx, s.read)
+}
+
+func (s slowStore) List(ctx context.Context, _ store.Query) iter.Seq2[store.Thread, error] {
+	return func(yield func(store.Thread, error) bool) { yield(s.Thread(ctx, "")) }
+}
+
+func TestNoCommandWaitsForEverOrTakesSilenceForDamage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := stall.Guard(stall.Guard(slowStore{write: time.Hour, read: time.Hour}, time.Minute), time.Minute)
+		_, resolve := store.Resolve(t.Context(), s, "t")
+		_, list := report.List(t.Context(), s, report.ListOptions{})
+		_, verify := report.Verify(t.Context(), s, store.Thread{ID: "t"})
+		for name, err := range map[string]error{"resolve": resolve, "list": list, "verify": verify, "delete": s.Delete(t.Context(), "t")} {
+			if !errors.Is(err, steno.ErrStalled) || strings.Count(err.Error(), "did not answer") != 1 {
+				t.Errorf("%s: got %v", name, err)
+			}
+		}
+	})
 }

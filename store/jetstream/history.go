@@ -44,7 +44,7 @@ func (s *Store) History(ctx context.Context, threadID string, from int64) iter.S
 			}
 			if err == nil {
 				if err = e.UnmarshalJSON(line); err != nil {
-					err = fmt.Errorf("%w: thread %s: %w", errDamaged, threadID, err)
+					err = fmt.Errorf("%w: thread %s: %w", store.ErrDamaged, threadID, err)
 				}
 			}
 			if !yield(e, err) || err != nil {
@@ -95,7 +95,7 @@ func (s *Store) explain(ctx context.Context, threadID string, head *run, seq int
 	case !now.exists():
 		return fmt.Errorf("%w: %s was deleted", store.ErrNotFound, threadID)
 	}
-	return fmt.Errorf("%w: thread %s lacks seq %d, whose message was removed from stream %s", errDamaged, threadID, seq, s.name)
+	return fmt.Errorf("%w: thread %s lacks seq %d, whose message was removed from stream %s", store.ErrDamaged, threadID, seq, s.name)
 }
 
 // runs yields the runs from the one that holds seq from, up to head.

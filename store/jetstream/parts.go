@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	natsjs "github.com/nats-io/nats.go/jetstream"
+
+	"github.com/steno/steno/store"
 )
 
 // partsOf returns the subject of a thread's parts. It ends in the Prev of the run
@@ -42,7 +44,7 @@ func (s *Store) splitParts(ctx context.Context, r *run, size int) (err error) {
 func (s *Store) joinParts(ctx context.Context, r *run) (body []byte, err error) {
 	var seqs []uint64
 	if err := json.Unmarshal(r.body, &seqs); err != nil {
-		return nil, fmt.Errorf("%w: message %d: %w", errDamaged, r.at, err)
+		return nil, fmt.Errorf("%w: message %d: %w", store.ErrDamaged, r.at, err)
 	}
 	for _, seq := range seqs {
 		msg, err := s.get(ctx, func(ctx context.Context) (*natsjs.RawStreamMsg, error) { return s.stream.GetMsg(ctx, seq) })

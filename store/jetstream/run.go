@@ -21,8 +21,6 @@ import (
 // headers' text for their own, and a title is a user's text.
 const runHeader = "Steno-Run"
 
-var errDamaged = errors.New("the store is damaged")
-
 // A run is a message on a thread's subject: consecutive envelopes, one on each line.
 // The last run is the thread's head. One whose NextSeq is 0 is a tombstone.
 type run struct {
@@ -69,7 +67,7 @@ func decodeRun(at uint64, header nats.Header, body []byte) (run, error) {
 		err = json.Unmarshal(text, &r)
 	}
 	if err != nil {
-		return run{}, fmt.Errorf("%w: message %d has no valid %s header: %w", errDamaged, at, runHeader, err)
+		return run{}, fmt.Errorf("%w: message %d has no valid %s header: %w", store.ErrDamaged, at, runHeader, err)
 	}
 	return r, nil
 }

@@ -13,7 +13,6 @@ import (
 
 var (
 	errForeign = errors.New("not a steno store")
-	errDamaged = errors.New("the file is damaged")
 	errBusy    = errors.New("the database is locked")
 )
 
@@ -23,7 +22,6 @@ var causes = map[int]string{
 	lib.SQLITE_IOERR:    "the disk failed, is full, or limits the file's size",
 	lib.SQLITE_READONLY: "the file or its folder is read-only",
 	lib.SQLITE_CANTOPEN: "the file and its folder must be readable and writable",
-	lib.SQLITE_CORRUPT:  errDamaged.Error(),
 	lib.SQLITE_NOTADB:   errForeign.Error(),
 }
 
@@ -42,6 +40,9 @@ func busy(err error) bool {
 func (s *Store) explain(err error) error {
 	if err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, steno.ErrConflict) {
 		return err
+	}
+	if code(err) == lib.SQLITE_CORRUPT {
+		err = fmt.Errorf("%w: %w", store.ErrDamaged, err)
 	}
 	if cause, ok := causes[code(err)]; ok {
 		return fmt.Errorf("store %s: %s: %w", s.path, cause, err)

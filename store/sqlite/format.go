@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"time"
 
@@ -18,7 +19,8 @@ const (
 
 // A thread's n is never used again, so a reader cannot mistake a thread that was
 // written anew for the one that it began with. Each write to a thread and each
-// deletion takes the next change number, which is what watchers go by.
+// deletion takes the next change number, which is what watchers go by. SQLite
+// does not notice when the text of a row changes, so each has its CRC-32 (IEEE).
 const schema = `
 CREATE TABLE threads (
 	n       INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -26,6 +28,7 @@ CREATE TABLE threads (
 	parent  TEXT NOT NULL,
 	updated INTEGER NOT NULL, -- in 100 ns since the year 1
 	change  INTEGER NOT NULL,
+	crc     INTEGER NOT NULL, -- of summary
 	summary TEXT NOT NULL     -- JSON
 ) STRICT;
 CREATE INDEX threads_by_time ON threads (updated DESC, id);
@@ -34,6 +37,7 @@ CREATE INDEX threads_by_change ON threads (change);
 CREATE TABLE envelopes (
 	thread INTEGER NOT NULL, -- threads.n
 	seq    INTEGER NOT NULL,
+	crc    INTEGER NOT NULL, -- of json
 	json   TEXT NOT NULL,
 	PRIMARY KEY (thread, seq)
 ) STRICT;
@@ -44,7 +48,7 @@ CREATE TABLE deletions (
 
 const (
 	selectVersion = `PRAGMA user_version`
-	selectThread  = `SELECT n, summary FROM threads WHERE id = ?`
+	selectThread  = `SELECT n, id, crc, summary FROM threads WHERE id = ?`
 	selectChange  = `SELECT max(coalesce((SELECT max(change) FROM threads), 0), coalesce((SELECT max(change) FROM deletions), 0))`
 )
 
@@ -95,20 +99,36 @@ func checkVersion(row *sql.Row) error {
 
 // scanThread reads the result of selectThread. Without one, n is 0.
 func scanThread(row *sql.Row) (n int64, t store.Thread, err error) {
+	var crc int64
 	var summary []byte
-	if err = row.Scan(&n, &summary); errors.Is(err, sql.ErrNoRows) {
+	if err = row.Scan(&n, &t.ID, &crc, &summary); errors.Is(err, sql.ErrNoRows) {
 		return 0, t, nil
 	} else if err == nil {
-		t, err = decodeThread(summary)
+		t, err = decodeThread(t.ID, crc, summary)
 	}
 	return n, t, err
 }
 
-func decodeThread(summary []byte) (t store.Thread, err error) {
-	if err := json.Unmarshal(summary, &t); err != nil {
-		return t, fmt.Errorf("%w: a thread's summary: %w", errDamaged, err)
+func decodeThread(id string, crc int64, summary []byte) (t store.Thread, err error) {
+	if checksum(summary) != crc || json.Unmarshal(summary, &t) != nil || t.ID != id {
+		return store.Thread{}, fmt.Errorf("%w: the summary of thread %q is not as it was written", store.ErrDamaged, id)
 	}
 	return t, nil
+}
+
+func checksum(text []byte) int64 { return int64(crc32.ChecksumIEEE(text)) }
+
+// An envelopeRow is a row of the table envelopes.
+type envelopeRow struct {
+	seq, crc int64
+	json     []byte
+}
+
+func (r *envelopeRow) check(threadID string) error {
+	if checksum(r.json) != r.crc {
+		return fmt.Errorf("%w: seq %d of thread %q is not as it was written", store.ErrDamaged, r.seq, threadID)
+	}
+	return nil
 }
 
 // ticks is t for the column updated, rounded down, and held to just outside the

@@ -67,7 +67,7 @@ func (q *query) add(text string, args ...any) {
 // matching selects the threads up to n = newest that match q. It names the index,
 // since the planner has no statistics to choose by.
 func matching(q store.Query, index string, newest int64) (m query) {
-	m.add(`SELECT summary FROM threads INDEXED BY `+index+` WHERE +n <= ?`, newest)
+	m.add(`SELECT id, crc, summary FROM threads INDEXED BY `+index+` WHERE +n <= ?`, newest)
 	if q.Prefix != "" {
 		m.add(`AND id >= ? AND id < ?`, q.Prefix, q.Prefix+"\xff") // no UTF-8 has that byte
 	}
@@ -107,11 +107,13 @@ func (s *Store) threads(ctx context.Context, q query) ([]store.Thread, error) {
 	err := s.do(ctx, func() error {
 		threads = threads[:0]
 		return s.each(q.text, q.args, func(rows *sql.Rows) (bool, error) {
+			var id string
+			var crc int64
 			var summary sql.RawBytes
-			if err := rows.Scan(&summary); err != nil {
+			if err := rows.Scan(&id, &crc, &summary); err != nil {
 				return false, err
 			}
-			t, err := decodeThread(summary)
+			t, err := decodeThread(id, crc, summary)
 			threads = append(threads, t)
 			return true, err
 		})

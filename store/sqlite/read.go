@@ -18,7 +18,7 @@ const (
 	pageBytes = 1 << 20
 )
 
-const selectEnvelopes = `SELECT seq, json FROM envelopes WHERE thread = ? AND seq >= ? AND seq < ? ORDER BY seq`
+const selectEnvelopes = `SELECT seq, crc, json FROM envelopes WHERE thread = ? AND seq >= ? AND seq < ? ORDER BY seq`
 
 // Thread implements [store.Store].
 func (s *Store) Thread(ctx context.Context, threadID string) (store.Thread, error) {
@@ -39,7 +39,7 @@ func (s *Store) find(ctx context.Context, id string) (n int64, t store.Thread, e
 
 // History implements [store.Store]. It yields what the thread has when the
 // iteration begins, and ends with an error if the thread is deleted meanwhile or
-// some of its envelopes are missing.
+// some of its envelopes are missing or changed.
 func (s *Store) History(ctx context.Context, threadID string, from int64) iter.Seq2[envelope.Envelope, error] {
 	return func(yield func(envelope.Envelope, error) bool) {
 		if err := s.history(ctx, threadID, max(from, 0), yield); err != nil {
@@ -63,9 +63,12 @@ func (s *Store) history(ctx context.Context, id string, from int64, yield func(e
 			break
 		}
 		for _, row := range page {
+			if err := row.check(id); err != nil {
+				return s.explain(err)
+			}
 			var e envelope.Envelope
 			if err := e.UnmarshalJSON(row.json); err != nil {
-				return s.explain(fmt.Errorf("%w: seq %d of thread %q: %w", errDamaged, row.seq, id, err))
+				return s.explain(fmt.Errorf("%w: seq %d of thread %q: %w", store.ErrDamaged, row.seq, id, err))
 			}
 			if !yield(e, nil) {
 				return nil
@@ -81,12 +84,7 @@ func (s *Store) history(ctx context.Context, id string, from int64, yield func(e
 	} else if now != n {
 		return fmt.Errorf("%w: %q was deleted", store.ErrNotFound, id)
 	}
-	return s.explain(fmt.Errorf("%w: thread %q is missing %d of its %d envelopes", errDamaged, id, missing, t.NextSeq))
-}
-
-type envelopeRow struct {
-	seq  int64
-	json []byte
+	return s.explain(fmt.Errorf("%w: thread %q is missing %d of its %d envelopes", store.ErrDamaged, id, missing, t.NextSeq))
 }
 
 func (s *Store) page(ctx context.Context, n, from, end int64) (page []envelopeRow, err error) {
@@ -95,7 +93,7 @@ func (s *Store) page(ctx context.Context, n, from, end int64) (page []envelopeRo
 		size := 0
 		return s.each(selectEnvelopes, []any{n, from, end}, func(rows *sql.Rows) (bool, error) {
 			var row envelopeRow
-			err := rows.Scan(&row.seq, &row.json)
+			err := rows.Scan(&row.seq, &row.crc, &row.json)
 			page, size = append(page, row), size+len(row.json)
 			return len(page) < pageRows && size < pageBytes, err
 		})

@@ -99,3 +99,13 @@ func TestQueriesUseTheirIndexes(t *testing.T) {
 		}
 	}
 }
+
+func TestAChangedEnvelopeIsDamageAndNoConflict(t *testing.T) {
+	path := tempPath(t)
+	s, envs := open(t, path), messages("a", 0, 2)
+	must(t, s.Write(t.Context(), envs), s.Check(t.Context()))
+	raw(t, path, "UPDATE envelopes SET json = replace(json, 'Said', 'Sung') WHERE seq = 1")
+	if err := s.Write(t.Context(), envs); !errors.Is(err, store.ErrDamaged) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -14,8 +14,8 @@ import (
 const pollInterval = 40 * time.Millisecond
 
 const selectChanges = `
-SELECT change, id, summary FROM threads WHERE change > ?1
-UNION ALL SELECT change, id, NULL FROM deletions WHERE change > ?1
+SELECT change, id, crc, summary FROM threads WHERE change > ?1
+UNION ALL SELECT change, id, 0, NULL FROM deletions WHERE change > ?1
 ORDER BY change`
 
 // A poller reads a Store's changes for all of its watchers. Its goroutine runs only
@@ -91,10 +91,11 @@ func (p *poller) publish() error {
 	defer rows.Close()
 	for rows.Next() {
 		var t store.Thread
+		var crc int64
 		var summary []byte
-		err := rows.Scan(&p.seen, &t.ID, &summary)
+		err := rows.Scan(&p.seen, &t.ID, &crc, &summary)
 		if err == nil && summary != nil {
-			t, err = decodeThread(summary)
+			t, err = decodeThread(t.ID, crc, summary)
 		}
 		if err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/jsontext"
+	"github.com/steno/steno/store"
 	"github.com/steno/steno/store/internal/backend"
 )
 
@@ -122,10 +123,10 @@ func (w *writer) statements() map[**sql.Stmt]string {
 	return map[**sql.Stmt]string{
 		&w.begin: `BEGIN IMMEDIATE`, &w.commit: `COMMIT`, &w.rollback: `ROLLBACK`,
 		&w.version: selectVersion, &w.lastChange: selectChange, &w.thread: selectThread,
-		&w.insertThread:   `INSERT INTO threads (parent, updated, change, summary, id) VALUES (?, ?, ?, ?, ?)`,
-		&w.updateThread:   `UPDATE threads SET parent = ?, updated = ?, change = ?, summary = ? WHERE n = ?`,
-		&w.envelope:       `SELECT json FROM envelopes WHERE thread = ? AND seq = ?`,
-		&w.insertEnvelope: `INSERT INTO envelopes (thread, seq, json) VALUES (?, ?, ?)`,
+		&w.insertThread:   `INSERT INTO threads (parent, updated, change, crc, summary, id) VALUES (?, ?, ?, ?, ?, ?)`,
+		&w.updateThread:   `UPDATE threads SET parent = ?, updated = ?, change = ?, crc = ?, summary = ? WHERE n = ?`,
+		&w.envelope:       `SELECT crc, json FROM envelopes WHERE thread = ? AND seq = ?`,
+		&w.insertEnvelope: `INSERT INTO envelopes (thread, seq, crc, json) VALUES (?, ?, ?, ?)`,
 	}
 }
 
@@ -157,11 +158,15 @@ func (w *writer) append(run backend.Run, change int64) error {
 	if err != nil {
 		return err
 	}
-	fresh, err := run.Fresh(t.NextSeq, func(seq int64) (line []byte, err error) {
-		if err = w.envelope.QueryRow(n, seq).Scan(&line); errors.Is(err, sql.ErrNoRows) {
-			err = fmt.Errorf("%w: thread %q lacks seq %d", errDamaged, run.ThreadID, seq)
+	fresh, err := run.Fresh(t.NextSeq, func(seq int64) ([]byte, error) {
+		row := envelopeRow{seq: seq}
+		err := w.envelope.QueryRow(n, seq).Scan(&row.crc, &row.json)
+		if errors.Is(err, sql.ErrNoRows) {
+			err = fmt.Errorf("%w: thread %q lacks seq %d", store.ErrDamaged, run.ThreadID, seq)
+		} else if err == nil {
+			err = row.check(run.ThreadID)
 		}
-		return line, err
+		return row.json, err
 	})
 	if err != nil || len(fresh) == 0 {
 		return err
@@ -174,10 +179,10 @@ func (w *writer) append(run backend.Run, change int64) error {
 		return err
 	}
 	if n != 0 {
-		_, err = w.updateThread.Exec(t.ParentID, ticks(t.Updated), change, jsontext.String(summary), n)
+		_, err = w.updateThread.Exec(t.ParentID, ticks(t.Updated), change, checksum(summary), jsontext.String(summary), n)
 	} else {
 		var inserted sql.Result
-		if inserted, err = w.insertThread.Exec(t.ParentID, ticks(t.Updated), change, jsontext.String(summary), t.ID); err == nil {
+		if inserted, err = w.insertThread.Exec(t.ParentID, ticks(t.Updated), change, checksum(summary), jsontext.String(summary), t.ID); err == nil {
 			n, err = inserted.LastInsertId()
 		}
 	}
@@ -185,7 +190,7 @@ func (w *writer) append(run backend.Run, change int64) error {
 		return err
 	}
 	for _, e := range fresh {
-		if _, err := w.insertEnvelope.Exec(n, e.Seq, jsontext.String(e.JSON)); err != nil {
+		if _, err := w.insertEnvelope.Exec(n, e.Seq, checksum(e.JSON), jsontext.String(e.JSON)); err != nil {
 			return err
 		}
 	}

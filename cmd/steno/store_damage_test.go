@@ -1,0 +1,56 @@
+package main
+
+import (
+	"database/sql"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/steno/steno/internal/corpus"
+	"github.com/steno/steno/internal/report"
+)
+
+// damagedStore returns a store of one thread, on which another program has run statement.
+func damagedStore(t *testing.T, statement string) (where, threadID string) {
+	t.Helper()
+	where = newStorePath(t)
+	succeed(t, replayArgs(corpus.Get(t, "0.177.3/hello"), "--store", where)...)
+	succeed(t, "verify", "--store", where)
+	threadID = succeedJSON[[]report.Tree](t, "list", "--store", where)[0].ID
+	db, err := sql.Open("sqlite", where)
+	if err == nil {
+		_, err = db.Exec(statement)
+		err = errors.Join(err, db.Close())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return where, threadID
+}
+
+func TestVerifyFindsWhatAnotherProgramChanged(t *testing.T) {
+	for statement, says := range map[string]string{
+		`DELETE FROM envelopes WHERE seq = 2`: "seq 2 is missing",
+		`DELETE FROM envelopes WHERE seq > 3`: "is missing 3 of",
+		`DELETE FROM threads`:                 "lacks the thread of 7",
+		`UPDATE envelopes SET json = replace(json, '_input_tokens":7', '_input_tokens":9')`: "not as it was written",
+		`UPDATE threads SET summary = json_set(summary, '$.next_seq', 1)`:                   "the summary of thread",
+		`UPDATE threads SET id = 'other'`:                                                   "the summary of thread",
+	} {
+		where, _ := damagedStore(t, statement)
+		if status, stdout, stderr := invoke(t, "", "verify", "--store", where); status != 1 || !strings.Contains(stdout+stderr, says) {
+			t.Errorf("%s: status %d:\n%s%s", statement, status, stdout, stderr)
+		}
+	}
+}
+
+func TestAThreadThatBreaksTheListingCanBeRemoved(t *testing.T) {
+	where, id := damagedStore(t, `UPDATE threads SET summary = '{'`)
+	for says, args := range map[string][]string{id: {"list"}, "--force": {"rm", id}} {
+		if status, _, stderr := invoke(t, "", append(args, "--store", where)...); status != 1 || !strings.Contains(stderr, says) {
+			t.Errorf("%q: status %d: %s", args, status, stderr)
+		}
+	}
+	succeed(t, "rm", "--force", "--store", where, id)
+	succeed(t, "verify", "--store", where)
+}
