@@ -20,7 +20,7 @@ import (
 const natsPatience = time.Minute
 
 // A NATSServer is a real nats-server with JetStream, on loopback. It is killed
-// when its test ends.
+// when its test ends, or the test binary dies.
 type NATSServer struct {
 	// URL is where clients connect, also after a restart.
 	URL string
@@ -28,6 +28,7 @@ type NATSServer struct {
 	t         testing.TB
 	name, dir string
 	cmd       *exec.Cmd
+	release   func()
 }
 
 // NATS starts a single server. Each of config is a line for its configuration file.
@@ -67,7 +68,8 @@ func (s *NATSServer) Start() {
 	if err := cmd.Start(); err != nil {
 		s.t.Fatal(err)
 	}
-	s.cmd = cmd
+	s.cmd, s.release = cmd, func() {}
+	s.release = tether(s.t, cmd.Process)
 	await(s.t, "nats-server to start", func(context.Context) error {
 		text, err := os.ReadFile(log.Name())
 		if err == nil && !strings.Contains(string(text), "Server is ready") {
@@ -81,6 +83,7 @@ func (s *NATSServer) Start() {
 func (s *NATSServer) Kill() {
 	if s.cmd != nil {
 		_ = s.cmd.Process.Kill()
+		s.release()
 		_ = s.cmd.Wait()
 		s.cmd = nil
 	}
