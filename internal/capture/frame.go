@@ -21,6 +21,8 @@ type frame struct {
 type framer struct {
 	lines *lines.Reader
 	max   int
+	// plain returns the frame in a line whose two ends vouch for it, and else nil.
+	plain func(line []byte) []byte
 
 	rest   []byte // what is left of the current line
 	indent int    // of the current line
@@ -40,7 +42,7 @@ func (f *framer) next() (frame, error) {
 			if err != nil {
 				return frame{line: f.lines.Number()}, err
 			}
-			if text := plainNotification(line); text != nil && !f.inArray {
+			if text := f.plain(line); text != nil && !f.inArray {
 				f.noArray = true
 				return frame{text: text, line: f.lines.Number(), plain: true}, nil
 			}

@@ -72,7 +72,7 @@ func NewReader(r io.Reader, maxLine int) (*Reader, error) {
 		maxLine = lines.DefaultMax
 	}
 	return &Reader{
-		frames: framer{lines: lines.NewReader(text, maxLine), max: maxLine},
+		frames: framer{lines: lines.NewReader(text, maxLine), max: maxLine, plain: plainNotification},
 		sides:  sides{called: map[string]int{}, asked: map[string]int{}},
 	}, nil
 }
@@ -96,14 +96,8 @@ func (r *Reader) Next() (Message, error) {
 
 func (r *Reader) parse(f frame) Message {
 	m := Message{Text: f.text, Line: f.line}
-	switch text := jsontext.String(f.text); {
-	case text[0] != '{':
-		m.Err = errNotObject
-	case jsontext.TooDeep(text):
-		m.Err = errTooDeep
-	case !gjson.Valid(text):
-		m.Err = errBroken
-	default:
+	text := jsontext.String(f.text)
+	if m.Err = (Object{Text: text}).Validate(); m.Err == nil {
 		// Tool inputs keep the text of their JSON, which must not depend on the layout.
 		r.compact = jsontext.AppendCompact(r.compact[:0], text)
 		m.Text = r.compact

@@ -95,7 +95,7 @@ func (t *Thread) Admit(dst []envelope.Envelope, e *envelope.Envelope) (_ []envel
 		}
 	}
 	was := t.seen[identify(e.Key)]
-	if was == absent && (t.twins.match(e, d) || t.spanned(e, d) || t.outdated(e, d)) {
+	if was == absent && (t.twins.match(e, d) || t.spanned(e, d) || t.outdated(e, d) || t.knowsBetter(e)) {
 		was, t.seen[identify(e.Key)] = final, final
 	}
 	if was == final || was == provisional && e.Provisional() {
@@ -170,6 +170,7 @@ func (t *Thread) record(e *envelope.Envelope, d *envelope.Detail, loaded bool) {
 		t.seen[id] = provisional
 	}
 	t.twins.record(e, d)
+	t.witness(e, d)
 	t.follow(e, d)
 	switch e.Kind {
 	case envelope.TurnStarted, envelope.ToolCall:

@@ -47,6 +47,14 @@ func aliases(e *envelope.Envelope, d *envelope.Detail) (offers, seeks []identity
 	switch {
 	case e.Kind == envelope.TokenUsage:
 		return billAliases(e, d)
+	case e.ToolCallID != "" && (keys.IsUnnamed(e.ItemID) || keys.IsUUID(e.ItemID)):
+		// A command that the user ran, whose text history spells another way.
+		type alias struct {
+			unnamed    bool
+			turn, kind string
+		}
+		own := alias{keys.IsUnnamed(e.ItemID), e.TurnID, string(e.Kind)}
+		return []identity{identify(own)}, []identity{identify(alias{!own.unnamed, own.turn, own.kind})}
 	case e.ItemID == "" || e.ToolCallID != "" || e.Partial:
 		return nil, nil
 	}
@@ -80,6 +88,12 @@ func billAliases(e *envelope.Envelope, d *envelope.Detail) (offers, seeks []iden
 	}
 	if byResponse == (d.Total == nil) {
 		add(true, e.InputTokens, e.OutputTokens)
+	}
+	if byResponse || d.Total == nil {
+		// A review's bill in a legacy file has neither a response nor a total.
+		type bare alias
+		offers = append(offers, identify(bare{byResponse, true, "review/" + e.TurnID, e.InputTokens, e.OutputTokens}))
+		seeks = append(seeks, identify(bare{!byResponse, true, "review/" + e.TurnID, e.InputTokens, e.OutputTokens}))
 	}
 	return offers, seeks
 }

@@ -1,0 +1,84 @@
+package capture
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/steno/steno/internal/jsontext"
+	"github.com/steno/steno/internal/lines"
+)
+
+// Objects reads a file of JSON objects that need not be messages, in any of the
+// forms that a [Reader] takes.
+type Objects struct{ frames framer }
+
+// An Object is one object of such a file, or what stood in the place of one.
+type Object struct {
+	// Text is valid until the next call of [Objects.Next]. It is empty for what was
+	// too long to read, and has not been validated.
+	Text string
+	// Line is where it begins, from 1.
+	Line int
+
+	tooLong error
+}
+
+// NewObjects returns a reader of r, of which it reads the first bytes. A line that
+// starts with opening and ends two objects is taken as one object unread.
+func NewObjects(r io.Reader, opening string) (*Objects, error) {
+	text, err := decode(r)
+	if err != nil {
+		return nil, err
+	}
+	prefix := []byte(opening)
+	return &Objects{framer{lines: lines.NewReader(text, 0), max: lines.DefaultMax, plain: func(line []byte) []byte {
+		if bytes.HasPrefix(line, prefix) && bytes.HasSuffix(line, []byte("}}")) {
+			return line
+		}
+		return nil
+	}}}, nil
+}
+
+// Next returns the next object, or [io.EOF].
+func (o *Objects) Next() (Object, error) {
+	f, err := o.frames.next()
+	if err != nil && errors.As(err, new(*lines.TooLongError)) {
+		return Object{Line: f.line, tooLong: err}, nil
+	}
+	return Object{Text: jsontext.String(f.text), Line: f.line}, err
+}
+
+// Validate says why o is no valid JSON object, if it is not.
+func (o Object) Validate() error {
+	switch {
+	case o.tooLong != nil:
+		return o.tooLong
+	case o.Text[0] != '{':
+		return errNotObject
+	case jsontext.TooDeep(o.Text):
+		return errTooDeep
+	case !gjson.Valid(o.Text):
+		return errBroken
+	}
+	return nil
+}
+
+// LooksLike says what a file that begins with o seems to be.
+func (o Object) LooksLike() string {
+	m := Message{Line: o.Line, Err: o.Validate()}
+	if o.tooLong == nil {
+		m.Text = []byte(o.Text)
+	}
+	if m.Err == nil {
+		if h := readHead(m.Text); h.kind() != Invalid || h.dir != "" && h.msg != "" {
+			return "it looks like a capture of app-server traffic (use `steno replay --store`)"
+		}
+		m.Err = errNotMessage
+	}
+	what, _, _ := strings.Cut(guess(m), " (") // the advice is about captures
+	return what
+}

@@ -1,0 +1,191 @@
+package rollout
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/capture"
+)
+
+// Options configures [Read] and [ReadFile]. Nil means the defaults.
+type Options struct {
+	// Finished says that no process is writing the file, so that an open turn is
+	// closed as lost and an open call as partial. By default they stay open.
+	Finished bool
+	// OnBadLine is told of each line that is skipped. The transcript gets a gap note
+	// for it either way. A torn last line is not one: the rest may be on its way.
+	OnBadLine func(error)
+}
+
+// ErrNotRollout is wrapped by the error for input of another kind, which says
+// what it looks like.
+var ErrNotRollout = errors.New("not a Codex rollout")
+
+// errStopped unwinds the reading when the caller wants no more envelopes.
+var errStopped = errors.New("stopped")
+
+// Read yields the envelopes of the rollout in r: recovered, unnumbered, and
+// session_started first. An error ends them. It streams, and takes gzip, zstd,
+// UTF-16 and pretty-printed JSON as well.
+//
+// Where the thread began in another file, the transcript gets a gap note; use
+// [ReadFile] to have that file read too.
+func Read(r io.Reader, opts *Options) iter.Seq2[envelope.Envelope, error] {
+	return envelopes(opts, func(rd *reader) error { return rd.read(r, "") })
+}
+
+func envelopes(opts *Options, read func(*reader) error) iter.Seq2[envelope.Envelope, error] {
+	return func(yield func(envelope.Envelope, error) bool) {
+		rd := &reader{yield: yield}
+		if opts != nil {
+			rd.opts = *opts
+		}
+		err := read(rd)
+		if rd.thread != nil {
+			rd.thread.end(rd.opts.Finished && err == nil)
+		}
+		if err != nil && !rd.stopped {
+			yield(envelope.Envelope{}, err)
+		}
+	}
+}
+
+// A reader hands the rows of one or more files to the thread that they are of.
+type reader struct {
+	opts    Options
+	yield   func(envelope.Envelope, error) bool
+	stopped bool
+	thread  *thread
+	shelf   *shelf // nil if there are no other files to look at
+}
+
+func (rd *reader) emit(e envelope.Envelope) {
+	rd.stopped = rd.stopped || !rd.yield(e, nil)
+}
+
+// read takes in one file, which is called name in what OnBadLine is told.
+func (rd *reader) read(in io.Reader, name string) error {
+	return scan(in, func(r *row) error {
+		switch th := rd.thread; {
+		case r.Type == sessionMeta && (th == nil || !th.has(&r.Payload)):
+			if th != nil {
+				th.end(rd.opts.Finished) // files were joined
+			}
+			rd.thread = newThread(rd, r)
+		default:
+			th.take(r)
+		}
+		if rd.stopped {
+			return errStopped
+		}
+		return nil
+	}, rd.badLine(name))
+}
+
+func (rd *reader) badLine(name string) func(int, error) {
+	return func(line int, cause error) {
+		if rd.thread != nil {
+			rd.thread.missed()
+		}
+		if rd.opts.OnBadLine != nil {
+			rd.opts.OnBadLine(fmt.Errorf("%s%d: %w", linePrefix(name), line, cause))
+		}
+	}
+}
+
+func linePrefix(name string) string {
+	if name == "" {
+		return "line "
+	}
+	return name + ":"
+}
+
+// maxPreamble is how many lines of another kind may precede the first row.
+const maxPreamble = 20
+
+// scan gives take each row that matters, of which the first is a session_meta,
+// and bad each line that cannot be read.
+func scan(in io.Reader, take func(*row) error, bad func(line int, cause error)) error {
+	buffered := bufio.NewReader(in)
+	in = buffered
+	if magic, _ := buffered.Peek(4); string(magic) == "\x28\xb5\x2f\xfd" { // a failed read fails again below
+		unpacked, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1))
+		if err != nil {
+			return err
+		}
+		defer unpacked.Close()
+		in = unpacked
+	}
+	objects, err := capture.NewObjects(in, rowOpening)
+	if err != nil {
+		return err
+	}
+	var r row
+	if err := first(objects, &r, bad); err != nil {
+		return err
+	}
+	if err := take(&r); err != nil {
+		return err
+	}
+	var torn error // of the line before, which is bad only if another follows
+	for tornLine := 0; ; {
+		o, err := objects.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if torn != nil {
+			bad(tornLine, torn)
+			torn = nil
+		}
+		if needless(o.Text) {
+			continue
+		}
+		switch err := r.parse(o); {
+		case err == nil:
+			if err := take(&r); err != nil {
+				return err
+			}
+		case strings.HasPrefix(o.Text, "{") && !errors.Is(err, errNoRow):
+			torn, tornLine = err, o.Line
+		default:
+			bad(o.Line, err)
+		}
+	}
+}
+
+// first reads up to the session_meta, or says what the file is instead.
+func first(objects *capture.Objects, r *row, bad func(int, error)) error {
+	looksLike := "it is empty"
+	var skipped []int
+	for len(skipped) < maxPreamble {
+		o, err := objects.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		err = r.parse(o)
+		switch {
+		case err == nil && r.Type == sessionMeta && r.Payload.ID != "":
+			for _, line := range skipped {
+				bad(line, errNoRow)
+			}
+			return nil
+		case err == nil:
+			return errors.New("the rollout does not begin with a session_meta that names its thread")
+		case skipped == nil:
+			looksLike = o.LooksLike()
+		}
+		skipped = append(skipped, o.Line)
+	}
+	return fmt.Errorf("%w: %s", ErrNotRollout, looksLike)
+}
