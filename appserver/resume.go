@@ -1,4 +1,93 @@
 package appserver
 
-// received shows the recorder a message from Codex.
-func (c *Conn) received(message []byte) error { return c.rec.Received(c.recording, message) }
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/steno/steno"
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/jsontext"
+	"github.com/steno/steno/rollout"
+)
+
+// received shows the recorder a message from Codex. Only a child is known to share
+// this disk, and so its rollouts.
+func (c *Conn) received(message []byte) error {
+	if _, local := c.transport.(*process); local {
+		if err := healResumed(c.recording, c.rec, message, time.Now(), func(error) {}); err != nil {
+			return err
+		}
+	}
+	return c.rec.Received(c.recording, message)
+}
+
+// healResumed appends a thread's history if message, which arrived at the given
+// time, is the response that resumes it. Call it before the recorder is shown the
+// message, at which it gives up as lost what history could still complete.
+//
+// The error is the recorder's. A rollout that cannot be read is told to onUnread and
+// adds nothing, so that the recorder bills and notes the gap by itself.
+func healResumed(ctx context.Context, rec *steno.Recorder, message []byte, arrived time.Time, onUnread func(error)) error {
+	text := jsontext.String(message)
+	// Of the responses that open a thread, only that to thread/resume has this member.
+	const mark = "turnsBackwardsCursor"
+	if !rec.HasHistory() || !strings.Contains(text, mark) {
+		return nil
+	}
+	result := gjson.Get(text, "result")
+	if !result.Get(mark).Exists() || !result.Get("model").Exists() {
+		return nil
+	}
+	thread := result.Get("thread")
+	id, active := thread.Get("id").Str, thread.Get("status.type").Str == "active"
+	history, err := rolloutBefore(ctx, strings.Clone(thread.Get("path").Str), id, !active, arrived)
+	if err != nil {
+		onUnread(fmt.Errorf("thread %s is resumed without checking its transcript against its rollout: %w", id, err))
+		return nil
+	}
+	const batch = 256
+	for envelopes := range slices.Chunk(history, batch) {
+		if err := rec.Append(ctx, envelopes...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rolloutBefore returns all that a rollout has of a thread, or nothing: a part would
+// pass for the whole. It leaves out turns that started after the given time, which
+// are still to be seen live and must not be taken for lost.
+func rolloutBefore(ctx context.Context, path, threadID string, finished bool, until time.Time) (history []envelope.Envelope, _ error) {
+	if path == "" {
+		return nil, errors.New("the response names none")
+	} else if info, err := os.Stat(path); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a file", path)
+	}
+	until = until.Truncate(time.Millisecond) // as a rollout's times are
+	for e, err := range rollout.ReadFile(path, &rollout.Options{Finished: finished}) {
+		switch {
+		case err != nil:
+			return nil, err
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case e.ThreadID != threadID:
+		case e.Kind == envelope.TurnStarted && !e.Time.Before(until):
+			return history, nil
+		default:
+			history = append(history, e)
+		}
+	}
+	if len(history) == 0 {
+		return nil, fmt.Errorf("%s has nothing of the thread", path)
+	}
+	return history, nil
+}

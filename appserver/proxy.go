@@ -1,0 +1,241 @@
+package appserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/steno/steno"
+	"github.com/steno/steno/internal/lines"
+)
+
+const (
+	defaultProxyStall = 30 * time.Second
+	chunkSize         = 64 << 10
+)
+
+// ProxyOptions configures [Proxy]. Nil, like the zero value, means the defaults.
+type ProxyOptions struct {
+	// Capture gets both directions in the order in which the recorder sees them, as
+	// {"dir":"send"|"recv","msg":…} with one line to each Write. It and the recorder
+	// each go on if the other fails.
+	Capture io.Writer
+	// Strict ends the session at the first fault of recording.
+	Strict bool
+	// Signals are passed on to Codex, which has a process group of its own.
+	Signals <-chan os.Signal
+	// Warn is told at once of each fault of recording, and of what makes the
+	// transcript poorer without failing it. Calls do not overlap.
+	Warn func(error)
+	// StallTimeout is how long the recorder or the capture may hold up the session
+	// before it is given up. The default is 30 s.
+	StallTimeout time.Duration
+	// MaxLine is the size in bytes of the longest message that is recorded; the
+	// default is 256 MiB. A longer one passes, and leaves a gap note.
+	MaxLine int
+}
+
+// Proxy runs cmd, an app-server on stdio, and records what passes through it. Set
+// cmd.Stdin and cmd.Stdout to the client's side, and do not start cmd. Bytes pass
+// unchanged as they come, and recording follows up to 16 MiB behind.
+//
+// Proxy returns once Codex and its process group are gone and the recorder has been
+// given everything; it does not close the recorder. If ctx ends first, it ends
+// Codex. A Read of cmd.Stdin, or a Write that was given up, may still be waiting.
+//
+// How Codex ended is no error, and is in cmd.ProcessState. The error says that it
+// did not start, or joins the faults of recording: a recorder or capture that failed
+// or stalled, or a client that opted out of notifications that a transcript needs.
+func Proxy(ctx context.Context, rec *steno.Recorder, cmd *exec.Cmd, opts *ProxyOptions) error {
+	switch {
+	case rec == nil:
+		return errors.New("starting Codex: the recorder is nil")
+	case cmd == nil || cmd.Stdin == nil || cmd.Stdout == nil:
+		return errors.New("starting Codex: the command needs the client's side as its Stdin and Stdout")
+	case ctx.Err() != nil:
+		return fmt.Errorf("starting Codex: %w", ctx.Err())
+	}
+	p := &proxy{ProxyOptions: orZero(opts)}
+	if p.StallTimeout <= 0 {
+		p.StallTimeout = defaultProxyStall
+	}
+	if p.MaxLine <= 0 {
+		p.MaxLine = lines.DefaultMax
+	}
+	fromClient, toClient := cmd.Stdin, cmd.Stdout
+	codex, err := startBehindProxy(cmd)
+	if err != nil {
+		return fmt.Errorf("starting Codex: %w", err)
+	}
+	defer func() { _ = codex.stdout.Close() }()
+	session, end := context.WithCancel(ctx)
+	defer end()
+	p.end = end
+
+	if rec.Emitting() {
+		f := p.openFeed(ctx, "recording", (&recording{proxy: p, rec: rec}).take)
+		go func() {
+			select {
+			case <-rec.Failed():
+				f.fail(rec.Err())
+			case <-f.ctx.Done():
+			}
+		}()
+	}
+	if p.Capture != nil {
+		p.openFeed(ctx, "the capture", (&captureWriter{out: p.Capture}).take)
+	}
+	go func() {
+		p.pass(send, codex.out, fromClient)
+		codex.hangUp()
+	}()
+	passed := make(chan struct{})
+	go func() {
+		defer close(passed)
+		p.pass(recv, toClient, output{codex})
+	}()
+	p.supervise(session, codex, cmd.Process, passed)
+
+	for _, f := range p.feeds {
+		f.close()
+	}
+	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), p.StallTimeout)
+	defer cancel()
+	if p.err() != nil {
+		cancel() // the end is recorded all the same, without a second wait for a stalled sink
+	}
+	if err := rec.End(ending); err != nil && p.err() == nil {
+		p.fault(fmt.Errorf("recording has failed: %w", err))
+	}
+	return errors.Join(p.err(), ctx.Err())
+}
+
+type proxy struct {
+	ProxyOptions
+	end func() // ends the session
+
+	order sync.Mutex // gives all feeds the same order
+	feeds []*feed
+
+	mu     sync.Mutex // held during a call of Warn
+	faults []error
+}
+
+// startBehindProxy is startProcess for a child that keeps its own stderr, and whose
+// output is read as bytes.
+func startBehindProxy(cmd *exec.Cmd) (*process, error) {
+	stdout, childStdout, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = childStdout.Close() }()
+	p := &process{stdout: stdout, exited: make(chan struct{})}
+	cmd.Stdin, cmd.Stdout, cmd.WaitDelay = nil, childStdout, killDelay
+	if p.out, err = cmd.StdinPipe(); err == nil {
+		p.group, err = startGroup(cmd)
+	}
+	if err != nil {
+		_ = stdout.Close()
+		return nil, err
+	}
+	go p.reap(cmd)
+	return p, nil
+}
+
+// pass copies one direction to the end of src. A chunk takes its place in the feeds
+// before it is written, so that no reply can get ahead of it, but they are woken
+// only afterwards. If the client hangs up, the session ends and the rest is recorded.
+func (p *proxy) pass(dir direction, dst io.Writer, src io.Reader) {
+	buffer := make([]byte, chunkSize)
+	for {
+		n, err := src.Read(buffer)
+		c := chunk{dir: dir, data: slices.Clone(buffer[:n]), last: err != nil, time: time.Now()}
+		p.order.Lock()
+		for _, f := range p.feeds {
+			f.put(c)
+		}
+		p.order.Unlock()
+		if n > 0 {
+			if _, err := dst.Write(buffer[:n]); err != nil {
+				if dir == send {
+					return // Codex has gone, and what follows is said to no one
+				}
+				dst = io.Discard
+				p.end()
+			}
+		}
+		deadline := time.Now().Add(p.StallTimeout)
+		for _, f := range p.feeds {
+			f.wake()
+		}
+		for _, f := range p.feeds {
+			f.awaitRoom(dir, deadline)
+		}
+		if c.last {
+			return
+		}
+	}
+}
+
+// supervise passes signals on until Codex has exited and its output has passed. A
+// client that has stopped reading cannot keep alive a session that was told to end.
+func (p *proxy) supervise(session context.Context, codex *process, child *os.Process, passed <-chan struct{}) {
+	var (
+		exited, ended, signals = codex.exited, session.Done(), p.Signals
+		told                   bool
+		giveUp                 <-chan time.Time
+	)
+	for exited != nil || passed != nil {
+		select {
+		case signal, open := <-signals:
+			if !open {
+				signals = nil
+			} else if told = true; child.Signal(signal) != nil && exited != nil {
+				p.end() // Windows cannot send one
+			}
+		case <-ended:
+			ended, told = nil, true
+			codex.abort()
+		case <-exited:
+			exited = nil
+		case <-passed:
+			passed = nil
+		case <-giveUp:
+			p.fault(errors.New("the last of Codex's output was neither read by the client nor recorded"))
+			return
+		}
+		if told && exited == nil && giveUp == nil {
+			giveUp = time.After(strayDelay + killDelay)
+		}
+	}
+}
+
+func (p *proxy) warn(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.Warn != nil {
+		p.Warn(err)
+	}
+}
+
+func (p *proxy) fault(err error) {
+	p.mu.Lock()
+	p.faults = append(p.faults, err)
+	p.mu.Unlock()
+	if p.Strict {
+		p.end()
+	}
+	p.warn(err)
+}
+
+func (p *proxy) err() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return errors.Join(p.faults...)
+}
