@@ -1,0 +1,176 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/steno/steno"
+	"github.com/steno/steno/appserver"
+	"github.com/steno/steno/store"
+)
+
+// A wrapper that finds itself in PATH would start proxies without end. A few deep
+// is no mistake, since Codex can run Codex.
+const (
+	depthVariable = "STENO_PROXY_DEPTH"
+	maxDepth      = 8
+)
+
+type proxyFlags struct {
+	store   storeFlag
+	capture string
+	strict  bool
+}
+
+func newProxyCommand() *cobra.Command {
+	var f proxyFlags
+	cmd := &cobra.Command{
+		Use:   "proxy [flags] -- codex app-server [ARG...]",
+		Short: "Stand in for Codex's app-server, and store any client's sessions",
+		Long: `Stand in for Codex's app-server on stdio, and store the sessions of whatever client
+started it. Bytes, signals, stderr and the exit status pass through unchanged. Any
+other Codex command just runs, so a script that calls this can take Codex's place.
+
+If recording fails, steno says so on stderr, keeps the session running, and exits
+with 1 where Codex exits with 0.`,
+		Example: `  steno proxy -- codex app-server
+
+  # Also keep the traffic, for steno replay or a test
+  steno proxy --capture session.jsonl -- codex app-server`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("proxy needs the command to run, as in: steno proxy -- codex app-server")
+			}
+			return nil
+		},
+		RunE: f.run,
+	}
+	cmd.Flags().SetInterspersed(false) // Codex's flags are Codex's, also without "--"
+	cmd.Flags().StringVar(&f.capture, "capture", "", "also append both directions to `FILE`, which only you can read")
+	cmd.Flags().BoolVar(&f.strict, "strict", false, "end the session if recording fails")
+	f.store.bind(cmd)
+	return cmd
+}
+
+func (f *proxyFlags) run(cmd *cobra.Command, args []string) error {
+	if cmd.Flags().Changed("capture") && f.capture == "" {
+		return usagef("--capture needs the name of a file")
+	}
+	codex := exec.Command(args[0], args[1:]...)
+	if codex.Err != nil {
+		return fmt.Errorf("starting Codex: %w", codex.Err)
+	}
+	depth, _ := strconv.Atoi(os.Getenv(depthVariable))
+	if depth >= maxDepth {
+		return fmt.Errorf("%s leads back to steno proxy (give the full path of the real Codex)", codex.Path)
+	}
+	codex.Env = append(os.Environ(), fmt.Sprint(depthVariable, "=", depth+1))
+	codex.Stdin, codex.Stdout, codex.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+	serves, unrecordable := servesStdio(args)
+	if unrecordable != nil && f.strict {
+		return unrecordable
+	} else if unrecordable != nil {
+		warnf(codex.Stderr, "%v", unrecordable)
+	}
+	if !serves {
+		return become(codex)
+	}
+
+	err := f.record(cmd.Context(), codex)
+	if codex.ProcessState == nil {
+		return err
+	}
+	if err != nil {
+		warnf(codex.Stderr, "this session was not recorded in full: %v", err)
+	}
+	if !codex.ProcessState.Success() {
+		exitLike(codex.ProcessState)
+	} else if err != nil {
+		os.Exit(exitFailure) // also after a signal, which was Codex's to act on
+	}
+	return nil
+}
+
+// record runs the session. ctx bounds only what comes before it, since from then
+// on signals are for Codex.
+func (f *proxyFlags) record(ctx context.Context, codex *exec.Cmd) (err error) {
+	stderr := codex.Stderr
+	opts := &appserver.ProxyOptions{Strict: f.strict, StallTimeout: storeStall, Warn: func(err error) { warnf(stderr, "%v", err) }}
+	// tolerate reports whether the session may go on without what failed.
+	tolerate := func(what string, cause error) bool {
+		cause = fmt.Errorf("%s has failed: %w", what, cause)
+		if err = addError(err, cause); f.strict || ctx.Err() != nil {
+			return false
+		}
+		opts.Warn(fmt.Errorf("%w (the session goes on without it)", cause))
+		return true
+	}
+
+	rec := steno.New(nil, nil)
+	if s, openErr := f.openStore(ctx); openErr == nil {
+		defer func() { err = addError(err, s.Close()) }()
+		rec = steno.New(s, &steno.Options{
+			Emit: true, StallTimeout: storeStall,
+			OnBadLine: func(err error) { warnf(stderr, "passed on a line without recording it: %v", err) },
+		})
+		defer func() {
+			closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeStall)
+			defer cancel()
+			err = addError(err, rec.Close(closing))
+			reportDrift(stderr, rec.Stats())
+		}()
+	} else if !tolerate("recording", openErr) {
+		return err
+	}
+	if f.capture != "" {
+		if file, openErr := openCapture(f.capture); openErr == nil {
+			defer func() { err = addError(err, file.Close()) }()
+			opts.Capture = file
+		} else if !tolerate("the capture", openErr) {
+			return err
+		}
+	}
+
+	// Never stopped: a signal that comes after Codex's end must not cut the transcript short.
+	signals := make(chan os.Signal, len(passedSignals))
+	for _, s := range passedSignals {
+		if !signal.Ignored(s) { // as under nohup, which Codex inherits
+			signal.Notify(signals, s)
+		}
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	opts.Signals = signals
+	return addError(err, appserver.Proxy(context.WithoutCancel(ctx), rec, codex, opts))
+}
+
+func (f *proxyFlags) openStore(ctx context.Context) (store.Store, error) {
+	ctx, cancel := context.WithTimeout(ctx, storeStall)
+	defer cancel()
+	return f.store.create(ctx)
+}
+
+// openCapture appends, since an editor starts its server again and again. The
+// traffic can hold credentials, so a file that exists is made private too.
+func openCapture(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND|openWithoutWaiting, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && info.Mode().IsRegular() && info.Mode().Perm() != 0o600 {
+		err = file.Chmod(0o600)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
