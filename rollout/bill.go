@@ -26,7 +26,11 @@ func (th *thread) usageRecord(r *row) {
 		return
 	}
 	th.exact = true
-	th.held = append(th.held, record{th.turnOf(r), p.ResponseID, p.Model, *p.Usage, th.now})
+	rec := record{th.turnOf(r), p.ResponseID, p.Model, *p.Usage, th.now}
+	if !th.prompted && th.model != "" {
+		rec.model = "" // a compaction ahead of a switch names the new model, and runs on the old
+	}
+	th.held = append(th.held, rec)
 	if th.enter(); th.mapper.HasTotal(th.id) {
 		th.flushRecords()
 	}

@@ -22,7 +22,10 @@ import (
 func ReadFile(path string, opts *Options) iter.Seq2[envelope.Envelope, error] {
 	return envelopes(opts, func(rd *reader) error {
 		rd.shelf = &shelf{near: path}
-		for _, part := range rd.shelf.parts(path) {
+		parts := rd.shelf.parts(path)
+		// That a review's file is finished says nothing of the thread that asked for it.
+		rd.opts.Finished = rd.opts.Finished && parts[len(parts)-1] == path
+		for _, part := range parts {
 			if err := withFile(part, func(f *os.File) error { return rd.read(f, part) }); err != nil {
 				return err
 			}

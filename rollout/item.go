@@ -93,6 +93,8 @@ func (th *thread) item(r *row, kind, id string, from gjson.Result) {
 	}
 	turn := th.turnOf(r)
 	switch kind {
+	case "UserMessage":
+		th.prompted = true
 	case "ContextCompaction":
 		th.compaction(turn, id)
 		return

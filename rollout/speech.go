@@ -21,6 +21,8 @@ type speech struct {
 	// thoughts are the parts of a review's reasoning, which has no row as a whole.
 	thoughts []string
 	prompt   string
+	// prompted is whether the turn has got as far as its settings or its prompt.
+	prompted bool
 	said     map[string]int // by the first unnamed id of each text
 	// unbilledCompaction is whether the server compacted, which reports no usage.
 	unbilledCompaction bool

@@ -180,7 +180,7 @@ func (th *thread) end(finished bool) {
 	th.flushRecords()
 	th.readReview()
 	th.settleCalls(finished)
-	if th.unattributed && th.origin != own {
+	if th.unattributed && th.origin == preamble {
 		th.noteUnattributed()
 	}
 	if finished {

@@ -79,7 +79,7 @@ func (th *thread) turnContext(r *row) {
 	if r.Payload.TurnID != "" {
 		th.turnOf(r)
 	}
-	th.cwd = cmp.Or(r.Payload.Cwd, th.cwd)
+	th.cwd, th.prompted = cmp.Or(r.Payload.Cwd, th.cwd), true
 	th.useModel(r.Payload.Model)
 }
 

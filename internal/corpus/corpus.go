@@ -27,6 +27,9 @@ type Recording struct {
 	StreamPath string
 	// ClientPath is the file of what the client wrote, or "" if there is none.
 	ClientPath string
+	// RolloutPath is Codex's own session file of the first thread, or "" if there is
+	// none. It may be compressed.
+	RolloutPath string
 
 	truthPath string
 }
@@ -97,10 +100,11 @@ func Dir(t testing.TB) string {
 
 func at(stem string) Recording {
 	return Recording{
-		Name:       filepath.Base(filepath.Dir(stem)) + "/" + filepath.Base(stem),
-		StreamPath: existing(stem+".jsonl", stem+".jsonl.gz"),
-		ClientPath: existing(stem + ".client.jsonl"),
-		truthPath:  stem + truthSuffix,
+		Name:        filepath.Base(filepath.Dir(stem)) + "/" + filepath.Base(stem),
+		StreamPath:  existing(stem+".jsonl", stem+".jsonl.gz"),
+		ClientPath:  existing(stem + ".client.jsonl"),
+		RolloutPath: existing(stem+".rollout.jsonl", stem+".rollout.jsonl.gz"),
+		truthPath:   stem + truthSuffix,
 	}
 }
 

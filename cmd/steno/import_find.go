@@ -1,0 +1,90 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var jsonLines = regexp.MustCompile(`\.jsonl(\.gz|\.zst)?$`)
+
+// findRollouts returns the files that paths name or hold, and what is wrong with
+// the paths that give none. No paths mean Codex's home.
+func findRollouts(paths []string) (files []string, problems []error) {
+	if len(paths) == 0 {
+		home, err := codexHome()
+		if err != nil {
+			return nil, []error{err}
+		}
+		if files, problems = searchHome(home); len(files)+len(problems) == 0 {
+			problems = []error{fmt.Errorf("there are no rollouts in %s (set $CODEX_HOME, or name a PATH)", home)}
+		}
+		return files, problems
+	}
+	for _, path := range paths {
+		if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
+			files = append(files, path) // reading it says what is wrong
+			continue
+		}
+		found, failed := searchHome(path)
+		if len(found)+len(failed) == 0 {
+			found, failed = search(path)
+		}
+		if len(found)+len(failed) == 0 {
+			failed = []error{fmt.Errorf("%s: is a folder with no rollouts (they are named rollout-*.jsonl)", path)}
+		}
+		files, problems = append(files, found...), append(problems, failed...)
+	}
+	slices.Sort(files)
+	return slices.Compact(files), problems
+}
+
+func codexHome() (string, error) {
+	if home := os.Getenv("CODEX_HOME"); home != "" {
+		return home, nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("%w (set $CODEX_HOME, or name a PATH)", err)
+	}
+	return filepath.Join(home, ".codex"), nil
+}
+
+func searchHome(home string) (files []string, problems []error) {
+	for _, name := range []string{"sessions", "archived_sessions"} {
+		folder := filepath.Join(home, name)
+		if _, err := os.Stat(folder); !errors.Is(err, fs.ErrNotExist) {
+			found, failed := search(folder)
+			files, problems = append(files, found...), append(problems, failed...)
+		}
+	}
+	return files, problems
+}
+
+// search returns the JSON Lines files under folder that are named as rollouts or,
+// if there are none, as after renaming, all but Codex's own other ones.
+func search(folder string) (files []string, problems []error) {
+	var others []string
+	// The separator has a link to a folder followed.
+	_ = filepath.WalkDir(folder+string(filepath.Separator), func(path string, d fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			problems = append(problems, err)
+		case d.IsDir() || !jsonLines.MatchString(d.Name()) || strings.HasPrefix(d.Name(), "."):
+		case strings.Contains(d.Name(), "rollout"):
+			files = append(files, path)
+		case d.Name() != "history.jsonl" && d.Name() != "session_index.jsonl":
+			others = append(others, path)
+		}
+		return nil
+	})
+	if files == nil {
+		return others, problems
+	}
+	return files, problems
+}

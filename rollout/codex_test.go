@@ -1,0 +1,200 @@
+package rollout_test
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/steno/steno"
+	"github.com/steno/steno/appserver"
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/corpus"
+	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/rollout"
+	"github.com/steno/steno/stenotest"
+)
+
+// reply has the model do what the prompt names, in the thread that asked first.
+func reply(root *string, r stenotest.Request) stenotest.Step {
+	if *root == "" {
+		*root = r.Thread
+	}
+	switch prompt := r.Prompt(); {
+	case len(r.Results) > 0:
+	case prompt == "look":
+		return stenotest.Run("echo looked")
+	case r.Thread != *root && strings.Contains(string(r.Body), "risk_level"):
+		return stenotest.Say(`{"outcome":"allow","risk_level":"low","user_authorization":"high","rationale":"Harmless."}`)
+	case r.Thread != *root:
+	case prompt == "spawn v1":
+		return stenotest.Call("multi_agent_v1.spawn_agent", map[string]any{"message": "help", "fork_context": true})
+	case prompt == "spawn v2":
+		return stenotest.Call("collaboration.spawn_agent", map[string]any{"message": "help", "task_name": "aide"})
+	case prompt == "escalate":
+		return stenotest.Call("exec_command", map[string]any{"cmd": "echo out", "sandbox_permissions": "require_escalated", "justification": "Why not?"})
+	}
+	return stenotest.Say("Done.")
+}
+
+// A session is real Codex, recorded live.
+type session struct {
+	*appserver.Conn
+	memory
+	t       *testing.T
+	ctx     context.Context
+	version string
+	thread  *appserver.Thread
+	ended   chan string // the thread of each turn that ends
+}
+
+func (s *session) Write(ctx context.Context, batch []envelope.Envelope) error {
+	for _, e := range batch {
+		if e.Kind == envelope.TurnEnded {
+			s.ended <- e.ThreadID
+		}
+	}
+	return s.memory.Write(ctx, batch)
+}
+
+func (s *session) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *session) run(th *appserver.Thread, prompt string) string {
+	s.t.Helper()
+	turn, err := th.Run(s.ctx, prompt)
+	s.must(err)
+	return turn.ID()
+}
+
+func (s *session) takeBack(turn string) {
+	if s.version == testenv.OldCodex {
+		s.must(s.Call(s.ctx, "thread/rollback", map[string]any{"threadId": s.thread.ID(), "numTurns": 1}, nil))
+	} else {
+		s.must(s.Call(s.ctx, "thread/revert", map[string]any{"threadId": s.thread.ID(), "beforeTurnId": turn}, nil))
+	}
+}
+
+func (s *session) spawn(prompt string) {
+	s.run(s.thread, prompt)
+	for {
+		select {
+		case thread := <-s.ended:
+			if thread != s.thread.ID() {
+				return
+			}
+		case <-s.ctx.Done():
+			s.t.Fatal("no sub-agent ended its turn")
+		}
+	}
+}
+
+var scenarios = map[string]struct {
+	model string
+	play  func(*session)
+}{
+	"an archived fork of a fork": {play: func(s *session) {
+		th := s.thread
+		for range 2 {
+			var err error
+			th, err = s.ForkThread(s.ctx, th.ID(), nil)
+			s.must(err)
+			s.run(th, "on")
+		}
+		s.must(s.Call(s.ctx, "thread/archive", map[string]any{"threadId": th.ID()}, nil))
+	}},
+	"reverts": {play: func(s *session) {
+		s.takeBack(s.run(s.thread, "two"))
+		s.run(s.thread, "three")
+		s.takeBack(s.run(s.thread, "four"))
+		s.run(s.thread, "five")
+	}},
+	"a review": {play: func(s *session) {
+		turn, err := s.thread.Review(s.ctx, "look")
+		s.must(err)
+		s.must(turn.Wait(s.ctx))
+		s.run(s.thread, "after")
+	}},
+	"a first-generation sub-agent":  {play: func(s *session) { s.spawn("spawn v1") }},
+	"a second-generation sub-agent": {model: "gpt-5.6-sol", play: func(s *session) { s.spawn("spawn v2") }},
+	"an automatic approval": {play: func(s *session) {
+		s.must(s.Call(s.ctx, "thread/settings/update", map[string]any{
+			"threadId": s.thread.ID(), "approvalPolicy": "on-request", "approvalsReviewer": "auto_review",
+			"sandboxPolicy": map[string]any{"type": "readOnly"},
+		}, nil))
+		s.run(s.thread, "escalate")
+	}},
+}
+
+func TestARealHomeIsBilledOnce(t *testing.T) {
+	t.Parallel()
+	testenv.EachCodex(t, func(t *testing.T, version, bin string) {
+		for name, scenario := range scenarios {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+				defer cancel()
+				var root string
+				model := stenotest.Respond(func(r stenotest.Request) stenotest.Reply {
+					return stenotest.Reply{reply(&root, r), stenotest.Bill{Input: 1000 + 7*int64(r.Index), Output: 10}}
+				})
+				codex := stenotest.NewCodex(t, bin, model)
+				s := &session{t: t, ctx: ctx, version: version, ended: make(chan string, 64)}
+				rec := steno.New(s, &steno.Options{Emit: true, NoEphemeral: true})
+				var err error
+				s.Conn, err = appserver.Spawn(ctx, rec, &appserver.Options{Binary: bin, Dir: codex.Workspace, Env: codex.Env})
+				s.must(err)
+				defer func() { _ = s.Close(ctx) }() // in case the test fails
+				s.thread, err = s.StartThread(ctx, &appserver.ThreadOptions{Model: scenario.model})
+				s.must(err)
+				s.run(s.thread, "one")
+				scenario.play(s)
+				s.must(errors.Join(s.Close(ctx), rec.Close(ctx)))
+
+				var billed int64
+				for _, b := range model.Billed() {
+					billed += b.Input + b.Output
+				}
+				var alone memory
+				live := tally(s.all)
+				s.must(filepath.WalkDir(codex.Home, func(path string, d fs.DirEntry, err error) error {
+					if err == nil && strings.HasPrefix(d.Name(), "rollout-") && strings.HasSuffix(path, ".jsonl") {
+						alone.add(t, rollout.ReadFile(path, finished))
+						s.add(t, rollout.ReadFile(path, finished))
+					}
+					return err
+				}))
+				for _, fault := range corpus.Faults(alone.all) {
+					t.Error(fault)
+				}
+				imported, both := tally(alone.all), tally(s.all)
+				if imported["tokens"] != billed || both["tokens"] != billed {
+					t.Errorf("the model billed %d tokens; the import has %d, and %d with the recording", billed, imported["tokens"], both["tokens"])
+				}
+				if name == "an automatic approval" {
+					if live["tokens"] >= billed {
+						t.Error("no approval was reviewed")
+					}
+					return // the files hold more than the recording
+				}
+				if diff := cmp.Diff(live, both); diff != "" {
+					t.Errorf("the import added to the recording:\n%s", diff)
+				}
+				for _, what := range []string{"session_started", "user_message", "assistant_text", "tool_call", "turn_ended", "turn_reverted", "gap"} {
+					if imported[what] != live[what] {
+						t.Errorf("the import has %d of %s, and the recording %d", imported[what], what, live[what])
+					}
+				}
+			})
+		}
+	})
+}
