@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"strings"
 	"time"
 
 	"github.com/steno/steno/usage"
@@ -62,16 +61,18 @@ func (th *thread) tokenCount(r *row) {
 		object{}.with("total", info.Total.json()).with("last", info.Last.json()).number("modelContextWindow", info.Window)))
 }
 
-// approvalBill takes the cost of an automatic approval review, which no live
-// traffic reports.
+// approvalBill notes an automatic approval review as live recording does. The row
+// has its cost, but so has the file of the thread that did it, which is billed.
 func (th *thread) approvalBill(r *row) {
-	if guardian := r.body().Get("guardian"); guardian.IsObject() && r.Payload.TokenUsage != nil {
-		th.aside(r.Payload.ResponseID, guardian.Get("model").Str, r.Payload.TokenUsage.tokens(), usage.Tokens{})
+	if r.body().Get("guardian").IsObject() {
+		th.enter()
+		th.mapper.ApprovalReviewed(th.id)
+		th.drain()
 	}
 }
 
 func (th *thread) aside(responseID, model string, cost, own usage.Tokens) {
 	th.enter()
-	th.mapper.Aside(th.id, responseID, strings.Clone(model), cost, own)
+	th.mapper.Aside(th.id, responseID, model, cost, own)
 	th.drain()
 }

@@ -22,9 +22,9 @@ var unlikeTheTruth = map[string]exception{
 	"reroute-mid-turn":     {"tokens", rerouted},
 	"review":               {"tokens", review},
 	"review-raw-events":    {"tokens", review},
+	"approval-auto":        {"tokens", "an automatic approval is billed from the file of the thread that did it, which the corpus lacks"},
 	"steer-interrupted":    {"prompts", "Codex discards a steer that an interrupt overtakes"},
 
-	"0.147.0/approval-auto":  {"tokens", "this version keeps no bill for an automatic approval in the thread's file"},
 	"0.147.0/compact-remote": {"tokens", remoteOnOld},
 	"0.147.0/raw-events":     {"tokens", remoteOnOld},
 	"0.147.0/killed-command": {"tokens", "this version writes a bill after the response's commands, and was killed before"},
@@ -45,7 +45,6 @@ var beyondTheRecording = map[string]exception{
 	"0.147.0/command-unstartable": {"tool_call", "live, a command that cannot start has no item"},
 	"0.147.0/code-mode":           {"reverse:tool_call", "the file has the model's scripts in place of the commands that they ran"},
 
-	"0.177.3/approval-auto":        {"tokens", "only the file has the bills of automatic approvals"},
 	"0.177.3/compact-remote":       {"tokens", "without raw bills, only the file has that of the compaction"},
 	"0.177.3/killed-command":       {"tokens", "Codex was killed after it wrote the bill, and before it sent it"},
 	"0.177.3/rollback":             {"reverse:gap", reverted},

@@ -58,7 +58,7 @@ func (th *thread) inherits(r *row) bool {
 		return false
 	}
 	th.model = cmp.Or(p.Model, th.model)
-	if p.Info.Total == nil && p.Usage == nil && p.TokenUsage == nil {
+	if p.Info.Total == nil && p.Usage == nil {
 		return th.origin != unsure
 	}
 	if p.Info.Total != nil {

@@ -71,7 +71,6 @@ type payload struct {
 
 	ResponseID string  `json:"response_id"`
 	Usage      *counts `json:"usage"`
-	TokenUsage *counts `json:"token_usage"`
 	Info       struct {
 		Total  *counts `json:"total_token_usage"`
 		Last   counts  `json:"last_token_usage"`

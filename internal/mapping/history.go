@@ -47,6 +47,11 @@ func (m *Mapper) Note(threadID string, code envelope.Note, text, reason string) 
 	}
 }
 
+// ApprovalReviewed notes that the running turn had an automatic approval review.
+func (m *Mapper) ApprovalReviewed(threadID string) {
+	m.Note(threadID, envelope.NoteUsageUnreported, unreportedText(reasonApproval), reasonApproval)
+}
+
 // Aside bills the running turn for a response that the thread's total leaves out,
 // as those of a review are. Without a response id, own is the total that it led
 // to in the thread that did the work.
