@@ -96,8 +96,8 @@ func (th *thread) returned(r *row) {
 		text = strings.Join(texts(result), "\n")
 	}
 	o := parseOutput(strings.Clone(text))
-	if c.isCommand() && th.paginated && o.session == "" && !o.aborted {
-		c.output = &o // its item may be a moment late
+	if c.isCommand() && th.paginated && !o.aborted {
+		c.output = &o // its item may still come in this turn, and tells more
 		return
 	}
 	th.pending = slices.Delete(th.pending, i, i+1)
@@ -107,10 +107,7 @@ func (th *thread) returned(r *row) {
 	case c.isCommand():
 		th.progress(c, o)
 	case c.name == "write_stdin":
-		if running := th.sessions[c.arguments.Get("session_id").String()]; running != nil && (o.session != "" || o.exitCode != nil) {
-			delete(th.sessions, c.arguments.Get("session_id").String())
-			th.continueSession(running, o)
-		}
+		th.polled(c.arguments.Get("session_id").String(), o)
 	case c.name == "update_plan":
 		th.planUpdated(c, text)
 	case !th.paginated && !refused(text):
@@ -121,6 +118,23 @@ func (th *thread) returned(r *row) {
 			}
 			th.calledAt, th.cut = time.Time{}, false
 		}
+	}
+}
+
+// polled takes what write_stdin read from a running command.
+func (th *thread) polled(session string, o output) {
+	if session == "" || o.session == "" && o.exitCode == nil {
+		return
+	}
+	for _, c := range th.pending {
+		if c.output != nil && c.output.session == session {
+			c.output.text, c.truncated = c.output.text+o.text, c.truncated || o.truncated
+			return
+		}
+	}
+	if c := th.sessions[session]; c != nil {
+		delete(th.sessions, session)
+		th.continueSession(c, o)
 	}
 }
 

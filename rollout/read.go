@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"strings"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -154,7 +153,7 @@ func scan(in io.Reader, take func(*row) error, bad func(line int, cause error)) 
 			if err := take(&r); err != nil {
 				return err
 			}
-		case strings.HasPrefix(o.Text, "{") && !errors.Is(err, errNoRow):
+		case o.CutShort():
 			torn, tornLine = err, o.Line
 		default:
 			bad(o.Line, err)

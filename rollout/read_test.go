@@ -101,13 +101,15 @@ func TestShapes(t *testing.T) {
 			want: "hi hello m=10 completed context_compacted usage_unreported completed"},
 		"a fork that embeds its parent": {file: meta(3, forked) + meta(1, "") + first + ask(4, "on") + spend(10, 10) + say("yes") + spend(5, 15) + done(4),
 			want: "on yes m=5 completed"},
-		"a fork that has done nothing": {file: meta(3, forked) + meta(1, "") + first},
-		"a fork of usage rows only":    {file: meta(3, forked) + spend(10, 10) + spend(5, 15), want: "usage_unreported"},
-		"a thread of usage rows only":  {file: meta(1, "") + line("turn_context", `"model":"m"`) + spend(10, 10) + spend(10, 10) + spend(5, 15), want: "m=10 m=5"},
-		"a torn last line":             {file: meta(1, "") + first + say("more")[:70], want: "hi hello m=10 completed"},
-		"a broken line":                {file: meta(1, "") + ask(2, "hi") + say("more")[:70] + "\n" + say("x"), want: "hi gap x"},
-		"a row run into a skipped one": {file: meta(1, "") + ask(2, "hi") + line("world_state", `"a":"b"`)[:76] + say("more") + say("x"), want: "hi gap x"},
-		"two files joined":             {file: meta(1, "") + first + meta(5, "") + ask(6, "b") + spend(3, 3), want: "hi hello m=10 completed b m=3"},
+		"a fork that has done nothing":     {file: meta(3, forked) + meta(1, "") + first},
+		"a fork of usage rows only":        {file: meta(3, forked) + spend(10, 10) + spend(5, 15), want: "usage_unreported"},
+		"a thread of usage rows only":      {file: meta(1, "") + line("turn_context", `"model":"m"`) + spend(10, 10) + spend(10, 10) + spend(5, 15), want: "m=10 m=5"},
+		"a torn last line":                 {file: meta(1, "") + first + say("more")[:70], want: "hi hello m=10 completed"},
+		"a broken line":                    {file: meta(1, "") + ask(2, "hi") + say("more")[:70] + "\n" + say("x"), want: "hi gap x"},
+		"a row run into a skipped one":     {file: meta(1, "") + ask(2, "hi") + line("world_state", `"a":"b"`)[:76] + say("more") + say("x"), want: "hi gap x"},
+		"a count that is text":             {file: meta(1, "") + ask(2, "hi") + strings.ReplaceAll(spend(5, 5), ":5", `:"5"`), want: "hi gap"},
+		"a whole last line that is broken": {file: meta(1, "") + ask(2, "hi") + strings.Replace(say("x"), "}}", ",}}", 1), want: "hi gap"},
+		"two files joined":                 {file: meta(1, "") + first + meta(5, "") + ask(6, "b") + spend(3, 3), want: "hi hello m=10 completed b m=3"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			bad := 0

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -83,11 +84,28 @@ func (r *row) parse(o capture.Object) error {
 		return err
 	}
 	*r = row{text: o.Text}
-	if lenient.Decode(lenient.Raw(o.Text), r); r.Type == "" || !gjson.Get(o.Text, "payload").Exists() {
+	mistyped := lenient.Decode(lenient.Raw(o.Text), r)
+	if r.Type == "" || r.Payload.Type == "" && !gjson.Get(o.Text, "payload").Exists() {
 		return errNoRow
 	}
-	r.at, _ = time.Parse(time.RFC3339, r.Timestamp) // a row can do without
+	for _, member := range mistyped {
+		if strings.HasSuffix(member, "_tokens") {
+			return fmt.Errorf("%s is not a whole number", member)
+		}
+	}
+	r.at = parseTime(r.Timestamp)
 	return nil
+}
+
+// parseTime returns the zero time for what is none: a row can do without.
+func parseTime(text string) time.Time {
+	text = strings.Replace(text, " ", "T", 1)
+	for _, layout := range [...]string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if at, err := time.Parse(layout, text); err == nil {
+			return at.UTC()
+		}
+	}
+	return time.Time{}
 }
 
 // kind is the name under which the row is listed in the tables.

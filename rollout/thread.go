@@ -42,7 +42,7 @@ func newThread(rd *reader, meta *row) *thread {
 	}
 	spawner := cmp.Or(p.Parent, gjson.Get(string(p.Source), "subagent.thread_spawn.parent_thread_id").Str)
 	th.parent, th.fork = cmp.Or(spawner, p.ForkedFrom), spawner == "" && p.ForkedFrom != ""
-	th.created, _ = time.Parse(time.RFC3339, cmp.Or(p.Timestamp, meta.Timestamp)) // it can do without
+	th.created = parseTime(cmp.Or(p.Timestamp, meta.Timestamp))
 	th.headless = p.Base != nil && (p.ForkedFrom == "" || p.Base.File == p.ID)
 	if p.Base == nil && p.ForkedFrom == "" {
 		th.inherited = &usage.Tokens{}

@@ -147,7 +147,7 @@ func (th *thread) continued(meta *payload) {
 	var end int64
 	if meta.Base != nil {
 		end = meta.Base.End
-	} else if at, _ := time.Parse(time.RFC3339, meta.Timestamp); !at.After(th.created) {
+	} else if !parseTime(meta.Timestamp).After(th.created) {
 		return // the same file's, repeated
 	}
 	if first := slices.IndexFunc(th.standing, func(t turnStart) bool { return t.ordinal >= end }); first >= 0 {

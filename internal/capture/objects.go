@@ -67,6 +67,12 @@ func (o Object) Validate() error {
 	return nil
 }
 
+// CutShort reports whether o opens an object and does not close it.
+func (o Object) CutShort() bool {
+	_, state := new(braces).scan([]byte(o.Text))
+	return strings.HasPrefix(o.Text, "{") && state != closed
+}
+
 // LooksLike says what a file that begins with o seems to be.
 func (o Object) LooksLike() string {
 	m := Message{Line: o.Line, Err: o.Validate()}
