@@ -57,6 +57,10 @@ func (c *Conn) initialize(ctx context.Context, o *Options) error {
 		// Raw events are wanted for their bills; their items repeat the transcript.
 		optOut = append(optOut, "rawResponseItem/completed")
 	}
+	return c.handshake(ctx, o, optOut)
+}
+
+func (c *Conn) handshake(ctx context.Context, o *Options, optOut []string) error {
 	err := c.Call(ctx, "initialize", object{
 		"clientInfo": object{"name": cmp.Or(o.ClientName, "steno"), "version": cmp.Or(o.ClientVersion, "0")},
 		"capabilities": object{

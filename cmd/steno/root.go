@@ -30,7 +30,9 @@ success, 1 for a failure and 2 for a wrong command line.`,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("steno {{.Version}}\n")
-	root.AddCommand(newCheckCommand(), newReplayCommand(), newRunCommand())
+	root.AddCommand(newAttachCommand(), newCheckCommand(), newReplayCommand(), newRunCommand())
+	root.AddCommand(newProxyCommand())
+	root.AddCommand(newImportCommand())
 	root.AddCommand(newListCommand(), newShowCommand(), newUsageCommand(), newVerifyCommand(), newRmCommand())
 	return root
 }

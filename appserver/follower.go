@@ -1,0 +1,156 @@
+package appserver
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// A state says what becomes of a thread's traffic.
+type state int
+
+const (
+	holding state = iota // it waits for the thread's history
+	live                 // it is recorded
+	away                 // the thread is not subscribed to; only broadcasts are recorded
+	ignored              // the thread is not wanted
+)
+
+// The statuses of a thread that a follower tells apart.
+const (
+	active    = "active"
+	notLoaded = "notLoaded"
+)
+
+// A follower keeps one thread recorded, for one connection. All but its first five
+// fields are guarded by the watch's lock.
+type follower struct {
+	w    *watch
+	id   string
+	mark *mark
+	// stirred has a token if the status has changed.
+	stirred chan struct{}
+	// failures counts the joins in a row that have failed. It is run's alone.
+	failures int
+
+	state  state
+	status string
+	// changes counts the changes of status: wakes those to active, closings those to notLoaded.
+	changes, wakes, closings int
+
+	held       [][]byte
+	heldBytes  int
+	overflowed bool
+	turnKnown  bool            // the recorder knows which turn is running
+	commands   map[string]bool // that were seen to start, and not to end
+	children   map[string]bool // the sub-agents that history has named
+	listed     bool            // it was found by asking, and not by its traffic
+	ephemeral  bool
+}
+
+// follower returns a thread's follower, which it starts if need be. It needs the lock.
+func (w *watch) follower(id string) *follower {
+	f := w.threads[id]
+	if f != nil {
+		return f
+	}
+	id = strings.Clone(id)
+	if w.marks[id] == nil {
+		w.marks[id] = &mark{}
+	}
+	f = &follower{w: w, id: id, mark: w.marks[id], stirred: make(chan struct{}, 1), commands: map[string]bool{}, children: map[string]bool{}}
+	w.threads[id] = f
+	w.followers.Go(f.run)
+	return f
+}
+
+// statusChanged needs the lock.
+func (f *follower) statusChanged(status string) {
+	if status == active && f.status != active {
+		f.wakes++
+	}
+	if status == notLoaded {
+		f.closings++
+	}
+	f.status = strings.Clone(status)
+	f.changes++
+	select {
+	case f.stirred <- struct{}{}:
+	default:
+	}
+}
+
+// run joins the thread whenever it has done something unseen, and leaves it when
+// it rests, until it is unloaded.
+func (f *follower) run() {
+	w := f.w
+	retry := backoff{next: 10 * time.Millisecond, limit: 5 * time.Second}
+	// joined is the count of wakes that the transcript accounts for.
+	for joined := -1; w.ctx.Err() == nil; {
+		w.mu.Lock()
+		state, status, wakes := f.state, f.status, f.wakes
+		behind := state == holding || state == away && wakes != joined
+		if state == live {
+			joined = wakes
+		}
+		if !behind && status == notLoaded {
+			// Told only now, so that what it closes comes after the history.
+			w.check(w.rec.Notified(w.ctx, "thread/closed", fmt.Appendf(nil, `{"threadId":%q}`, f.id)))
+			delete(w.threads, f.id)
+			delete(w.marks, f.id)
+			w.mu.Unlock()
+			return
+		}
+		w.mu.Unlock()
+
+		if behind {
+			if f.join() {
+				joined, retry.next, f.failures = wakes, 10*time.Millisecond, 0
+			} else {
+				f.failures++
+				retry.sleep(w.ctx)
+			}
+			continue
+		}
+		var rested <-chan time.Time
+		if state == live && status != active {
+			rested = time.After(w.Idle)
+		}
+		select {
+		case <-f.stirred:
+		case <-rested:
+			f.leave(wakes)
+		case <-w.ctx.Done():
+		}
+	}
+}
+
+// leave lets go of the thread, unless it has woken or a command runs: of a
+// command's end, those who are not subscribed hear nothing.
+func (f *follower) leave(wakes int) {
+	w := f.w
+	commanding, err := f.commanding()
+	w.mu.Lock()
+	stay := f.wakes != wakes || f.ephemeral || commanding || len(f.commands) > 0
+	if !stay {
+		f.state, f.mark.rested = away, err == nil
+	}
+	w.mu.Unlock()
+	if !stay {
+		f.unsubscribe()
+		w.Logger.Info("let go of an idle thread", "thread", f.id)
+	}
+}
+
+// commanding asks whether a command is running. Codex also knows those that started
+// before the thread was joined.
+func (f *follower) commanding() (bool, error) {
+	var terminals struct{ Data []struct{} }
+	err := f.w.call(f.w.ctx, "thread/backgroundTerminals/list", object{"threadId": f.id}, &terminals)
+	return len(terminals.Data) > 0, err
+}
+
+func (f *follower) unsubscribe() {
+	// A refusal means that there is no subscription, and any other error no connection.
+	_ = f.w.call(f.w.ctx, "thread/unsubscribe", object{"threadId": f.id}, nil)
+}

@@ -1,0 +1,113 @@
+package appserver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/steno/steno"
+)
+
+// ObserveOptions configures [Observe]. Nil, like the zero value, means the defaults.
+type ObserveOptions struct {
+	// Dial says how to connect. It must have no Handler.
+	Dial DialOptions
+	// Thread, if set, is the id of the only thread to record, with its sub-agents.
+	// If it is not loaded, its history is recorded, and it is followed once someone
+	// else loads it.
+	Thread string
+	// Idle is how long a thread with no turn and no command running is kept before
+	// it is let go, so that Codex can unload it. The default is a minute.
+	Idle time.Duration
+	// MinBackoff and MaxBackoff bound the wait before connecting again, which doubles
+	// from the one to the other. The defaults are 250 ms and 30 s.
+	MinBackoff, MaxBackoff time.Duration
+	// Logger gets warnings of drops and of history that cannot be read, and at the
+	// info level each connection, and each thread that is followed or let go.
+	Logger *slog.Logger
+
+	// maxHeld bounds the bytes of traffic that wait for history to be read.
+	maxHeld int
+}
+
+// An observer is what outlives each connection of one call of [Observe].
+type observer struct {
+	ObserveOptions
+	rec     *steno.Recorder
+	address string
+	// marks has the threads that were loaded when they were last heard of. It belongs
+	// to the current watch.
+	marks map[string]*mark
+}
+
+// A mark is how far a thread is known to be recorded.
+type mark struct {
+	turn   string // all before the start of this turn is
+	rested bool   // and so is the turn, with all its commands
+}
+
+// Observe records the threads of a shared server, at an address as for [Dial],
+// until ctx ends; it then returns nil. It follows every loaded thread and each new
+// one, and appends what they did before it came or while it was away, as
+// recovered. It never answers a request of Codex's, and loads no thread.
+//
+// When it is dropped it connects again. It returns an error if the first
+// connection fails, the server refuses the token, the recorder fails, or Codex
+// does not know [ObserveOptions.Thread].
+//
+// Unless the recorder's sink is a [steno.Historian], each new recorder repeats the
+// threads' history. Turns that are running when Observe returns are left open:
+// flushing the recorder keeps them so, and closing it calls them lost until they
+// are healed.
+func Observe(ctx context.Context, rec *steno.Recorder, address string, opts *ObserveOptions) error {
+	o := &observer{ObserveOptions: orZero(opts), rec: rec, address: address, marks: map[string]*mark{}}
+	return o.run(ctx)
+}
+
+func (o *observer) run(ctx context.Context) error {
+	switch {
+	case o.rec == nil || !o.rec.Emitting():
+		return errors.New("observing Codex: it takes a recorder with its gate open")
+	case o.Dial.Handler != nil:
+		return errors.New("observing Codex: an observer takes no Handler, since its answer would overrule the owner's")
+	}
+	o.Idle = cmp.Or(max(o.Idle, 0), time.Minute)
+	o.MinBackoff = cmp.Or(max(o.MinBackoff, 0), 250*time.Millisecond)
+	o.MaxBackoff = max(cmp.Or(o.MaxBackoff, 30*time.Second), o.MinBackoff)
+	o.maxHeld = cmp.Or(o.maxHeld, 64<<20)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+
+	wait := backoff{next: o.MinBackoff, limit: o.MaxBackoff}
+	for first := true; ; first = false {
+		began := time.Now()
+		connected, err := o.watch(ctx)
+		switch {
+		case o.rec.Err() != nil:
+			return o.rec.Err()
+		case ctx.Err() != nil:
+			return nil
+		case first && !connected, errors.Is(err, ErrUnauthorized), errors.Is(err, steno.ErrClosed), errors.Is(err, errUnknownThread):
+			return fmt.Errorf("observing Codex: %w", err)
+		case connected && time.Since(began) > wait.next:
+			wait.next = o.MinBackoff
+		}
+		o.Logger.Warn("not connected to Codex; trying again", "cause", err)
+		wait.sleep(ctx)
+	}
+}
+
+// A backoff is a wait that doubles up to its limit.
+type backoff struct{ next, limit time.Duration }
+
+// sleep waits, for a time that many clients do not share, or until ctx ends.
+func (b *backoff) sleep(ctx context.Context) {
+	select {
+	case <-time.After(b.next - rand.N(b.next/4+1)):
+	case <-ctx.Done():
+	}
+	b.next = min(2*b.next, b.limit)
+}
