@@ -1,0 +1,27 @@
+package receipt
+
+import "time"
+
+// DefaultWait is how long a send waits unless its [Line] says otherwise.
+const DefaultWait = 30 * time.Second
+
+// A Line is what to send, and how.
+type Line struct {
+	ThreadID string
+	Text     string
+	// From names the sender, visibly to the model.
+	From string
+	// Wait bounds the whole send: reaching the server, and waiting for the proof.
+	// Zero means [DefaultWait].
+	Wait time.Duration
+	// MinInterval refuses the line if the thread's last user message is more recent.
+	MinInterval time.Duration
+}
+
+// Message returns the text that the model is given.
+func (l Line) Message() string {
+	if l.From == "" {
+		return l.Text
+	}
+	return "[from " + l.From + "] " + l.Text
+}
