@@ -1,10 +1,13 @@
 # The tools are installed into .tools, which ./... passes over because of its dot.
-# internal/testenv names the same versions of Codex.
+# internal/testenv names the same versions of Codex and Kimi Code.
 CODEX_VERSIONS        := 0.147.0 0.177.3
+KIMI_VERSIONS         := 0.27.0 0.28.0 2.1.0
 GOLANGCI_LINT_VERSION := v2.15.0
 NATS_SERVER_VERSION   := v2.15.3
 
 CODEX         := $(CODEX_VERSIONS:%=.tools/codex-%/.installed)
+KIMI          := $(KIMI_VERSIONS:%=.tools/kimi-%/.installed)
+NODE          := .tools/node/bin/node
 GOLANGCI_LINT := .tools/bin/.golangci-lint-$(GOLANGCI_LINT_VERSION).installed
 NATS_SERVER   := .tools/bin/.nats-server-$(NATS_SERVER_VERSION).installed
 
@@ -20,7 +23,7 @@ lint: $(GOLANGCI_LINT)
 	.tools/bin/golangci-lint run ./...
 	go mod tidy -diff
 
-tools: $(CODEX) $(GOLANGCI_LINT) $(NATS_SERVER)
+tools: $(CODEX) $(KIMI) $(GOLANGCI_LINT) $(NATS_SERVER)
 
 # npm succeeds even if it fails to fetch the native binary, which is an optional
 # dependency, so Codex has to run before it counts as installed.
@@ -29,6 +32,28 @@ tools: $(CODEX) $(GOLANGCI_LINT) $(NATS_SERVER)
 	npm install --prefix $(@D) --save-exact --ignore-scripts --no-audit --no-fund @openai/codex@$*
 	CODEX_HOME="$(CURDIR)/$(@D)/home" $(@D)/node_modules/.bin/codex --version
 	touch $@
+
+.tools/kimi-%/.installed: | $(NODE)
+	mkdir -p $(@D)
+	npm install --prefix $(@D) --save-exact --ignore-scripts --omit=optional --no-audit --no-fund @moonshot-ai/kimi-code@$*
+	touch $@
+
+# Kimi Code needs Node.js 22.19 or later. $(NODE) is a link to the machine's own
+# if that will do, and otherwise comes from conda-forge.
+NODE_WILL_DO := -e 'const [a, b] = process.versions.node.split("."); process.exit(a * 1000 + +b >= 22019 ? 0 : 1)'
+
+$(NODE):
+	rm -rf .tools/node
+	@if node $(NODE_WILL_DO) 2>/dev/null; then \
+		mkdir -p $(@D) && ln -s "$$(node -p process.execPath)" $@; \
+	elif command -v micromamba >/dev/null; then \
+		micromamba create --yes --quiet --root-prefix "$(CURDIR)/.tools/mamba" --prefix "$(CURDIR)/.tools/node" \
+			--override-channels --channel conda-forge 'nodejs>=22.19,<23'; \
+	else \
+		echo "Kimi Code's tests need Node.js 22.19 or later. Install it, or install micromamba, which fetches it." >&2; \
+		exit 1; \
+	fi
+	$@ $(NODE_WILL_DO)
 
 $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
