@@ -122,6 +122,11 @@ func (m *Mapper) usageUpdated(p *usageUpdated) {
 	if th.borrowed && total != before {
 		th.used = -1 // so that the ledger is shown the total
 	}
+	if th.borrowed && total == before && t != nil && (t.awaiting || t.owed && !th.streaming()) {
+		// It is no stale repeat: history has billed the response already.
+		th.meter.SetBaseline(total)
+		t.owed, t.awaiting = false, false
+	}
 	th.borrowed = false
 	if ok {
 		m.bill(th, t, keys.Total(t.id, total), bill, "")
