@@ -6,6 +6,7 @@ import (
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/history"
+	"github.com/steno/steno/internal/keys"
 	"github.com/steno/steno/internal/mapping"
 )
 
@@ -95,11 +96,21 @@ func (f *follower) history(thread *history.Thread) (history.History, error) {
 // stay, as only the rollout is sure of their model.
 func withoutLive(all []envelope.Envelope, held [][]byte) []envelope.Envelope {
 	m, seen := mapping.New(mapping.Options{NoEphemeral: true}), map[string]bool{}
+	var lastTurn string
+	for _, e := range all {
+		if e.Kind == envelope.TurnStarted {
+			lastTurn = e.TurnID
+		}
+	}
 	for _, message := range held {
 		_ = m.Received(message) // the recorder reports a bad one
 		for _, e := range m.Take() {
 			if (e.ItemID != "" || e.Kind == envelope.TurnEnded) && !e.Provisional() {
 				seen[e.Key] = true
+			}
+			// The end of a turn that is heard speaking is on its way, and belongs after that.
+			if e.TurnID == lastTurn && e.ItemID != "" && e.ToolCallID == "" && e.Kind != envelope.SystemNote {
+				seen[keys.Turn(lastTurn, envelope.TurnEnded)] = true
 			}
 		}
 	}

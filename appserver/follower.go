@@ -130,8 +130,13 @@ func (f *follower) run() {
 func (f *follower) leave(wakes int) {
 	w := f.w
 	commanding, err := f.commanding()
+	// Codex stops listing a command a moment before it reports the end.
+	select {
+	case <-time.After(time.Second):
+	case <-w.ctx.Done():
+	}
 	w.mu.Lock()
-	stay := f.wakes != wakes || f.ephemeral || commanding || len(f.commands) > 0
+	stay := f.wakes != wakes || f.status == notLoaded || f.ephemeral || commanding || len(f.commands) > 0
 	if !stay {
 		f.state, f.mark.rested = away, err == nil
 	}

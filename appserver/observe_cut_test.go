@@ -6,13 +6,17 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/steno/steno"
 	"github.com/steno/steno/appserver"
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/testenv"
 	st "github.com/steno/steno/stenotest"
 )
 
@@ -29,7 +33,8 @@ func busy() *st.Model {
 	})
 }
 
-// STENO_CUTS sets the number of cuts, and STENO_CUTS_SEED where they fall.
+// STENO_CUTS sets the number of cuts, and STENO_CUTS_SEED where they fall. An even
+// seed also turns raw events off.
 func TestAnObserverThatIsCutOffLosesAndRepeatsNothing(t *testing.T) {
 	number := func(name, otherwise string) int {
 		n, err := strconv.Atoi(cmp.Or(os.Getenv(name), otherwise))
@@ -63,7 +68,10 @@ func TestAnObserverThatIsCutOffLosesAndRepeatsNothing(t *testing.T) {
 					left = 1 + random.IntN(20)
 					return nil
 				})
-				thread, turns := owner.thread(historyMode(mode)), 0
+				// Raw events, which reach every subscriber, are the owner's choice.
+				opts := historyMode(mode)
+				opts.Params["experimentalRawEvents"] = seed%2 == 1
+				thread, turns := owner.thread(opts), 0
 				for ; cuts.Load() < int64(want); turns++ {
 					owner.run(thread, "Go on.")
 				}
@@ -86,5 +94,44 @@ func TestAnObserverThatIsCutOffLosesAndRepeatsNothing(t *testing.T) {
 				t.Logf("%d cuts in %d turns; %d envelopes, %d of them recovered items", cuts.Load(), turns, len(all), len(recovered))
 			})
 		}
+	})
+}
+
+func TestAnObserverThatCodexDropsForItsSlowSinkHeals(t *testing.T) {
+	eachCodex(t, func(t *testing.T, bin string) {
+		// Codex queues 32,768 messages for a client, and the socket some more.
+		const flood = 36000
+		joined, resumed := st.NewHold(), make(chan struct{})
+		reply, _ := chatter(40) // which fills the recorder's buffer
+		reply = append(st.Reply{joined}, append(reply, st.Say(strings.Repeat("x", flood)).Deltas(flood), st.Bill{Input: 100, Output: 10})...)
+		model := st.Script(reply)
+		codex := st.NewCodex(t, bin, model)
+		url := testenv.ShareCodex(t, codex.AppServer, "unix://"+filepath.Join(filepath.Dir(codex.Home), "s")).URL
+		o := observe(t, url, appserver.ObserveOptions{}, steno.SinkFunc(func(_ context.Context, batch []envelope.Envelope) error {
+			if len(transcript(batch).kind(envelope.AssistantText)) > 0 {
+				select {
+				case <-resumed:
+				case <-t.Context().Done():
+				}
+			}
+			return nil
+		}))
+		owner, err := appserver.Dial(t.Context(), steno.New(nil, nil), url, &appserver.DialOptions{Experimental: true})
+		s := &session{t: t, ctx: t.Context(), Conn: owner}
+		s.ok(err)
+		defer func() { s.ok(s.Close(s.ctx)) }()
+		thread := s.thread(historyMode("paginated"))
+		turn := s.start(thread, "Talk.")
+		o.awaitLog(following, 1)
+		joined.Release()
+		s.ok(turn.Wait(s.ctx))
+		close(resumed)
+
+		all := o.awaitKind(thread.ID(), envelope.TurnEnded, 1)
+		if texts := all.kind(envelope.AssistantText); len(texts) != 41 || len(texts[40].Text) != flood || !texts[40].Recovered {
+			t.Errorf("got %d answers, want 41 with the last recovered; the log:\n%s", len(texts), o.logged())
+		}
+		all.wantBill(t, model.Billed())
+		all.wantWhole(t)
 	})
 }

@@ -73,7 +73,7 @@ func observe(t *testing.T, url string, opts appserver.ObserveOptions, more ...st
 	rec := steno.New(steno.Tee(s, append(more, steno.SinkFunc(func(context.Context, []envelope.Envelope) error {
 		o.stir()
 		return nil
-	}))...), &steno.Options{Emit: true, BufferCount: 16})
+	}))...), &steno.Options{Emit: true, BufferCount: 16, StallTimeout: -1})
 	opts.Logger, opts.MinBackoff, opts.MaxBackoff = slog.New(slog.NewTextHandler(o, nil)), time.Millisecond, 20*time.Millisecond
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error, 1)

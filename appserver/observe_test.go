@@ -267,3 +267,21 @@ func TestObserveRefuses(t *testing.T) {
 		}
 	})
 }
+
+func TestAnObservedForkIsBilledForItsOwnTurns(t *testing.T) {
+	eachCodex(t, func(t *testing.T, bin string) {
+		server := share(t, bin, echoing())
+		early, owner := observe(t, server.URL, appserver.ObserveOptions{}), dial(t, server.URL, nil, nil)
+		parent := owner.thread(nil)
+		owner.run(parent, "Parent.")
+		fork, err := owner.ForkThread(owner.ctx, parent.ID(), nil)
+		owner.ok(err)
+		owner.run(fork, "Fork.")
+		for _, o := range []*onlooker{early, observe(t, server.URL, appserver.ObserveOptions{})} {
+			all := o.awaitKind(fork.ID(), envelope.TurnEnded, 1)
+			all.wantStory(t, "user: Fork.", "codex: Fork.", "completed")
+			all.wantBill(t, map[string]st.Bill{"gpt-5.5": {Input: 101, Output: 10}})
+			all.wantWhole(t)
+		}
+	})
+}
