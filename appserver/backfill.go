@@ -40,6 +40,9 @@ func (f *follower) heal(thread *history.Thread, resumed json.RawMessage) (done b
 		}
 	}
 	before := f.advance(h.Envelopes)
+	w.mu.Lock()
+	f.mark.doubted = resumed != nil && !f.again && thread.HistoryMode != "paginated" && thread.Status.Type == active
+	w.mu.Unlock()
 	if resumed == nil {
 		if h.Unbilled != nil {
 			f.noteGap("Its rollout could not be read, so tokens that it spent unseen may not be billed.", h.Unbilled)

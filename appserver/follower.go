@@ -40,6 +40,7 @@ type follower struct {
 
 	held       [][]byte
 	heldBytes  int
+	again      bool // a doubted turn has ended
 	overflowed bool
 	turnKnown  bool            // the recorder knows which turn is running
 	commands   map[string]bool // that were seen to start, and not to end
@@ -74,6 +75,10 @@ func (f *follower) statusChanged(status string) {
 	}
 	f.status = strings.Clone(status)
 	f.changes++
+	f.stir()
+}
+
+func (f *follower) stir() {
 	select {
 	case f.stirred <- struct{}{}:
 	default:
@@ -89,7 +94,7 @@ func (f *follower) run() {
 	for joined := -1; w.ctx.Err() == nil; {
 		w.mu.Lock()
 		state, status, wakes := f.state, f.status, f.wakes
-		behind := state == holding || state == away && wakes != joined
+		behind := state == holding || f.again || state == away && wakes != joined
 		if state == live {
 			joined = wakes
 		}

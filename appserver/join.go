@@ -101,6 +101,7 @@ func (w *watch) wants(t *history.Thread) bool {
 func (f *follower) settle(next state) bool {
 	f.w.mu.Lock()
 	defer f.w.mu.Unlock()
+	f.again = false
 	if f.w.ctx.Err() != nil || f.w.conn.Err() != nil || f.overflowed && next == live {
 		return false
 	}

@@ -48,6 +48,9 @@ type observer struct {
 type mark struct {
 	turn   string // all before the start of this turn is
 	rested bool   // and so is the turn, with all its commands
+	// doubted says that a legacy turn was joined midway. A command that had just ended
+	// reaches the rollout only later, so history is read again at the turn's end.
+	doubted bool
 }
 
 // Observe records the threads of a shared server, at an address as for [Dial],

@@ -123,9 +123,12 @@ func (f *follower) show(method string, message []byte) error {
 	get := func(path string) gjson.Result { return gjson.GetBytes(message, path) }
 	switch method {
 	case "turn/started":
-		f.turnKnown, *f.mark = true, mark{turn: get("params.turn.id").Str}
+		if f.turnKnown = true; !f.mark.doubted {
+			*f.mark = mark{turn: get("params.turn.id").Str}
+		}
 	case "turn/completed":
-		f.turnKnown = true
+		f.turnKnown, f.again = true, f.mark.doubted
+		f.stir()
 	case "thread/tokenUsage/updated":
 		// The recorder bills the turn that it last saw running, which may have ended unseen.
 		if !f.turnKnown {
