@@ -47,17 +47,26 @@ func (r *Recorder) Flush(ctx context.Context) error {
 // It does not close the sink. It returns nil only if all was delivered, and an
 // [*UndeliveredError] otherwise. Ending ctx gives up on what is left, which is
 // no fault. Later calls return the same result.
-func (r *Recorder) Close(ctx context.Context) error {
+func (r *Recorder) Close(ctx context.Context) error { return r.stop(ctx, true) }
+
+// Detach is [Recorder.Close] for a server that lives on: turns and calls that are
+// running stay open, for a later recorder with the same store to complete. Only
+// the first call of either counts, so a deferred Close does not undo it.
+func (r *Recorder) Detach(ctx context.Context) error { return r.stop(ctx, false) }
+
+func (r *Recorder) stop(ctx context.Context, ended bool) error {
 	if r.Emitting() {
-		r.closeOnce.Do(func() { r.closeErr = r.close(ctx) })
+		r.closeOnce.Do(func() { r.closeErr = r.close(ctx, ended) })
 	}
 	return r.closeErr
 }
 
-func (r *Recorder) close(ctx context.Context) error {
+func (r *Recorder) close(ctx context.Context, ended bool) error {
 	r.mu.Lock()
 	r.closed = true
-	r.mapper.End()
+	if ended {
+		r.mapper.End()
+	}
 	r.enqueue(r.mapper.Take(), r.mapper.Now())
 	if r.clock.timer != nil {
 		r.clock.timer.Stop()

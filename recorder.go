@@ -150,7 +150,7 @@ func (r *Recorder) Missed(ctx context.Context, cause error) error {
 // partial, and open turns as lost. The recorder can then take a new connection.
 //
 // Do not call it when a socket drops and the server lives on. Sending initialize
-// again tells the recorder that, and what is open stays open.
+// again tells the recorder that, and what is open stays open; so does [Recorder.Detach].
 func (r *Recorder) End(ctx context.Context) error {
 	return r.record(ctx, 0, func() error {
 		r.mapper.End()

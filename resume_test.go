@@ -257,3 +257,29 @@ func TestAnItemWithoutItsIDMatchesByItsPlace(t *testing.T) {
 		}
 	}
 }
+
+func TestDetachLeavesARunningTurnToTheNextRecorder(t *testing.T) {
+	stream := corpus.Get(t, "0.147.0/command-background").Stream(t)
+	var whole, sink archive
+	recordStream(t, &whole, stream)
+
+	rec := steno.New(&sink, &steno.Options{Emit: true, NoEphemeral: true})
+	for line := range bytes.Lines(stream) {
+		noError(t, rec.Received(t.Context(), line))
+		if bytes.Contains(line, []byte(`"commandExecution"`)) {
+			break
+		}
+	}
+	noError(t, rec.Detach(t.Context()))
+	noError(t, rec.Close(t.Context()))
+	if last := sink.envelopes[len(sink.envelopes)-1]; last.Kind != envelope.ToolCall {
+		t.Errorf("the transcript ends with a %s, want the call that is running", last.Kind)
+	}
+	if err := rec.End(t.Context()); !errors.Is(err, steno.ErrClosed) {
+		t.Errorf("a detached recorder returns %v, want ErrClosed", err)
+	}
+	recordStream(t, &sink, stream)
+	if diff := cmp.Diff(whole.envelopes, sink.envelopes); diff != "" {
+		t.Errorf("the completed transcript differs (-want +got):\n%s", diff)
+	}
+}

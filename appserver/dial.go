@@ -45,8 +45,9 @@ func (d *DialOptions) options() *Options {
 // URL, unix://PATH, or unix:// alone for the socket in $CODEX_HOME.
 //
 // The server outlives the connection: [Conn.Close] interrupts nothing, and turns
-// that are running stay open in the transcript. The server drops a client that
-// falls behind, and Dial does not reconnect; to record a server, use [Observe].
+// that are running stay open in the transcript if the recorder is then stopped with
+// [steno.Recorder.Detach]. The server drops a client that falls behind, and Dial
+// does not reconnect; to record a server, use [Observe].
 func Dial(ctx context.Context, rec *steno.Recorder, address string, opts *DialOptions) (*Conn, error) {
 	if rec == nil {
 		return nil, errors.New("connecting to Codex: the recorder is nil")

@@ -18,7 +18,7 @@ func ExampleObserve() {
 	if err := appserver.Observe(ctx, rec, "ws://127.0.0.1:4500", nil); err != nil {
 		log.Print(err)
 	}
-	if err := rec.Close(context.Background()); err != nil {
+	if err := rec.Detach(context.Background()); err != nil { // running turns are not lost
 		log.Print(err)
 	}
 }

@@ -64,8 +64,7 @@ type mark struct {
 //
 // Unless the recorder's sink is a [steno.Historian], each new recorder repeats the
 // threads' history. Turns that are running when Observe returns are left open:
-// flushing the recorder keeps them so, and closing it calls them lost until they
-// are healed.
+// [steno.Recorder.Detach] keeps them so, and Close calls them lost until they are healed.
 func Observe(ctx context.Context, rec *steno.Recorder, address string, opts *ObserveOptions) error {
 	o := &observer{ObserveOptions: orZero(opts), rec: rec, address: address, marks: map[string]*mark{}}
 	return o.run(ctx)

@@ -105,9 +105,8 @@ func (f *attachFlags) attach(cmd *cobra.Command, url string) (err error) {
 		err = fmt.Errorf("%w (give it with --token-file or $%s)", err, tokenVariable)
 	}
 
-	// Closing would call the turns that go on lost. A store keeps them open for the
-	// next attach; a printed transcript ends here.
-	end := rec.Flush
+	// A store keeps running turns open for the next attach; a printed transcript ends here.
+	end := rec.Detach
 	if f.noStore {
 		end = rec.Close
 	}
