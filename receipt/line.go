@@ -1,6 +1,10 @@
 package receipt
 
-import "time"
+import (
+	"strings"
+	"time"
+	"unicode"
+)
 
 // DefaultWait is how long a send waits unless its [Line] says otherwise.
 const DefaultWait = 30 * time.Second
@@ -18,10 +22,24 @@ type Line struct {
 	MinInterval time.Duration
 }
 
-// Message returns the text that the model is given.
+// Message returns the text that the model is given: "[from NAME] TEXT", or the text
+// alone. Whatever the name holds, it stays inside the brackets and on one line.
 func (l Line) Message() string {
 	if l.From == "" {
 		return l.Text
 	}
-	return "[from " + l.From + "] " + l.Text
+	return "[from " + strings.Map(inLabel, l.From) + "] " + l.Text
+}
+
+// inLabel replaces what could end a label, or seem to.
+func inLabel(r rune) rune {
+	switch {
+	case unicode.Is(unicode.Ps, r):
+		return '('
+	case unicode.Is(unicode.Pe, r):
+		return ')'
+	case !unicode.IsPrint(r):
+		return ' '
+	}
+	return r
 }

@@ -1,0 +1,98 @@
+package appserver
+
+import (
+	"bytes"
+	"context"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/steno/steno/receipt"
+)
+
+// rollout fetches the thread's session file through the server, which may be on
+// another machine. A thread that has had no turn has none.
+func (s *sender) rollout(ctx context.Context, thread target) ([]byte, error) {
+	var file struct{ DataBase64 []byte }
+	err := s.conn.Call(ctx, "fs/readFile", object{"path": thread.Path}, &file)
+	if says(err, "(os error 2)") || says(err, "(os error 3)") { // no such file; on Windows, no such folder
+		return nil, nil
+	}
+	return file.DataBase64, err
+}
+
+// keepInterval refuses a line that comes too soon. Only the rollout has the time of
+// every message.
+func (s *sender) keepInterval(ctx context.Context, thread target) error {
+	if s.line.MinInterval == 0 {
+		return nil
+	}
+	file, err := s.rollout(ctx, thread)
+	if err != nil {
+		return err
+	}
+	var last time.Time
+	for row := range bytes.Lines(file) {
+		kind := gjson.GetBytes(row, "payload.type").Str
+		if kind == "user_message" || kind == "item_completed" && gjson.GetBytes(row, "payload.item.type").Str == "UserMessage" {
+			last = gjson.GetBytes(row, "timestamp").Time()
+		}
+	}
+	if age := time.Since(last); age < s.line.MinInterval {
+		return settled(receipt.Refused, "the thread's last user message is %v old, and the least interval is %v",
+			age.Round(time.Millisecond), s.line.MinInterval)
+	}
+	return nil
+}
+
+// load resumes the thread with the settings that it last had. Left to itself, Codex
+// gives it the server's default sandbox.
+func (s *sender) load(ctx context.Context, thread target) error {
+	file, err := s.rollout(ctx, thread)
+	if err != nil && (!refused(err) || notReady(err)) {
+		return err
+	}
+	var want permissions
+	if err == nil {
+		want, err = lastPermissions(file)
+	}
+	if err != nil {
+		return settled(receipt.HealSkipped, "the thread is not loaded, and its settings cannot be restored: %v", err)
+	}
+	var got permissions
+	switch err := s.conn.Call(ctx, "thread/resume", want.params(s.ThreadID), &got); {
+	case says(err, "already has an active writer"):
+		return settled(receipt.HeldByApp, "another process holds the thread")
+	case says(err, "is closing"):
+		return errMoved
+	case refused(err) && !notReady(err) && !says(err, "is archived"):
+		return settled(receipt.HealSkipped, "the thread is not loaded, and Codex does not load it with its settings: %v", err)
+	case err != nil:
+		return err
+	case got.String() != want.String():
+		return settled(receipt.HealSkipped, "the thread had %v, but was loaded with %v; %s", want, got, s.disarm(ctx, want))
+	}
+	s.subscribed, s.headless = true, true
+	return nil
+}
+
+// disarm makes a thread read-only that was loaded with the wrong settings, since no
+// call unloads it, and says how that went. Codex ignores this if another client has
+// loaded the thread and is subscribed to it.
+func (s *sender) disarm(ctx context.Context, p permissions) string {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), exitDelay)
+	defer cancel()
+	p.Sandbox = sandboxPolicy{Type: sandboxReadOnly}
+	var got permissions
+	err := s.conn.Call(ctx, "thread/unsubscribe", object{"threadId": s.ThreadID}, nil)
+	if err == nil {
+		err = s.conn.Call(ctx, "thread/resume", p.params(s.ThreadID), &got)
+	}
+	switch {
+	case err != nil:
+		return "it could not be made read-only: " + err.Error()
+	case got.Sandbox.Type != sandboxReadOnly:
+		return "it keeps those, as another client is using it"
+	}
+	return "it is left read-only"
+}
