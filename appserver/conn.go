@@ -26,6 +26,7 @@ type Conn struct {
 	outbox    *outbox
 	requests  *responder
 	turns     *tracker
+	resumes   resumes
 	clock     clock
 	timeout   time.Duration
 	shared    bool // the server has other clients, and outlives the connection

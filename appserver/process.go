@@ -39,27 +39,38 @@ func findProgram(name string) (string, error) {
 	return filepath.Abs(path)
 }
 
+// startProcess starts a child whose output is read as lines, and the end of whose
+// stderr is kept.
 func startProcess(cmd *exec.Cmd, maxLine int) (*process, error) {
+	p := new(process)
+	cmd.Stderr = &p.stderr
+	if err := p.start(cmd); err != nil {
+		return nil, err
+	}
+	p.linePipe = newLinePipe(output{p}, p.out, maxLine)
+	return p, nil
+}
+
+// start runs cmd in a group of its own, with pipes for its stdin and stdout.
+func (p *process) start(cmd *exec.Cmd) error {
 	// Not cmd.StdoutPipe: Wait would close it with output still unread.
 	stdout, childStdout, err := os.Pipe()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { _ = childStdout.Close() }()
 
-	p := &process{stdout: stdout, exited: make(chan struct{})}
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = childStdout, &p.stderr, killDelay
-	stdin, err := cmd.StdinPipe()
-	if err == nil {
+	p.stdout, p.exited = stdout, make(chan struct{})
+	cmd.Stdout, cmd.WaitDelay = childStdout, killDelay
+	if p.out, err = cmd.StdinPipe(); err == nil {
 		p.group, err = startGroup(cmd)
 	}
 	if err != nil {
 		_ = stdout.Close()
-		return nil, err
+		return err
 	}
-	p.linePipe = newLinePipe(output{p}, stdin, maxLine)
 	go p.reap(cmd)
-	return p, nil
+	return nil
 }
 
 // reap waits for the child and ends what it leaves behind: where the child is the

@@ -69,8 +69,9 @@ func Proxy(ctx context.Context, rec *steno.Recorder, cmd *exec.Cmd, opts *ProxyO
 		p.MaxLine = lines.DefaultMax
 	}
 	fromClient, toClient := cmd.Stdin, cmd.Stdout
-	codex, err := startBehindProxy(cmd)
-	if err != nil {
+	cmd.Stdin = nil
+	codex := new(process)
+	if err := codex.start(cmd); err != nil {
 		return fmt.Errorf("starting Codex: %w", err)
 	}
 	defer func() { _ = codex.stdout.Close() }()
@@ -125,27 +126,6 @@ type proxy struct {
 
 	mu     sync.Mutex // held during a call of Warn
 	faults []error
-}
-
-// startBehindProxy is startProcess for a child that keeps its own stderr, and whose
-// output is read as bytes.
-func startBehindProxy(cmd *exec.Cmd) (*process, error) {
-	stdout, childStdout, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = childStdout.Close() }()
-	p := &process{stdout: stdout, exited: make(chan struct{})}
-	cmd.Stdin, cmd.Stdout, cmd.WaitDelay = nil, childStdout, killDelay
-	if p.out, err = cmd.StdinPipe(); err == nil {
-		p.group, err = startGroup(cmd)
-	}
-	if err != nil {
-		_ = stdout.Close()
-		return nil, err
-	}
-	go p.reap(cmd)
-	return p, nil
 }
 
 // pass copies one direction to the end of src. A chunk takes its place in the feeds

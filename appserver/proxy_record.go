@@ -17,8 +17,9 @@ import (
 
 // A recording shows a proxy's lines to the recorder.
 type recording struct {
-	proxy *proxy
-	rec   *steno.Recorder
+	proxy   *proxy
+	rec     *steno.Recorder
+	resumes resumes
 	// withheld names the needed notifications that the client has opted out of.
 	withheld string
 }
@@ -29,10 +30,12 @@ func (r *recording) take(ctx context.Context, line passedLine) error {
 		return r.rec.Missed(ctx, line.tooLong)
 	case line.dir == send:
 		r.checkOptOut(jsontext.String(line.text))
+		r.resumes.sent(line.text)
 		return r.rec.Sent(ctx, line.text)
-	}
-	if err := healResumed(ctx, r.rec, line.text, line.time, r.proxy.warn); err != nil {
-		return err
+	case r.resumes.answered(line.text):
+		if err := healResumed(ctx, r.rec, line.text, line.time, r.proxy.warn); err != nil {
+			return err
+		}
 	}
 	if err := r.rec.Received(ctx, line.text); err != nil || r.withheld == "" {
 		return err

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -20,7 +21,7 @@ import (
 // received shows the recorder a message from Codex. Only a child is known to share
 // this disk, and so its rollouts.
 func (c *Conn) received(message []byte) error {
-	if _, local := c.transport.(*process); local {
+	if _, local := c.transport.(*process); c.resumes.answered(message) && local {
 		if err := healResumed(c.recording, c.rec, message, time.Now(), func(error) {}); err != nil {
 			return err
 		}
@@ -28,24 +29,54 @@ func (c *Conn) received(message []byte) error {
 	return c.rec.Received(c.recording, message)
 }
 
-// healResumed appends a thread's history if message, which arrived at the given
-// time, is the response that resumes it. Call it before the recorder is shown the
-// message, at which it gives up as lost what history could still complete.
+// resumes has the ids of the thread/resume requests that await their response. The
+// zero value is ready, and safe for concurrent use.
+type resumes struct {
+	mu  sync.Mutex
+	ids map[any]bool
+}
+
+// sent is to be shown each of the client's messages.
+func (r *resumes) sent(message []byte) {
+	if methodOf(message) != "thread/resume" {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ids == nil {
+		r.ids = map[any]bool{}
+	}
+	if id := gjson.GetBytes(message, "id"); id.Type == gjson.Number || id.Type == gjson.String {
+		r.ids[id.Value()] = true
+	}
+}
+
+// answered reports whether a message from Codex is the response to one of them.
+func (r *resumes) answered(message []byte) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.ids) == 0 || methodOf(message) != "" { // Codex numbers its own requests
+		return false
+	}
+	id := gjson.GetBytes(message, "id")
+	if id.Type == gjson.JSON || !r.ids[id.Value()] {
+		return false
+	}
+	delete(r.ids, id.Value())
+	return true
+}
+
+// healResumed appends the history of the thread that a response to thread/resume,
+// which arrived at the given time, has resumed. Call it before the recorder is shown
+// the response, at which it gives up as lost what history could still complete.
 //
 // The error is the recorder's. A rollout that cannot be read is told to onUnread and
 // adds nothing, so that the recorder bills and notes the gap by itself.
-func healResumed(ctx context.Context, rec *steno.Recorder, message []byte, arrived time.Time, onUnread func(error)) error {
-	text := jsontext.String(message)
-	// Of the responses that open a thread, only that to thread/resume has this member.
-	const mark = "turnsBackwardsCursor"
-	if !rec.HasHistory() || !strings.Contains(text, mark) {
+func healResumed(ctx context.Context, rec *steno.Recorder, response []byte, arrived time.Time, onUnread func(error)) error {
+	thread := gjson.Get(jsontext.String(response), "result.thread")
+	if !rec.HasHistory() || !thread.Exists() {
 		return nil
 	}
-	result := gjson.Get(text, "result")
-	if !result.Get(mark).Exists() || !result.Get("model").Exists() {
-		return nil
-	}
-	thread := result.Get("thread")
 	id, active := thread.Get("id").Str, thread.Get("status.type").Str == "active"
 	history, err := rolloutBefore(ctx, strings.Clone(thread.Get("path").Str), id, !active, arrived)
 	if err != nil {

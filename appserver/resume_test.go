@@ -224,7 +224,10 @@ func TestHealingLeavesALaterTurnToTheLiveStream(t *testing.T) {
 `), 0o600)
 	s := newShelf(t)
 	if err == nil {
-		_, err = proxied(t, s, "cat", strings.NewReader(`{"id":1,"result":{"thread":{"id":"t","path":"`+path+`"},"model":"m","turnsBackwardsCursor":null}}`), nil)
+		// Only the id says which response resumes: not its members, nor a request of Codex's with that id.
+		_, err = proxied(t, s, "cat", strings.NewReader(`{"id":1,"method":"thread/resume","params":{"threadId":"t"}}
+{"id":"1","result":{"thread":{"id":"other","path":"/none"},"model":"m","turnsBackwardsCursor":null}}
+{"id":1,"result":{"thread":{"id":"t","path":"`+path+`"},"model":"m"}}`), &appserver.ProxyOptions{Warn: func(err error) { t.Error(err) }})
 	}
 	if ends := s.read(t, "t").kind(envelope.TurnEnded); err != nil || len(ends) != 1 || ends[0].TurnID != "crashed" || ends[0].EndReason != envelope.Lost {
 		t.Errorf("got %v and the ends %+v", err, ends)

@@ -50,6 +50,7 @@ func (s stream) WriteObject(v any) error {
 		s.fail(err)
 		return err
 	}
+	s.resumes.sent(message)
 	s.outbox.next <- message
 	return nil
 }
