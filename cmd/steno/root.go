@@ -33,6 +33,7 @@ success, 1 for a failure and 2 for a wrong command line.`,
 	root.AddCommand(newAttachCommand(), newCheckCommand(), newReplayCommand(), newRunCommand())
 	root.AddCommand(newProxyCommand())
 	root.AddCommand(newImportCommand())
+	root.AddCommand(newSendCommand())
 	root.AddCommand(newListCommand(), newShowCommand(), newUsageCommand(), newVerifyCommand(), newRmCommand())
 	return root
 }

@@ -1,0 +1,164 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/steno/steno/appserver"
+	"github.com/steno/steno/internal/render"
+	"github.com/steno/steno/kimi"
+	"github.com/steno/steno/receipt"
+)
+
+type sendFlags struct {
+	line              receipt.Line
+	server, tokenFile string
+	json, steer       bool
+}
+
+func newSendCommand() *cobra.Command {
+	f := sendFlags{line: receipt.Line{Wait: receipt.DefaultWait}}
+	cmd := &cobra.Command{
+		Use:   "send THREAD LINE [flags]",
+		Short: "Send a line to a thread, and prove that it arrived",
+		Long: `Send a line to a thread of a shared Codex server, or to a session of Kimi Code,
+and wait to see it there. A LINE of - is read from stdin; any other that begins
+with a dash goes after --.
+
+The exit status is 0 only if the line was seen in the thread. steno never sends it
+twice, answers no approval, and leaves the turn running.
+
+The server is --server, else $` + serverVariable + `, else Codex's control socket if it exists,
+else ` + fallbackServer + `. Its bearer token comes from --token-file, or else
+$` + tokenVariable + `.`,
+		Example: `  steno send THREAD "The build is green." --from ci --wait 30 --json
+  git log -1 | steno send SESSION - --server kimi:// --steer`,
+		// A wrong flag gets a receipt too, and cobra would stop before it came to --json.
+		DisableFlagParsing: true,
+		ValidArgsFunction:  cobra.NoFileCompletions,
+		RunE:               f.run,
+	}
+	cmd.Flags().BoolVar(&f.json, "json", false, "print the receipt as one JSON object, whatever the outcome")
+	cmd.Flags().StringVar(&f.line.From, "from", "", "tell the model that the line is from `NAME`")
+	cmd.Flags().Var((*seconds)(&f.line.Wait), "wait", "give up after `S` seconds")
+	cmd.Flags().Var((*seconds)(&f.line.MinInterval), "min-interval", "refuse within `S` seconds of the thread's last user message")
+	cmd.Flags().StringVar(&f.server, "server", "", "send to `URL`: ws://, wss://, unix:// or kimi://")
+	cmd.Flags().StringVar(&f.tokenFile, "token-file", "", "read Codex's bearer token from `FILE`")
+	cmd.Flags().BoolVar(&f.steer, "steer", false, "join Kimi Code's running turn instead of queueing, as a line to Codex always does")
+	return cmd
+}
+
+func (f *sendFlags) run(cmd *cobra.Command, args []string) error {
+	var r receipt.Receipt
+	misuse := cmd.Flags().Parse(args)
+	if misuse != nil {
+		f.json = f.json || slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
+	} else if help, _ := cmd.Flags().GetBool("help"); help {
+		return cmd.Help()
+	} else {
+		r, misuse = f.send(cmd)
+	}
+	if misuse != nil {
+		r = receipt.Receipt{ThreadID: cmd.Flags().Arg(0)}.As(receipt.Refused, misuse.Error())
+	}
+
+	var unprinted error
+	if f.json {
+		unprinted = json.NewEncoder(cmd.OutOrStdout()).Encode(r)
+	} else if r.Delivered {
+		_, unprinted = fmt.Fprintln(cmd.OutOrStdout(), r.Class, render.Harmless(r.TurnID))
+	}
+	if unprinted != nil { // no failure, or the caller might send a delivered line again
+		warnf(cmd.ErrOrStderr(), "printing the receipt: %v", unprinted)
+	}
+	switch {
+	case misuse != nil:
+		return usageError{misuse}
+	case !r.Delivered:
+		return fmt.Errorf("%s: %s", r.Class, r.Reason)
+	}
+	return nil
+}
+
+// send returns an error only for wrong usage.
+func (f *sendFlags) send(cmd *cobra.Command) (r receipt.Receipt, err error) {
+	ctx, flags := cmd.Context(), cmd.Flags()
+	server := chooseServer(f.server, os.Getenv, exists)
+	toKimi := strings.HasPrefix(server, "kimi:")
+	switch {
+	case flags.NArg() != 2:
+		return r, fmt.Errorf("send takes a thread and a line, and got %s", count(flags.NArg(), "argument"))
+	case flags.Changed("server") && f.server == "":
+		return r, errors.New("--server needs a URL")
+	case flags.Changed("token-file") && f.tokenFile == "":
+		return r, errors.New("--token-file needs the name of a file")
+	case f.tokenFile != "" && toKimi:
+		return r, errors.New("--token-file is for Codex; Kimi Code's token is found in its folder")
+	case f.line.Wait == 0:
+		return r, errors.New("--wait needs a time above zero, since the proof takes a moment")
+	}
+	f.line.ThreadID, f.line.Text = flags.Arg(0), flags.Arg(1)
+	if f.line.Text == "-" {
+		if f.line.Text, err = readLineToSend(ctx, cmd.InOrStdin()); err != nil {
+			return receipt.Receipt{ThreadID: f.line.ThreadID}.As(receipt.Refused, "reading the line: "+err.Error()), nil
+		}
+	}
+	if !toKimi {
+		return appserver.Send(ctx, server, f.line, &appserver.DialOptions{
+			Token: os.Getenv(tokenVariable), TokenFile: f.tokenFile, ClientVersion: version(),
+		})
+	}
+	opts, err := kimi.ParseURL(server)
+	if err != nil {
+		return r, err
+	}
+	opts.Steer = f.steer
+	return kimi.Send(ctx, f.line, opts)
+}
+
+// readLineToSend returns all of stdin but its last line break, unless ctx ends first.
+func readLineToSend(ctx context.Context, stdin io.Reader) (string, error) {
+	const limit = 8 << 20
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		if data, err = io.ReadAll(io.LimitReader(stdin, limit+1)); len(data) > limit {
+			err = fmt.Errorf("it is over %d MiB", limit>>20)
+		}
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return strings.TrimSuffix(strings.TrimSuffix(string(data), "\n"), "\r"), err
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+}
+
+// seconds is a flag's time: a plain number of seconds, or one with a unit.
+type seconds time.Duration
+
+func (s *seconds) String() string { return fmt.Sprint(time.Duration(*s).Seconds()) }
+func (s *seconds) Type() string   { return "seconds" }
+
+func (s *seconds) Set(text string) error {
+	if strings.Trim(text, "0123456789.") == "" {
+		text += "s"
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		return errors.New("want a number of seconds, such as 30 or 0.5")
+	}
+	*s = seconds(d)
+	return nil
+}
