@@ -7,7 +7,6 @@
 package history
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -100,11 +99,11 @@ func (q *Query) justWoken(paged []envelope.Envelope) bool {
 
 // filed returns the rollout's session_started, and all from the start of q.From on.
 func (q *Query) filed(ctx context.Context, call Call) (all []envelope.Envelope, err error) {
-	var file struct{ DataBase64 []byte }
-	if err := call(ctx, "fs/readFile", object{"path": q.Thread.Path}, &file); err != nil {
+	file, err := q.Thread.rollout(ctx, call)
+	if err != nil {
 		return nil, err
 	}
-	for e, err := range rollout.Read(bytes.NewReader(file.DataBase64), &rollout.Options{Finished: q.Finished}) {
+	for e, err := range rollout.Read(file, &rollout.Options{Finished: q.Finished}) {
 		if err != nil {
 			return nil, err
 		}
@@ -117,7 +116,7 @@ func (q *Query) filed(ctx context.Context, call Call) (all []envelope.Envelope, 
 }
 
 // merge gives the rollout's items the content of their paged copies, and adds the
-// items and turns that only the pages have, as after a revert has begun a new file.
+// items and turns that only the pages have, as when a file is missing.
 func merge(filed, paged []envelope.Envelope) []envelope.Envelope {
 	place, turns := make(map[string]int, len(filed)), map[string]bool{}
 	for i, e := range filed {

@@ -42,6 +42,8 @@ type entry struct {
 	StartedAtMs, CompletedAtMs int64
 }
 
+func (e *entry) itemType() string { return gjson.GetBytes(e.Item, "type").Str }
+
 // list pages through method until it has no more or take returns false.
 func list[T any](ctx context.Context, call Call, method string, params object, take func(T) bool) error {
 	for {
@@ -80,26 +82,63 @@ func (q *Query) turns(ctx context.Context, call Call) (turns []turn, err error) 
 	return turns, err
 }
 
-// items returns the items of turns, by turn.
-func (q *Query) items(ctx context.Context, call Call, turns []turn) (map[string][]entry, error) {
-	items := map[string][]entry{}
-	take := func(e entry) bool {
-		items[e.TurnID] = append(items[e.TurnID], e)
-		return true
-	}
-	if q.From == "" && q.Thread.paginated() {
-		return items, list(ctx, call, "thread/items/list", object{"threadId": q.Thread.ID, "limit": 100}, take)
-	}
-	for _, t := range turns {
-		if !q.Thread.paginated() {
+// items returns, oldest first, the items of turns and perhaps some more.
+func (q *Query) items(ctx context.Context, call Call, turns []turn) (entries []entry, err error) {
+	if !q.Thread.paginated() {
+		for _, t := range turns {
 			for _, item := range t.Items {
-				take(entry{TurnID: t.ID, Item: item})
+				entries = append(entries, entry{TurnID: t.ID, Item: item})
 			}
-		} else if err := list(ctx, call, "thread/items/list", object{"threadId": q.Thread.ID, "turnId": t.ID, "limit": 100}, take); err != nil {
-			return nil, err
+		}
+		return entries, nil
+	}
+	all := len(turns) == 0 || turns[0].ID != q.From
+	err = list(ctx, call, "thread/items/list", object{"threadId": q.Thread.ID, "sortDirection": "desc", "limit": 100}, func(e entry) bool {
+		entries = append(entries, e)
+		// Other items can end in a later turn, so only a prompt shows that q.From is passed.
+		return all || e.TurnID >= q.From || e.itemType() != "userMessage"
+	})
+	slices.Reverse(entries)
+	return entries, err
+}
+
+// foldReviews makes one turn of each review, as it is live. Codex lists the reviewer's
+// work as a turn of its own that never ends, and the review itself only once it has.
+func foldReviews(turns []turn, entries []entry) []turn {
+	place := func(id string) int { return slices.IndexFunc(turns, func(t turn) bool { return t.ID == id }) }
+	reviews := map[string]string{} // by the id of the reviewer's turn
+	var awaited string             // the review whose reviewer has yet to show
+	claim := func(id string) {
+		if awaited == "" || id <= awaited {
+			return
+		}
+		switch i := place(id); {
+		case i < 0:
+			reviews[id] = awaited
+		case turns[i].ended():
+		case place(awaited) < 0:
+			reviews[id], turns[i].ID = awaited, awaited
+		default:
+			reviews[id], turns = awaited, slices.Delete(turns, i, i+1)
+		}
+		awaited = ""
+	}
+	for i := range entries {
+		e := &entries[i]
+		switch e.itemType() {
+		case "enteredReviewMode":
+			awaited = e.TurnID
+		case "exitedReviewMode":
+			awaited = ""
+		default:
+			claim(e.TurnID)
+			e.TurnID = cmp.Or(reviews[e.TurnID], e.TurnID)
 		}
 	}
-	return items, nil
+	if len(turns) > 0 {
+		claim(turns[len(turns)-1].ID)
+	}
+	return turns
 }
 
 // paged returns the turns and items that the server lists, mapped as they would
@@ -109,9 +148,14 @@ func (q *Query) paged(ctx context.Context, call Call) ([]envelope.Envelope, erro
 	if err != nil {
 		return nil, err
 	}
-	items, err := q.items(ctx, call, turns)
+	entries, err := q.items(ctx, call, turns)
 	if err != nil {
 		return nil, err
+	}
+	turns = foldReviews(turns, entries)
+	items := map[string][]entry{}
+	for _, e := range entries {
+		items[e.TurnID] = append(items[e.TurnID], e)
 	}
 	m := mapping.New(mapping.Options{NoEphemeral: true})
 	var at int64 // in ms; it never runs backwards, so that what has no time keeps its place

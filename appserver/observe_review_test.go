@@ -1,0 +1,68 @@
+package appserver_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/steno/steno/appserver"
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/testenv"
+	st "github.com/steno/steno/stenotest"
+)
+
+func TestAReviewIsOneTurnWheneverItIsJoined(t *testing.T) {
+	eachCodex(t, func(t *testing.T, bin string) {
+		hold := st.NewHold()
+		server := share(t, bin, st.Script(billed("One.", 100),
+			st.Reply{hold, st.Run("echo look")}, st.Reply{st.Say("Fine.")}, billed("Two.", 200)))
+		owner := dial(t, server.URL, &appserver.DialOptions{Experimental: true}, nil)
+		thread := owner.thread(historyMode("paginated"))
+		owner.run(thread, "First.")
+		before := observe(t, server.URL, appserver.ObserveOptions{})
+		before.awaitLog(following, 1)
+		owner.ok(owner.Call(owner.ctx, "review/start", map[string]any{
+			"threadId": thread.ID(), "target": map[string]string{"type": "custom", "instructions": "Look."},
+		}, nil))
+		owner.await(hold.Reached())
+		during := observe(t, server.URL, appserver.ObserveOptions{Thread: thread.ID()})
+		during.awaitLog(following, 1)
+		hold.Release()
+		before.awaitKind(thread.ID(), envelope.TurnEnded, 2)
+		owner.loaded() // the owner has seen the review's end too
+		owner.run(thread, "Second.")
+		want := before.awaitKind(thread.ID(), envelope.TurnEnded, 3)
+
+		during.awaitKind(thread.ID(), envelope.TurnEnded, 3).wantFacts(t, want)
+		after := observe(t, server.URL, appserver.ObserveOptions{Thread: thread.ID()})
+		after.awaitLog(following, 1)
+		after.stop()
+		after.read(thread.ID()).wantFacts(t, want)
+	})
+}
+
+func TestAnObserverReadsTheFilesBeforeARevert(t *testing.T) {
+	t.Parallel()
+	server := share(t, testenv.Codex(t, testenv.NewCodex), echoing())
+	owner := dial(t, server.URL, &appserver.DialOptions{Experimental: true}, nil)
+	thread := owner.thread(historyMode("paginated"))
+	for _, prompt := range []string{"A", "B"} {
+		owner.run(thread, prompt)
+		turn := owner.start(thread, "No.")
+		owner.ok(turn.Wait(owner.ctx))
+		owner.ok(owner.Call(owner.ctx, "thread/revert", map[string]string{"threadId": thread.ID(), "beforeTurnId": turn.ID()}, nil))
+	}
+	owner.run(thread, "C")
+
+	o := observe(t, server.URL, appserver.ObserveOptions{})
+	o.awaitLog(following, 1)
+	o.stop()
+	all := o.read(thread.ID())
+	all.wantWhole(t)
+	var bills []int64
+	for _, e := range all.kind(envelope.TokenUsage) {
+		bills = append(bills, e.Tokens().Input)
+	}
+	if reverted := all.kind(envelope.TurnReverted); len(reverted) != 2 || !slices.Equal(bills, []int64{100, 101, 102, 103, 104}) {
+		t.Errorf("got the bills %v and %d reverted turns", bills, len(reverted))
+	}
+}
