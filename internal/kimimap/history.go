@@ -1,0 +1,165 @@
+package kimimap
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/keys"
+)
+
+// History takes all of an agent's history, and continues its stream from there.
+// Sub-agents that it is the first to name become stale.
+func (m *Mapper) History(agentID string, p *Page) {
+	a := m.agent(agentID)
+	if a == nil {
+		return
+	}
+	m.now, m.recovered = time.Time{}, true
+	for _, listed := range p.Agents {
+		known := m.agents[listed.AgentID] != nil
+		if other := m.agent(listed.AgentID); other != nil && other.id != Main {
+			other.stale = other.stale || !known
+			if listed.ParentAgentID != "" {
+				other.parent = m.threadOf(listed.ParentAgentID)
+			}
+		}
+	}
+	a.spent = nil
+	a.merge(&p.Meta)
+	a.replace(p)
+	if a.id == Main {
+		a.announce()
+	}
+	if a.stale, a.placed = false, p.Seq != nil; a.placed {
+		a.seq = *p.Seq
+	}
+}
+
+// replace makes the page's turns the agent's. It records those that it does not
+// have in full, and that the turns which are gone were taken back.
+func (a *agent) replace(p *Page) {
+	now, recovered, old := a.now, a.recovered, a.timeline
+	before := map[string]*turn{}
+	for _, t := range old.turns {
+		before[t.name] = t
+	}
+	var names timeline
+	standing := map[string]bool{}
+	for i := range p.Items {
+		if p.Items[i].Kind == kindTurn {
+			standing[names.name(&p.Items[i])] = true
+		}
+	}
+	for _, t := range old.turns {
+		switch {
+		case standing[t.name]:
+		case !t.ended: // the server died before it wrote the turn down
+			t.end(&item{}, envelope.Lost)
+		case a.id == Main:
+			a.emit(t.name, envelope.TurnReverted, keys.Turn(t.name, envelope.TurnReverted))
+		}
+	}
+
+	a.timeline, a.recovered = timeline{}, true
+	for _, attachment := range p.Attachments {
+		a.attach(attachment)
+	}
+	asked := placeInteractions(p)
+	for i := range p.Items {
+		it := &p.Items[i]
+		if it.Kind != kindTurn {
+			a.mark(it)
+			continue
+		}
+		a.loseRunning()
+		name := a.name(it)
+		was := before[name]
+		if was != nil && was.settled {
+			a.place(was, it)
+			continue
+		}
+		t := &turn{agent: a, name: name, promptID: it.TriggerPromptID}
+		a.place(t, it)
+		t.recover(it, asked, was)
+	}
+	a.now, a.recovered, a.attachments = now, recovered, nil
+}
+
+// recover records a turn from history. What was known of it before, if anything, is was.
+func (t *turn) recover(it *item, asked map[*frame][]*interaction, was *turn) {
+	a, running := t.agent, it.State == stateRunning
+	if it.State == "queued" {
+		t.ended = true
+		return
+	}
+	t.start(it)
+	for i, frames := range untangle(it.Steps) {
+		w, last := &it.Steps[i], i == len(it.Steps)-1
+		s := t.next(w.StepID)
+		a.at(w.StartedAt)
+		s.update(w)
+		s.whole = s.whole || !running || w.Usage != nil || !w.StartedAt.IsZero()
+		if len(a.spent) != 1 || w.StartedAt.IsZero() {
+			s.model = "" // history names none, and the present one may have come later
+		}
+		if last && w.Usage == nil && w.EndedAt.IsZero() && it.EndedAt.IsZero() {
+			s.state = stateRunning // what Kimi reads back from its files is always "completed"
+		}
+		for _, f := range frames {
+			s.upsert(f, asked[f]...)
+		}
+		if a.at(w.EndedAt); s.ended() {
+			s.close(false)
+		}
+	}
+	switch {
+	case running:
+		t.joined = t.joined || was != nil && was.joined
+	case it.State == stateCompleted && it.EndedAt.IsZero() && !t.concluded():
+		if was != nil && was.step != nil && (t.step == nil || was.responses > t.responses || was.responses == t.responses && t.step.bytes == 0) {
+			was.step.close(true) // what streamed, and Kimi never wrote down
+		}
+		t.end(it, envelope.Lost)
+	default:
+		t.end(it, endings[it.State])
+	}
+}
+
+// concluded reports whether the model had the last word.
+func (t *turn) concluded() bool {
+	return t.step != nil && t.step.usage != nil && !slices.ContainsFunc(t.step.parts, func(p *part) bool { return p.Kind == kindTool })
+}
+
+// placeInteractions finds each request's call. Where ids repeat, that is the last
+// one up to the position that its turn had.
+func placeInteractions(p *Page) map[*frame][]*interaction {
+	type call struct {
+		frame *frame
+		turn  int64
+	}
+	calls := map[string][]call{}
+	for _, it := range p.Items {
+		for _, s := range it.Steps {
+			for i, f := range s.Frames {
+				if f.Kind == kindTool {
+					calls[f.ToolCallID] = append(calls[f.ToolCallID], call{&s.Frames[i], it.Ordinal})
+				}
+			}
+		}
+	}
+	asked := map[*frame][]*interaction{}
+	for i, request := range p.Interactions {
+		var found *frame
+		position := gjson.GetBytes(request.Request, "turnId").Int()
+		for _, c := range calls[request.ToolCallID] {
+			if found == nil || c.turn <= position {
+				found = c.frame
+			}
+		}
+		asked[found] = append(asked[found], &p.Interactions[i])
+	}
+	return asked
+}

@@ -1,0 +1,76 @@
+package kimimap
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/steno/steno/envelope"
+)
+
+// interact takes a live approval or question. Its call, if it has one, goes first.
+func (a *agent) interact(i *interaction) {
+	t := a.running
+	if t == nil {
+		a.ask("", i)
+		return
+	}
+	if t.step != nil {
+		for _, p := range t.step.parts {
+			if p.Kind == kindTool && p.ToolCallID == i.ToolCallID && !p.answered {
+				p.asked = append(p.asked, i)
+				t.step.tool(p, false)
+				return
+			}
+		}
+	}
+	a.ask(t.name, i)
+}
+
+// ask records a request to the user and, once it has one, its outcome. Their keys
+// have no turn, since history does not say for sure which it was.
+func (a *agent) ask(turnID string, i *interaction) {
+	requested, resolved, decision := envelope.NoteApprovalRequested, envelope.NoteApprovalResolved, i.State
+	text := "Kimi asks for approval: " + gjson.GetBytes(i.Request, "action").String()
+	if i.InteractionKind != "approval" {
+		var questions []string
+		for _, q := range gjson.GetBytes(i.Request, "questions.#.question").Array() {
+			questions = append(questions, q.String())
+		}
+		requested, resolved, decision = envelope.NoteInputRequested, envelope.NoteInputResolved, cmp.Or(textOf(i.Response), i.State)
+		text = "Kimi asks: " + strings.Join(questions, "\n")
+	}
+	e := a.note("", requested, i.InteractionID, text)
+	e.TurnID, e.ToolCallID = turnID, i.ToolCallID
+	if i.State != "pending" {
+		e = a.note("", resolved, i.InteractionID, "The request was answered: "+decision)
+		e.TurnID, e.ToolCallID = turnID, i.ToolCallID
+		e.SetDetail(envelope.Detail{Decision: decision})
+	}
+}
+
+// mark records the markers that say what nothing else does. The one called "undo"
+// is not among them: it comes with every prompt.
+func (a *agent) mark(it *item) {
+	last := &turn{}
+	if len(a.turns) > 0 {
+		last = a.turns[len(a.turns)-1]
+	}
+	field := func(name string) string { return gjson.GetBytes(it.Payload, name).String() }
+	a.at(it.At)
+	switch {
+	case it.Marker == "compaction" && cmp.Or(field("phase"), stateCompleted) == stateCompleted:
+		subject := a.markers.Next(last.name)
+		a.note("", envelope.NoteCompaction, subject, "Kimi compacted the context.")
+		a.note("", envelope.NoteUsageUnreported, subject, "Kimi's transcript does not say what compacting the context cost.").
+			SetDetail(envelope.Detail{Reason: "compaction"})
+	case it.Marker == "notice" && field("message") != last.failure:
+		code := envelope.NoteWarning
+		if field("level") == "error" {
+			code = envelope.NoteError
+		}
+		a.note("", code, it.At.Format(time.RFC3339Nano), field("message"))
+	}
+}

@@ -1,0 +1,164 @@
+package kimimap
+
+import (
+	"cmp"
+	"encoding/json"
+	"strconv"
+	"time"
+
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/keys"
+	"github.com/steno/steno/internal/mapping"
+)
+
+var endings = map[string]envelope.EndReason{
+	stateCompleted: envelope.Completed, "cancelled": envelope.Interrupted, "failed": envelope.Failed,
+}
+
+// A timeline is an agent's turns that stand.
+type timeline struct {
+	turns     []*turn
+	positions map[string]*turn // by Kimi's id of the moment
+	running   *turn
+	names     keys.Counter
+	anchor    string // the last turn that is named for its prompt
+	markers   keys.Counter
+}
+
+type turn struct {
+	agent          *agent
+	name, promptID string
+	// joined is whether Kimi's stream began in the midst of a step of the turn, and
+	// settled whether history has nothing to add to it.
+	ended, joined, settled bool
+	prompted               bool
+	failure                string
+
+	step      *step
+	past      map[string]bool // steps
+	responses int             // completed steps before the current one
+	heard     keys.Counter
+	unbilled  bool
+}
+
+// name returns the id of the next turn. Once Kimi has restarted it has a prompt's
+// id only for the user's own turns, so the others cannot go by theirs: a
+// sub-agent's goes by its text, and the rest by the turn that they follow.
+func (l *timeline) name(it *item) string {
+	kind := cmp.Or(it.Origin.Payload.Kind, it.Origin.Kind)
+	switch {
+	case it.TriggerPromptID != "" && (kind == "user" || kind == "skill_activation" || kind == "plugin_command"):
+		l.anchor = l.names.Next(it.TriggerPromptID)
+	case it.Origin.Payload.Name == "subagent":
+		l.anchor = l.names.Next(keys.Unnamed(envelope.TurnStarted, it.Prompt, 0))
+	default:
+		after := cmp.Or(l.anchor, "start") + "+"
+		l.names.Next(after)
+		return after + strconv.Itoa(l.names[after])
+	}
+	return l.anchor
+}
+
+func (l *timeline) place(t *turn, it *item) {
+	if l.positions == nil {
+		l.positions = map[string]*turn{}
+	}
+	l.turns, l.positions[it.TurnID] = append(l.turns, t), t
+}
+
+// begin starts the turn that follows all others.
+func (a *agent) begin(it *item) {
+	a.loseRunning()
+	t := &turn{agent: a, name: a.name(it), promptID: it.TriggerPromptID}
+	a.place(t, it)
+	t.start(it)
+}
+
+func (a *agent) loseRunning() {
+	if a.running != nil {
+		a.running.end(&item{}, envelope.Lost)
+	}
+}
+
+func (t *turn) start(it *item) {
+	a := t.agent
+	a.running, t.past = t, map[string]bool{}
+	if it.DurationMs != nil && !it.EndedAt.IsZero() {
+		a.at(stamp{it.EndedAt.Add(-time.Duration(*it.DurationMs) * time.Millisecond)})
+	}
+	a.at(it.StartedAt)
+	a.emit(t.name, envelope.TurnStarted, keys.Turn(t.name, envelope.TurnStarted))
+	t.prompt(it)
+}
+
+func (t *turn) prompt(it *item) {
+	if !t.prompted && (it.Prompt != "" || len(it.AttachmentIDs) > 0) {
+		t.prompted = true
+		t.told("prompt", it.Prompt, it.TriggerPromptID, it.AttachmentIDs)
+	}
+}
+
+// steer records what the model was told in the midst of the turn.
+func (t *turn) steer(f *frame) {
+	switch {
+	case len(f.PromptIDs) > 0:
+		t.told("steer."+f.PromptIDs[0], f.Text, f.PromptIDs[0], f.AttachmentIDs)
+	case f.TaskID != "":
+		t.agent.note(t.name, envelope.NoteFunctionOutput, t.heard.Next(f.TaskID), f.Text)
+	default:
+		t.told(t.heard.Next("steer"), f.Text, "", f.AttachmentIDs)
+	}
+}
+
+func (t *turn) told(itemID, text, clientID string, attachmentIDs []string) {
+	var attachments []json.RawMessage
+	for _, id := range attachmentIDs {
+		if attachment := t.agent.attachments[id]; attachment != nil {
+			attachments = append(attachments, attachment)
+		}
+	}
+	e := t.agent.item(t.name, itemID, envelope.UserMessage)
+	e.Text, e.ClientID, e.Truncated = text, clientID, len(attachments) < len(attachmentIDs)
+	e.Keep(envelope.MemberText)
+	e.SetDetail(envelope.Detail{Attachments: attachments})
+}
+
+// next moves on to a new step. One that never completed gives up its number: it
+// was tried again, and Kimi forgets it.
+func (t *turn) next(stepID string) *step {
+	if s := t.step; s != nil {
+		if t.past[s.id] = true; s.state == stateCompleted || s.spoken {
+			s.close(true)
+			t.responses++
+		} else {
+			t.unbilled = t.unbilled || !t.agent.recovered && s.bytes > 0
+		}
+	}
+	t.step = &step{turn: t, id: stepID, name: "s" + strconv.Itoa(t.responses+1), model: t.agent.model}
+	return t.step
+}
+
+func (t *turn) end(it *item, reason envelope.EndReason) {
+	a := t.agent
+	if t.step != nil {
+		t.step.close(true)
+	}
+	a.at(it.EndedAt)
+	if reason = cmp.Or(reason, envelope.Lost); reason == envelope.Lost {
+		lost := mapping.LostUsage(a.thread, t.name)
+		e := a.emit(t.name, lost.Kind, lost.Key)
+		e.Note, e.Text, e.Details = lost.Note, lost.Text, lost.Details
+	} else if t.unbilled {
+		a.note(t.name, envelope.NoteUsageUnreported, "", "The model worked in this turn, and Kimi did not report all that it cost.").
+			SetDetail(envelope.Detail{Reason: string(reason)})
+	}
+	e := a.emit(t.name, envelope.TurnEnded, keys.Turn(t.name, envelope.TurnEnded))
+	e.EndReason, e.Text = reason, it.Error
+	e.SetDetail(envelope.Detail{DurationMs: it.DurationMs})
+
+	t.ended, t.settled, t.failure = true, reason == envelope.Completed && !t.joined && !t.unbilled, it.Error
+	t.step, t.past, t.heard = nil, nil, nil
+	if a.running == t {
+		a.running = nil
+	}
+}
