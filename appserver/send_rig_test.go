@@ -24,17 +24,19 @@ type fields = map[string]any
 // A post is a real shared server, and the client that owns its threads.
 type post struct {
 	*session
-	url   string
-	codex *st.Codex
-	model *st.Model
-	holds *sync.Map // a prompt's reply, where it is not a plain one
+	url     string
+	codex   *st.Codex
+	model   *st.Model
+	replies *sync.Map // the next reply to a prompt or a thread, where it is not a plain one
 }
 
 func newPost(t *testing.T, bin string) *post {
-	p := &post{holds: new(sync.Map)}
+	p := &post{replies: new(sync.Map)}
 	p.model = st.Respond(func(r st.Request) st.Reply {
-		if reply, ok := p.holds.LoadAndDelete(r.Prompt()); ok {
-			return reply.(st.Reply)
+		for _, key := range []string{r.Prompt(), r.Thread} {
+			if reply, ok := p.replies.LoadAndDelete(key); ok {
+				return reply.(st.Reply)
+			}
 		}
 		return st.Reply{st.Say("Done.")}
 	})
@@ -73,7 +75,7 @@ func (p *post) unload(thread *appserver.Thread) {
 // hold begins a turn or a review that waits for the model.
 func (p *post) hold(begin func(context.Context, string) (*appserver.Turn, error)) (*appserver.Turn, *st.Hold) {
 	hold := st.NewHold()
-	p.holds.Store("Wait.", st.Reply{hold, st.Say("Waited.")})
+	p.replies.Store("Wait.", st.Reply{hold, st.Say("Waited.")})
 	turn, err := begin(p.ctx, "Wait.")
 	p.ok(err)
 	p.await(hold.Reached())
@@ -88,7 +90,7 @@ func (p *post) blocked() (*appserver.Thread, *appserver.Turn) {
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}}, nil)
-	p.holds.Store("Ask.", st.Reply{st.Run("touch file")})
+	p.replies.Store("Ask.", st.Reply{st.Run("touch file")})
 	thread := owner.thread(&appserver.ThreadOptions{ApprovalPolicy: "untrusted"})
 	turn := owner.start(thread, "Ask.")
 	p.await(asked)

@@ -50,7 +50,7 @@ func TestSendToALoadedThread(t *testing.T) {
 		"the first turn, which outlives the sender": func(p *post) {
 			for _, mode := range []string{"legacy", "paginated"} {
 				thread, hold := p.thread(historyMode(mode)), st.NewHold()
-				p.holds.Store("[from ci] Go.", st.Reply{hold, st.Say("Gone.")})
+				p.replies.Store("[from ci] Go.", st.Reply{hold, st.Say("Gone.")})
 				line := receipt.Line{ThreadID: thread.ID(), Text: "Go.", From: "ci", MinInterval: time.Hour}
 				r := p.send(p.through(meddler{}), line, receipt.DeliveredStart, "")
 				p.await(hold.Reached())
@@ -81,7 +81,7 @@ func TestSendToALoadedThread(t *testing.T) {
 		},
 		"a turn that begins first": func(p *post) {
 			thread, hold, began := p.used(nil), st.NewHold(), make(chan *appserver.Turn, 1)
-			p.holds.Store("Wait.", st.Reply{hold, st.Run("sleep 0.5")})
+			p.replies.Store("Wait.", st.Reply{hold, st.Run("sleep 0.5")})
 			r := p.send(p.through(meddler{accepted: releasing(&hold), before: once(carriesLine, func() {
 				began <- p.start(thread, "Wait.")
 				p.await(hold.Reached())
@@ -96,6 +96,22 @@ func TestSendToALoadedThread(t *testing.T) {
 		"a review that begins first": func(p *post) {
 			thread := p.used(nil)
 			p.send(p.through(meddler{before: once(carriesLine, func() { p.hold(thread.Review) })}), lineTo(thread), receipt.Refused, "a review or a compaction")
+		},
+		"a compaction that begins first": func(p *post) {
+			thread, hold := p.used(nil), st.NewHold()
+			p.send(p.through(meddler{before: once(carriesLine, func() {
+				p.replies.Store(thread.ID(), st.Reply{hold, st.Say("A summary.")})
+				p.ask("thread/compact/start", fields{"threadId": thread.ID()})
+				p.await(hold.Reached())
+			})}), lineTo(thread), receipt.Refused, "a review or a compaction")
+			hold.Release()
+			for !p.modelSaw("After the compaction.") {
+				_, _ = thread.Run(p.ctx, "After the compaction.") // refused until that is over
+				p.ok(p.ctx.Err())
+			}
+			if p.modelSaw(p.t.Name()) {
+				p.t.Error("the line arrived after all")
+			}
 		},
 		"a steer that an interrupt overtakes": func(p *post) {
 			thread, turn := p.blocked()
