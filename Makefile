@@ -35,7 +35,8 @@ tools: $(CODEX) $(KIMI) $(GOLANGCI_LINT) $(NATS_SERVER)
 
 .tools/kimi-%/.installed: | $(NODE)
 	mkdir -p $(@D)
-	npm install --prefix $(@D) --save-exact --ignore-scripts --omit=optional --no-audit --no-fund @moonshot-ai/kimi-code@$*
+	PATH="$(CURDIR)/$(dir $(NODE)):$$PATH" \
+		npm install --prefix $(@D) --save-exact --ignore-scripts --omit=optional --no-audit --no-fund @moonshot-ai/kimi-code@$*
 	touch $@
 
 # Kimi Code needs Node.js 22.19 or later. $(NODE) is a link to the machine's own

@@ -43,7 +43,10 @@ func Send(ctx context.Context, line receipt.Line, opts *Options) (receipt.Receip
 
 	err := s.prepare(ctx)
 	for delay := firstPoll; notReady(err) && pause(ctx, &delay); {
-		err = s.prepare(ctx)
+		// An attempt that the wait cuts short knows less than the one before.
+		if next := s.prepare(ctx); next == nil || ctx.Err() == nil {
+			err = next
+		}
 	}
 	if err != nil {
 		return s.notSent(err), nil

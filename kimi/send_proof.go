@@ -61,22 +61,21 @@ func (s *sender) look(ctx context.Context) (none receipt.Receipt, _ error) {
 
 // seen returns the receipt of a line that is the message m.
 func (s *sender) seen(ctx context.Context, m sessionMessage, running bool) (none receipt.Receipt, _ error) {
+	// A line that a hook blocks is listed too, right after the veto.
+	var before messagePage
+	if err := s.client.get(ctx, s.path+"/messages?page_size=1&before_id="+url.QueryEscape(m.ID), &before); err != nil {
+		return none, err
+	}
+	if len(before.Items) > 0 && before.Items[0].Metadata.Origin.Blocked {
+		return s.blocked(), nil
+	}
 	r := s.receipt
-	if m.Metadata.Origin.InTurn {
+	if m.Metadata.Origin.InTurn && !running {
 		// The proof stands even if the turn cannot be named. A steered line that an
 		// abort overtakes begins a turn of its own.
 		page, _ := s.latestTurns(ctx, 10)
-		if r.TurnID = page.turnOf(m.ID); r.TurnID != m.ID && !running {
+		if r.TurnID = page.turnOf(m.ID); r.TurnID != m.ID {
 			return r.As(receipt.DeliveredSteer, ""), nil
-		}
-	} else if !running {
-		// A line that a hook blocks is listed too, right after the veto.
-		var before messagePage
-		if err := s.client.get(ctx, s.path+"/messages?page_size=1&before_id="+url.QueryEscape(m.ID), &before); err != nil {
-			return none, err
-		}
-		if len(before.Items) > 0 && before.Items[0].Metadata.Origin.Blocked {
-			return s.blocked(), nil
 		}
 	}
 	r.TurnID = m.ID

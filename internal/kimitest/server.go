@@ -54,14 +54,16 @@ type Server struct {
 	kill  func()
 }
 
-// Start starts a pinned version with a new home and model, and waits until it is healthy.
-func Start(t testing.TB, version string) *Server {
+// Start starts a pinned version with a new home and model, and waits until it is
+// healthy. Each of tables is added to its configuration file.
+func Start(t testing.TB, version string, tables ...string) *Server {
 	t.Helper()
 	s := &Server{Version: version, Home: filepath.Join(t.TempDir(), ".kimi-code"), Model: NewModel(t)}
 	if err := os.Mkdir(s.Home, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	if err := os.WriteFile(filepath.Join(s.Home, "config.toml"), fmt.Appendf(nil, config, ModelName, s.Model.URL), 0o600); err != nil {
+	text := fmt.Sprintf(config, ModelName, s.Model.URL) + strings.Join(tables, "\n")
+	if err := os.WriteFile(filepath.Join(s.Home, "config.toml"), []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(s.Kill)
