@@ -10,6 +10,13 @@ import (
 	st "github.com/steno/steno/stenotest"
 )
 
+func (s *session) review(thread *appserver.Thread) {
+	s.t.Helper()
+	s.ok(s.Call(s.ctx, "review/start", map[string]any{
+		"threadId": thread.ID(), "target": map[string]string{"type": "custom", "instructions": "Look."},
+	}, nil))
+}
+
 func TestAReviewIsOneTurnWheneverItIsJoined(t *testing.T) {
 	eachCodex(t, func(t *testing.T, bin string) {
 		hold := st.NewHold()
@@ -20,9 +27,7 @@ func TestAReviewIsOneTurnWheneverItIsJoined(t *testing.T) {
 		owner.run(thread, "First.")
 		before := observe(t, server.URL, appserver.ObserveOptions{})
 		before.awaitLog(following, 1)
-		owner.ok(owner.Call(owner.ctx, "review/start", map[string]any{
-			"threadId": thread.ID(), "target": map[string]string{"type": "custom", "instructions": "Look."},
-		}, nil))
+		owner.review(thread)
 		owner.await(hold.Reached())
 		during := observe(t, server.URL, appserver.ObserveOptions{Thread: thread.ID()})
 		during.awaitLog(following, 1)
@@ -37,6 +42,36 @@ func TestAReviewIsOneTurnWheneverItIsJoined(t *testing.T) {
 		after.awaitLog(following, 1)
 		after.stop()
 		after.read(thread.ID()).wantFacts(t, want)
+	})
+}
+
+func TestALegacyReviewThatIsJoinedLateSaysWhatItLacks(t *testing.T) {
+	eachCodex(t, func(t *testing.T, bin string) {
+		hold := st.NewHold()
+		server := share(t, bin, st.Script(billed("One.", 100), st.Reply{st.Run("echo look")}, st.Reply{hold, st.Say("Fine.")}))
+		owner, link := dial(t, server.URL, &appserver.DialOptions{Experimental: true}, nil), newRelay(t, server.URL)
+		thread := owner.thread(historyMode("legacy"))
+		owner.run(thread, "First.")
+		before := observe(t, link.url, appserver.ObserveOptions{Thread: thread.ID()})
+		before.awaitLog(following, 1)
+		owner.review(thread)
+		owner.await(hold.Reached())
+		during := observe(t, server.URL, appserver.ObserveOptions{Thread: thread.ID()})
+		during.awaitLog(following, 1)
+		hold.Release()
+		all := during.awaitKind(thread.ID(), envelope.TurnEnded, 2)
+		if gaps, unbilled := all.notes(envelope.NoteGap), all.notes(envelope.NoteUsageUnreported); len(gaps) != 1 || len(unbilled) != 1 {
+			t.Errorf("joined midway, it has the gaps %+v and the unreported usage %+v", gaps, unbilled)
+		}
+
+		before.awaitKind(thread.ID(), envelope.TurnEnded, 2)
+		link.cut()
+		link.mend()
+		before.awaitLog(following, 2)
+		before.stop()
+		if gaps := before.read(thread.ID()).notes(envelope.NoteGap); len(gaps) != 0 {
+			t.Errorf("seen whole, it has the gaps %+v", gaps)
+		}
 	})
 }
 

@@ -82,7 +82,7 @@ func Read(ctx context.Context, call Call, q Query) (h History, err error) {
 	case len(filed) == 0:
 		h.Envelopes = append([]envelope.Envelope{q.Thread.session()}, paged...)
 	default:
-		h.Envelopes = merge(filed, paged)
+		h.Envelopes = q.admitReviews(merge(filed, paged))
 	}
 	for i := range h.Envelopes {
 		h.Envelopes[i].Recovered = true
@@ -144,6 +144,27 @@ func (q *Query) admitLoss(paged []envelope.Envelope) (all []envelope.Envelope) {
 		if all = append(all, e); e.Kind == envelope.TurnStarted && (!q.Rested || e.TurnID != q.From) {
 			e.Kind, e.Note, e.Text = envelope.SystemNote, envelope.NoteGap, text
 			e.Key = keys.Event(e.TurnID, string(e.Note), text)
+			all = append(all, e)
+		}
+	}
+	return all
+}
+
+// admitReviews adds a note to each legacy review, unless it is what has just woken the thread.
+func (q *Query) admitReviews(filed []envelope.Envelope) (all []envelope.Envelope) {
+	if q.Thread.paginated() {
+		return filed
+	}
+	const text = "Commands that this review ran while it was not being recorded are missing: " +
+		"they are in the reviewer's own session file, which only an import reads."
+	for i, e := range filed {
+		if all = append(all, e); e.Note != envelope.NoteReviewStarted {
+			continue
+		}
+		if !q.Rested || slices.ContainsFunc(filed[i:], func(e envelope.Envelope) bool { return e.Kind == envelope.TurnEnded }) {
+			e.ItemID, e.Note, e.Text = "", envelope.NoteGap, text
+			e.Key = keys.Event(e.TurnID, string(e.Note), text)
+			e.SetDetail(envelope.Detail{Reason: keys.ReasonReviewCommands})
 			all = append(all, e)
 		}
 	}

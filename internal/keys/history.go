@@ -22,3 +22,7 @@ func InScript(item string) bool { return strings.HasPrefix(item, "exec-") }
 func IsUUID(id string) bool {
 	return len(id) == 36 && id[8] == '-' && id[13] == '-' && id[18] == '-' && id[23] == '-'
 }
+
+// ReasonReviewCommands is the reason of a gap note that says that the commands of a
+// legacy review, which are in the reviewer's own file, were not read.
+const ReasonReviewCommands = "review_commands"

@@ -32,7 +32,8 @@ func (t *Thread) knowsBetter(e *envelope.Envelope) bool {
 	switch {
 	case !e.Recovered:
 		return false
-	case e.Note == envelope.NoteUsageUnreported: // whoever saw the turn end has said what it lacks
+	case e.Note == envelope.NoteUsageUnreported, e.Note == envelope.NoteGap && e.Detail().Reason == keys.ReasonReviewCommands:
+		// Whoever saw the turn end has said what it lacks.
 		return e.TurnID != "" && t.seen[identify(keys.Turn(e.TurnID, envelope.TurnEnded))] == final
 	case e.Note == envelope.NoteGap:
 		return t.seen[beginning] == final && e.Detail().Reason == keys.ReasonEarlierFile

@@ -131,6 +131,8 @@ func (m *Mapper) enteredReview(it *item, p *review) {
 }
 
 func (m *Mapper) exitedReview(it *item, p *review) {
-	it.turn.review, it.turn.reviewed = true, true
+	t := it.turn
+	t.review, t.reviewed = true, true
+	t.owed = t.owed || !t.billed && !t.exact // its start may have gone unseen
 	m.itemNote(it, envelope.NoteReviewEnded, joinLines([]string{"The review ended:", p.Review}))
 }
