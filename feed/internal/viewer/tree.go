@@ -1,0 +1,156 @@
+package viewer
+
+import (
+	"bufio"
+	"cmp"
+	"html"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	gfm "github.com/yuin/goldmark/extension/ast"
+	markup "github.com/yuin/goldmark/renderer/html"
+	"github.com/yuin/goldmark/text"
+)
+
+// An element is a node of a tree that is not text. A text node is a string.
+type element struct {
+	Tag      string `json:"tag"`
+	Children []any  `json:"children,omitempty"`
+	Href     string `json:"href,omitempty"`
+	Title    string `json:"title,omitempty"`
+	Class    string `json:"class,omitempty"`
+	Start    *int   `json:"start,omitempty"`
+}
+
+// maxDepth is the deepest nesting that is shown as such.
+const maxDepth = 64
+
+var parser = goldmark.New(goldmark.WithExtensions(extension.GFM)).Parser()
+
+// tags names the nodes that need nothing but their children.
+var tags = map[ast.NodeKind]string{
+	ast.KindParagraph:     "p",
+	ast.KindBlockquote:    "blockquote",
+	ast.KindListItem:      "li",
+	ast.KindThematicBreak: "hr",
+	gfm.KindStrikethrough: "del",
+	gfm.KindTable:         "table",
+	gfm.KindTableHeader:   "tr",
+	gfm.KindTableRow:      "tr",
+}
+
+// tree parses Markdown. What is too long or too deep comes back as it is written.
+func tree(markdown string) []any {
+	if len(markdown) <= maxText {
+		b := builder{source: []byte(markdown)}
+		if nodes := b.children(parser.Parse(text.NewReader(b.source))); !b.tooDeep {
+			return nodes
+		}
+	}
+	return []any{element{Tag: "p", Class: "plain", Children: []any{markdown}}}
+}
+
+type builder struct {
+	source  []byte
+	depth   int
+	tooDeep bool
+}
+
+func (b *builder) children(parent ast.Node) []any {
+	nodes := []any{}
+	b.depth++
+	b.tooDeep = b.tooDeep || b.depth > maxDepth
+	for n := parent.FirstChild(); n != nil && !b.tooDeep; n = n.NextSibling() {
+		nodes = append(nodes, b.nodes(n)...)
+	}
+	b.depth--
+	return nodes
+}
+
+func (b *builder) nodes(node ast.Node) []any {
+	e := element{Tag: tags[node.Kind()], Children: b.children(node)}
+	switch n := node.(type) {
+	case *ast.Text:
+		if n.IsRaw() {
+			return []any{strings.ReplaceAll(string(n.Value(b.source)), "\n", " ")}
+		}
+		// A model that breaks a line means it, as people do in a chat.
+		if n.SoftLineBreak() || n.HardLineBreak() {
+			return []any{unescape(n.Value(b.source)), element{Tag: "br"}}
+		}
+		return []any{unescape(n.Value(b.source))}
+	case *ast.String:
+		return []any{string(n.Value)}
+	case *ast.RawHTML:
+		return []any{string(n.Segments.Value(b.source))}
+	case *ast.HTMLBlock:
+		raw := string(n.Lines().Value(b.source))
+		if n.HasClosure() {
+			raw += string(n.ClosureLine.Value(b.source))
+		}
+		e = element{Tag: "p", Class: "plain", Children: []any{strings.TrimRight(raw, "\n")}}
+	case *ast.CodeBlock, *ast.FencedCodeBlock:
+		e = element{Tag: "pre", Children: []any{string(n.Lines().Value(b.source))}}
+	case *ast.CodeSpan:
+		e.Tag = "code"
+	case *ast.Heading:
+		e.Tag = "h" + strconv.Itoa(min(n.Level+2, 6)) // under the thread's and the turn's
+	case *ast.Emphasis:
+		if e.Tag = "em"; n.Level > 1 {
+			e.Tag = "strong"
+		}
+	case *ast.List:
+		if e.Tag = "ul"; n.IsOrdered() {
+			e.Tag, e.Start = "ol", &n.Start
+		}
+	case *ast.Link:
+		e = link(unescape(n.Destination), e.Children)
+	case *ast.Image:
+		e = link(unescape(n.Destination), append([]any{"Image: "}, e.Children...))
+	case *ast.AutoLink:
+		to := string(n.URL(b.source))
+		if n.AutoLinkType == ast.AutoLinkEmail && !strings.HasPrefix(to, "mailto:") {
+			to = "mailto:" + to
+		}
+		e = link(to, []any{string(n.Label(b.source))})
+	case *gfm.TaskCheckBox:
+		if e.Tag, e.Class = "span", "box"; n.IsChecked {
+			e.Class = "box completed"
+		}
+	case *gfm.TableCell:
+		if e.Tag, e.Class = "td", n.Alignment.String(); n.Parent().Kind() == gfm.KindTableHeader {
+			e.Tag = "th"
+		}
+	}
+	if e.Tag == "" {
+		return e.Children
+	}
+	return []any{e}
+}
+
+// link leads only to the web or to mail. Anything else, such as the path of a
+// file, is a label that tells where it pointed.
+func link(to string, label []any) element {
+	if len(label) == 0 {
+		label = []any{to}
+	}
+	u, err := url.Parse(to)
+	if err == nil && (u.Scheme == "mailto" || (u.Scheme == "http" || u.Scheme == "https") && u.Host != "") {
+		return element{Tag: "a", Href: to, Title: to, Children: label}
+	}
+	return element{Tag: "span", Class: "reference", Title: cmp.Or(to, "no address"), Children: label}
+}
+
+// unescape resolves backslashes and entities. goldmark does both in one pass only
+// on its way to HTML.
+func unescape(source []byte) string {
+	var out strings.Builder
+	w := bufio.NewWriterSize(&out, 64)
+	markup.DefaultWriter.Write(w, source)
+	_ = w.Flush() // a strings.Builder never fails
+	return html.UnescapeString(out.String())
+}
