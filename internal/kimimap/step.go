@@ -17,8 +17,9 @@ type step struct {
 	usage                  *spend
 	parts                  []*part
 	bytes                  int
-	// whole is whether the stream has the step from its start.
-	whole               bool
+	// whole is whether the step is known from its start, unless it is late: Kimi
+	// makes up a start for the step in which its stream begins.
+	whole, late         bool
 	cut, spoken, billed bool
 }
 
@@ -40,6 +41,9 @@ func (s *step) ended() bool { return s.state == stateCompleted || s.state == "in
 
 func (s *step) update(w *wireStep) {
 	s.state, s.whole = w.State, s.whole || w.State == stateRunning && !w.StartedAt.IsZero()
+	if s.blind && !w.StartedAt.IsZero() {
+		s.blind, s.late = false, true
+	}
 	if w.Usage != nil {
 		s.usage = w.Usage
 	}
@@ -139,13 +143,14 @@ func (s *step) speak(finished bool) {
 	if s.spoken {
 		return
 	}
-	s.spoken, s.joined = true, s.joined || !s.whole
+	doubtful := !s.whole || s.late
+	s.spoken, s.joined = true, s.joined || doubtful
 	for _, sp := range speeches {
 		text := s.speech(sp.frame)
 		overwritten := slices.ContainsFunc(s.parts, func(p *part) bool { return p.Kind == sp.frame && p.State == stateOverwritten })
 		if text != "" || overwritten {
 			e := s.agent.item(s.turn.name, s.name+"."+sp.frame, sp.kind)
-			e.Text, e.Partial, e.Truncated = text, !finished || !s.whole || overwritten, s.cut || overwritten
+			e.Text, e.Partial, e.Truncated = text, !finished || doubtful || overwritten, s.cut || overwritten
 			e.Keep(envelope.MemberText)
 		}
 	}

@@ -31,8 +31,9 @@ type turn struct {
 	// joined is whether Kimi's stream began in the midst of a step of the turn, and
 	// settled whether history has nothing to add to it.
 	ended, joined, settled bool
-	prompted               bool
-	failure                string
+	// blind is whether that step is yet to come: it is the first with a time.
+	blind, prompted bool
+	failure         string
 
 	step      *step
 	past      map[string]bool // steps
@@ -47,7 +48,7 @@ type turn struct {
 func (l *timeline) name(it *item) string {
 	kind := cmp.Or(it.Origin.Payload.Kind, it.Origin.Kind)
 	switch {
-	case it.TriggerPromptID != "" && (kind == "user" || kind == "skill_activation" || kind == "plugin_command"):
+	case it.TriggerPromptID != "" && (kind == "user" || kind == "skill_activation" || kind == "plugin_command" || it.headless()):
 		l.anchor = l.names.Next(it.TriggerPromptID)
 	case it.Origin.Payload.Name == "subagent":
 		l.anchor = l.names.Next(keys.Unnamed(envelope.TurnStarted, it.Prompt, 0))
@@ -83,6 +84,7 @@ func (a *agent) loseRunning() {
 func (t *turn) start(it *item) {
 	a := t.agent
 	a.running, t.past = t, map[string]bool{}
+	t.blind = it.StartedAt.IsZero() && (it.State == stateRunning || it.headless())
 	if it.DurationMs != nil && !it.EndedAt.IsZero() {
 		a.at(stamp{it.EndedAt.Add(-time.Duration(*it.DurationMs) * time.Millisecond)})
 	}

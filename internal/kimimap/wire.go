@@ -90,6 +90,10 @@ type item struct {
 	At      stamp
 }
 
+// headless reports whether Kimi's stream saw the turn's end and not its start, and
+// Kimi has not filled that in from its files.
+func (it *item) headless() bool { return it.Origin.Kind == "other" && it.Origin.Payload.Kind == "" }
+
 type origin struct {
 	Kind    string
 	Payload struct{ Kind, Name string }

@@ -1,0 +1,96 @@
+package kimi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/steno/steno"
+)
+
+// ErrTooOld means that the server has no transcript stream that can be recorded.
+var ErrTooOld = errors.New("recording needs Kimi Code 2.1.0 or later")
+
+var errNoSuchSession = errors.New("the server has no such session")
+
+// ObserveOptions configures [Observe]. Nil, like the zero value, means the defaults.
+type ObserveOptions struct {
+	// Server says which server to use. It is discovered anew for each connection.
+	Server Options
+	// Session, if set, is the id of the only session to record, with its sub-agents.
+	Session string
+	// MinBackoff and MaxBackoff bound the wait before connecting again, which doubles
+	// from the one to the other. The defaults are 250 ms and 30 s.
+	MinBackoff, MaxBackoff time.Duration
+	// Logger gets warnings of drops and of what cannot be read, and at the info
+	// level each connection, and each session that is followed.
+	Logger *slog.Logger
+}
+
+// An observer is what outlives each connection of one call of [Observe].
+type observer struct {
+	ObserveOptions
+	rec      *steno.Recorder
+	sessions map[string]*followed
+	// run is the id of the run of the server that the sessions' cursors are of.
+	run string
+}
+
+// Observe records the sessions of a Kimi Code server until ctx ends; it then
+// returns nil. It follows every session that is not archived, and each new one,
+// and appends what they did before it came or while it was away, as recovered. A
+// sub-agent is the child thread "session/agent". Observe never answers an approval
+// or a question, and loads no session.
+//
+// When it is dropped, or the server restarts, it connects again. It returns an
+// error if the first connection fails, the server is too old ([ErrTooOld]) or
+// refuses the token, the recorder fails, or there is no [ObserveOptions.Session].
+//
+// Unless the recorder's sink is a [steno.Historian], each new recorder repeats the
+// sessions' history. Turns that are running when Observe returns are left open,
+// for a later call to complete.
+func Observe(ctx context.Context, rec *steno.Recorder, opts *ObserveOptions) error {
+	if rec == nil || !rec.Emitting() {
+		return errors.New("observing Kimi: it takes a recorder with its gate open")
+	}
+	o := &observer{rec: rec, sessions: map[string]*followed{}}
+	if opts != nil {
+		o.ObserveOptions = *opts
+	}
+	o.MinBackoff = cmp.Or(max(o.MinBackoff, 0), 250*time.Millisecond)
+	o.MaxBackoff = max(cmp.Or(o.MaxBackoff, 30*time.Second), o.MinBackoff)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+
+	for first, wait := true, o.MinBackoff; ; first, wait = false, min(2*wait, o.MaxBackoff) {
+		began := time.Now()
+		connected, err := o.watch(ctx)
+		switch {
+		case rec.Err() != nil:
+			return rec.Err()
+		case ctx.Err() != nil:
+			return nil
+		case first && !connected, hasCode(err, codeUnauthorized), errors.Is(err, ErrTooOld),
+			errors.Is(err, steno.ErrClosed), errors.Is(err, errNoSuchSession):
+			return fmt.Errorf("observing Kimi: %w", err)
+		case connected && time.Since(began) > wait:
+			wait = o.MinBackoff
+		}
+		o.Logger.Warn("not connected to Kimi; trying again", "cause", err)
+		select {
+		case <-time.After(wait - rand.N(wait/4+1)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// recordable reports whether a server of that version can be recorded. One that
+// is no number is given its chance.
+func recordable(version string) bool {
+	var major, minor int
+	_, err := fmt.Sscanf(version, "%d.%d", &major, &minor)
+	return err != nil || major > 2 || major == 2 && minor >= 1
+}

@@ -1,0 +1,126 @@
+package kimi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/steno/steno/internal/kimimap"
+)
+
+// A listing is a session as the server's list has it.
+type listing struct {
+	ID, Title   string
+	CreatedAt   moment `json:"created_at"`
+	UpdatedAt   string `json:"updated_at"`
+	Metadata    struct{ Cwd string }
+	AgentConfig struct{ Model string } `json:"agent_config"`
+}
+
+func (w *watch) get(ctx context.Context, path string, out any) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return w.client.get(ctx, path, out)
+}
+
+// survey looks at the sessions that have changed, which the list has first.
+func (w *watch) survey(ctx context.Context) error {
+	if w.Session != "" {
+		return w.meet(ctx, w.Session)
+	}
+	for query := ""; ; {
+		var page struct {
+			Items   []listing
+			HasMore bool `json:"has_more"`
+		}
+		if err := w.get(ctx, "/sessions?page_size=100"+query, &page); err != nil {
+			return err
+		}
+		changed := false
+		for _, l := range page.Items {
+			changed = changed || w.sessions[l.ID] == nil || w.sessions[l.ID].updated != l.UpdatedAt
+			if err := w.consider(ctx, &l); err != nil {
+				return err
+			}
+		}
+		if !page.HasMore || !changed {
+			return nil
+		}
+		query = "&before_id=" + url.QueryEscape(page.Items[len(page.Items)-1].ID)
+	}
+}
+
+// meet looks at one session.
+func (w *watch) meet(ctx context.Context, id string) error {
+	var l listing
+	switch err := w.get(ctx, sessionPath(id), &l); {
+	case hasCode(err, codeUnknownSession) && id == w.Session:
+		return fmt.Errorf("%w: %s", errNoSuchSession, id)
+	case hasCode(err, codeUnknownSession):
+		return nil
+	case err != nil:
+		return err
+	}
+	return w.consider(ctx, &l)
+}
+
+// consider subscribes to a session that is new, or has changed with no word on its stream.
+func (w *watch) consider(ctx context.Context, l *listing) error {
+	s := w.sessions[l.ID]
+	if s == nil {
+		s = &followed{id: l.ID, mapper: kimimap.New(kimimap.Session{
+			ID: l.ID, Cwd: l.Metadata.Cwd, Model: l.AgentConfig.Model, Created: l.CreatedAt.Time,
+		})}
+		w.sessions[l.ID] = s
+	}
+	unheard := s.updated != l.UpdatedAt && !s.heard
+	s.updated, s.heard = l.UpdatedAt, false
+	if !unheard {
+		return nil
+	}
+	updated, _ := time.Parse(time.RFC3339Nano, l.UpdatedAt) // zero stands for unknown
+	s.mapper.Titled(l.Title, updated)
+	return w.subscribe(ctx, s)
+}
+
+// heal gives the mapper an agent's history. Where the server has none to give,
+// the transcript says so; any other failure is the connection's.
+func (w *watch) heal(ctx context.Context, s *followed, agent string) error {
+	history, err := w.history(ctx, s.id, agent)
+	_, refused := errors.AsType[*apiError](err)
+	_, misshapen := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case err == nil:
+		s.mapper.History(agent, history)
+	case overloaded(err), hasCode(err, codeUnauthorized), !refused && !misshapen:
+		return err
+	default:
+		w.Logger.Warn("cannot read history", "session", s.id, "cause", err)
+		s.mapper.Unreadable(agent, err)
+	}
+	return nil
+}
+
+// history reads all of an agent's, which loads nothing.
+func (w *watch) history(ctx context.Context, session, agent string) (*kimimap.Page, error) {
+	path := sessionPath(session) + "/transcript?page_size=100&agent_id=" + url.QueryEscape(agent)
+	var all kimimap.Page
+	if err := w.get(ctx, path, &all); err != nil {
+		return nil, err
+	}
+	for before := all.Before(); before != ""; {
+		var older kimimap.Page
+		if err := w.get(ctx, path+"&before_turn="+url.QueryEscape(before), &older); err != nil {
+			return nil, err
+		}
+		if older.Before() == before {
+			return nil, errors.New("the pages of history go in a circle")
+		}
+		before = older.Before()
+		all.Prepend(&older)
+	}
+	return &all, nil
+}
