@@ -117,7 +117,18 @@ func withoutLive(all []envelope.Envelope, held [][]byte) []envelope.Envelope {
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(e envelope.Envelope) bool { return seen[e.Key] })
+	// History can be ahead of the traffic. What precedes an answer that only history has
+	// then stays before it, but for results: they may come late, and history cuts them.
+	var kept []envelope.Envelope
+	var ahead bool
+	for _, e := range slices.Backward(all) {
+		ahead = ahead || e.Kind == envelope.AssistantText && !seen[e.Key]
+		if !seen[e.Key] || ahead && e.Kind != envelope.ToolResult {
+			kept = append(kept, e)
+		}
+	}
+	slices.Reverse(kept)
+	return kept
 }
 
 // advance moves the mark over history that was recorded, and goes after the
