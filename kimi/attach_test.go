@@ -159,7 +159,7 @@ func TestObserveRealKimi(t *testing.T) {
 	s.Model.On("Delegate?", say("Asking.", 50, delegate), say("Three.", 70))
 	s.Model.On("Count?", say("It is three.", 60))
 	s.Model.On("Undo?", say("Undone.", 80))
-	s.Model.On("Die?", killed)
+	s.Model.On("Die?", killed, say("Back.", 100)) // Kimi may join an unanswered prompt to the next
 	s.Model.On("Again?", say("Back.", 100))
 
 	// A session is in mid-answer before anyone reads its transcript.

@@ -33,10 +33,12 @@ func newAttachCommand() *cobra.Command {
 	var f attachFlags
 	cmd := &cobra.Command{
 		Use:   "attach [flags] URL",
-		Short: "Record the threads of a shared Codex server",
+		Short: "Record the threads of a shared Codex or Kimi Code server",
 		Long: `Watch a Codex app-server that listens on ws://, wss:// or unix://, and store and
 print the transcripts of its threads: those that are loaded, each new one, and what
 they did before. unix:// alone is the socket in $CODEX_HOME.
+
+kimi:// finds the Kimi Code server on this machine, and records its sessions.
 
 steno answers no approval and loads no thread. When it is dropped it connects again
 and fills in what it missed. It runs until Ctrl-C, and then exits 0.
@@ -47,12 +49,15 @@ A server's bearer token comes from --token-file, or else $` + tokenVariable + `.
 
   # One thread and its sub-agents, on another machine
   steno attach --thread THREAD --token-file token wss://codex.example.com`,
-		Args: func(_ *cobra.Command, args []string) error {
+		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return fmt.Errorf("attach takes the server's URL, and got %s", count(len(args), "argument"))
 			}
+			if strings.HasPrefix(args[0], "kimi://") {
+				return checkKimi(cmd, args[0])
+			}
 			if scheme, _, _ := strings.Cut(args[0], "://"); scheme == args[0] || scheme != "ws" && scheme != "wss" && scheme != "unix" {
-				return errors.New("the server's URL begins with ws://, wss:// or unix://")
+				return errors.New("the server's URL begins with ws://, wss:// or unix://, or is kimi://")
 			}
 			return nil
 		},
@@ -100,7 +105,11 @@ func (f *attachFlags) attach(cmd *cobra.Command, url string) (err error) {
 
 	f.observe.Dial.Token, f.observe.Dial.ClientVersion = os.Getenv(tokenVariable), version()
 	f.observe.Logger = slog.New(remarks{stderr})
-	err = appserver.Observe(ctx, rec, url, &f.observe)
+	if strings.HasPrefix(url, "kimi://") {
+		err = f.observeKimi(ctx, rec, url)
+	} else {
+		err = appserver.Observe(ctx, rec, url, &f.observe)
+	}
 	if errors.Is(err, appserver.ErrUnauthorized) {
 		err = fmt.Errorf("%w (give it with --token-file or $%s)", err, tokenVariable)
 	}
