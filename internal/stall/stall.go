@@ -17,12 +17,23 @@ import (
 
 // Guard returns s with calls that fail with [steno.ErrStalled] once they have made
 // no progress for limit. Watch may still wait for as long as it likes. If s is
-// guarded already, limit takes the place of its own.
+// guarded already, limit takes the place of its own. A [store.Relay] stays one.
 func Guard(s store.Store, limit time.Duration) store.Store {
-	if g, ok := s.(*guard); ok {
+	switch g := s.(type) {
+	case *guard:
+		s = g.Store
+	case relayGuard:
 		s = g.Store
 	}
+	if relay, ok := s.(store.Relay); ok {
+		return relayGuard{&guard{s, limit}, relay}
+	}
 	return &guard{s, limit}
+}
+
+type relayGuard struct {
+	*guard
+	store.Relay
 }
 
 type guard struct {

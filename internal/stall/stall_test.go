@@ -81,3 +81,21 @@ func TestNoCommandWaitsForEverOrTakesSilenceForDamage(t *testing.T) {
 		}
 	})
 }
+
+type relayStore struct {
+	slowStore
+	store.Relay
+}
+
+func TestARelayStaysOneAndNoOtherBecomesOne(t *testing.T) {
+	if _, ok := stall.Guard(slowStore{}, time.Minute).(store.Relay); ok {
+		t.Error("a plain store became a relay")
+	}
+	synctest.Test(t, func(t *testing.T) {
+		s := stall.Guard(stall.Guard(relayStore{slowStore: slowStore{write: time.Minute}}, time.Second), time.Hour)
+		_, ok := s.(store.Relay)
+		if err := s.Write(t.Context(), nil); !ok || err != nil {
+			t.Errorf("guarded twice: relay %v, %v", ok, err)
+		}
+	})
+}

@@ -43,11 +43,12 @@ type Options struct {
 	// [fs.ErrNotExist] if the stream is not there.
 	MustExist bool
 	// NATS has options for the connection, such as credentials and TLS. They
-	// override the store's own, which make it reconnect without end.
+	// override the store's own, which make it reconnect without end. They also
+	// hold for the connections that carry ephemerals.
 	NATS []nats.Option
 }
 
-// A Store is a [store.Store] in one stream.
+// A Store is a [store.Store] in one stream, and a [store.Relay] over core NATS.
 type Store struct {
 	conn   *nats.Conn
 	js     natsjs.JetStream
@@ -56,12 +57,18 @@ type Store struct {
 	// maxMessage is the stream's limit on a message, if it is positive.
 	maxMessage int
 	heads      heads
+	relay      relay
+	// dial opens another connection like conn.
+	dial func(context.Context) (*nats.Conn, error)
 
 	open  context.Context
 	close context.CancelFunc
 }
 
-var _ store.Store = (*Store)(nil)
+var (
+	_ store.Store = (*Store)(nil)
+	_ store.Relay = (*Store)(nil)
+)
 
 // Open connects to the servers of url, and opens the stream or creates it. The url is
 //
@@ -77,7 +84,8 @@ func Open(ctx context.Context, url string, opts *Options) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{name: cmp.Or(o.Stream, defaultStream)}
-	if s.conn, err = connect(ctx, at.servers, o.NATS); err != nil {
+	s.dial = func(ctx context.Context) (*nats.Conn, error) { return connect(ctx, at.servers, o.NATS) }
+	if s.conn, err = s.dial(ctx); err != nil {
 		return nil, fmt.Errorf("connecting to NATS at %s: %w", at.hosts, err)
 	}
 	s.open, s.close = context.WithCancel(context.Background())
@@ -185,7 +193,7 @@ func (s *Store) check(c *natsjs.StreamConfig, replicas int) error {
 	return nil
 }
 
-// Close ends all calls and watches, and closes the connection.
+// Close ends all calls and watches, and closes the connections.
 func (s *Store) Close() error {
 	s.close()
 	s.conn.Close()

@@ -29,7 +29,7 @@ const (
 )
 
 // Write implements [store.Store]. It returns once a majority of the replicas has
-// the batch.
+// the batch. The ephemerals are then passed on to [Store.Snapshots], if they can be.
 func (s *Store) Write(ctx context.Context, batch []envelope.Envelope) error {
 	if s.open.Err() != nil {
 		return backend.ErrClosed
@@ -38,6 +38,7 @@ func (s *Store) Write(ctx context.Context, batch []envelope.Envelope) error {
 	if err != nil {
 		return err
 	}
+	snapshots := s.relay.place(batch)
 	errs := make([]error, len(threads))
 	slots := make(chan struct{}, inFlight)
 	var wg sync.WaitGroup
@@ -49,7 +50,12 @@ func (s *Store) Write(ctx context.Context, batch []envelope.Envelope) error {
 		})
 	}
 	wg.Wait()
-	return cmp.Or(errs...)
+	if err := cmp.Or(errs...); err != nil {
+		s.relay.forget(batch)
+		return err
+	}
+	s.pass(snapshots)
+	return nil
 }
 
 // append writes the entries of one thread. When the server refuses a run, either
