@@ -9,8 +9,13 @@
 //
 // # Shared servers
 //
-// Use [Observe] to record every thread of a server that someone else runs, and
-// [Dial] for a plain connection to one.
+// Use [Observe] to record every thread of a server that someone else runs, [Send]
+// to give one of its threads a line and learn what became of it, and [Dial] for a
+// plain connection to one.
+//
+// # Another client's Codex
+//
+// Use [Proxy] to stand between a client and the Codex that it would start.
 //
 // # Slow sinks
 //

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/steno/steno/internal/backoff"
 )
 
 // A state says what becomes of a thread's traffic.
@@ -89,7 +91,7 @@ func (f *follower) stir() {
 // it rests, until it is unloaded.
 func (f *follower) run() {
 	w := f.w
-	retry := backoff{next: 10 * time.Millisecond, limit: 5 * time.Second}
+	retry := backoff.Wait{Next: 10 * time.Millisecond, Limit: 5 * time.Second}
 	// joined is the count of wakes that the transcript accounts for.
 	for joined := -1; w.ctx.Err() == nil; {
 		w.mu.Lock()
@@ -110,10 +112,10 @@ func (f *follower) run() {
 
 		if behind {
 			if f.join() {
-				joined, retry.next, f.failures = wakes, 10*time.Millisecond, 0
+				joined, retry.Next, f.failures = wakes, 10*time.Millisecond, 0
 			} else {
 				f.failures++
-				retry.sleep(w.ctx)
+				retry.Sleep(w.ctx)
 			}
 			continue
 		}

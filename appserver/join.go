@@ -63,6 +63,7 @@ func (f *follower) join() (done bool) {
 	switch {
 	case err == nil && closed:
 		f.unsubscribe() // the resume has loaded it again; Codex will unload it
+		f.noteReload(resumed)
 		return f.heal(&thread, nil)
 	case err == nil:
 		return f.heal(&thread, resumed)
@@ -168,6 +169,19 @@ func (f *follower) noteGap(why string, cause error) {
 	f.w.check(f.w.rec.Append(f.w.ctx, envelope.Envelope{
 		Kind: envelope.SystemNote, ThreadID: f.id, Key: keys.Event("", string(envelope.NoteGap), why), Time: time.Now().UTC(),
 		Note: envelope.NoteGap, Text: "This thread could not be recorded in full. " + why,
+	}))
+}
+
+// noteReload says that the observer's resume has loaded a thread that had just been
+// unloaded, which gives it Codex's default permissions.
+func (f *follower) noteReload(resumed json.RawMessage) {
+	var now permissions
+	_ = json.Unmarshal(resumed, &now) // the warning is due whatever they are
+	cause := fmt.Errorf("it now has %v", now)
+	f.w.Logger.Warn("a thread was unloaded as it was joined, and loading it again may have widened its permissions", "thread", f.id, "cause", cause)
+	f.w.check(f.w.rec.Append(f.w.ctx, envelope.Envelope{
+		Kind: envelope.SystemNote, ThreadID: f.id, Time: time.Now().UTC(), Note: envelope.NoteWarning,
+		Text: "The observer loaded this thread again just as it was unloaded, which may have widened its permissions: " + cause.Error() + ".",
 	}))
 }
 

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"time"
 
 	"github.com/steno/steno"
+	"github.com/steno/steno/internal/backoff"
 )
 
 // ObserveOptions configures [Observe]. Nil, like the zero value, means the defaults.
@@ -83,7 +83,7 @@ func (o *observer) run(ctx context.Context) error {
 	o.maxHeld = cmp.Or(o.maxHeld, 64<<20)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 
-	wait := backoff{next: o.MinBackoff, limit: o.MaxBackoff}
+	wait := backoff.Wait{Next: o.MinBackoff, Limit: o.MaxBackoff}
 	for first := true; ; first = false {
 		began := time.Now()
 		connected, err := o.watch(ctx)
@@ -94,22 +94,10 @@ func (o *observer) run(ctx context.Context) error {
 			return nil
 		case first && !connected, errors.Is(err, ErrUnauthorized), errors.Is(err, steno.ErrClosed), errors.Is(err, errUnknownThread):
 			return fmt.Errorf("observing Codex: %w", err)
-		case connected && time.Since(began) > wait.next:
-			wait.next = o.MinBackoff
+		case connected && time.Since(began) > wait.Next:
+			wait.Next = o.MinBackoff
 		}
 		o.Logger.Warn("not connected to Codex; trying again", "cause", err)
-		wait.sleep(ctx)
+		wait.Sleep(ctx)
 	}
-}
-
-// A backoff is a wait that doubles up to its limit.
-type backoff struct{ next, limit time.Duration }
-
-// sleep waits, for a time that many clients do not share, or until ctx ends.
-func (b *backoff) sleep(ctx context.Context) {
-	select {
-	case <-time.After(b.next - rand.N(b.next/4+1)):
-	case <-ctx.Done():
-	}
-	b.next = min(2*b.next, b.limit)
 }

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/steno/steno"
+	"github.com/steno/steno/internal/backoff"
 	"github.com/steno/steno/receipt"
 )
 
@@ -91,7 +92,7 @@ func (s *sender) check() error {
 // run makes attempts for as long as each is known to have sent nothing.
 func (s *sender) run(ctx context.Context) receipt.Receipt {
 	var busy error // the server's last word that it is not ready
-	for pause := (backoff{next: 50 * time.Millisecond, limit: time.Second}); ; pause.sleep(ctx) {
+	for pause := (backoff.Wait{Next: 50 * time.Millisecond, Limit: time.Second}); ; pause.Sleep(ctx) {
 		err := s.connect(ctx)
 		if err == nil {
 			if err = s.offer(ctx); err == nil {

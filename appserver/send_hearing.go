@@ -19,6 +19,8 @@ type hearing struct {
 	// stirred has a token if there is news of the thread.
 	stirred chan struct{}
 	turn    atomic.Pointer[string]
+	// unloaded is whether the thread has been unloaded since this was last cleared.
+	unloaded atomic.Bool
 }
 
 func newHearing(t transport, thread, clientID string) *hearing {
@@ -33,15 +35,18 @@ func (h *hearing) read() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch gjson.GetBytes(message, "method").Str {
+	switch method := gjson.GetBytes(message, "method").Str; method {
 	case "item/started", "item/completed":
 		got := gjson.GetManyBytes(message, "params.item.type", "params.item.clientId", "params.turnId")
 		if got[0].Str == "userMessage" && got[1].Str == h.clientID {
 			h.turn.Store(&got[2].Str)
 			h.stir()
 		}
-	case "turn/completed", "thread/status/changed":
+	case "turn/completed", "thread/status/changed", "thread/closed", "thread/archived":
 		if gjson.GetBytes(message, "params.threadId").Str == h.thread {
+			if method == "thread/closed" || method == "thread/archived" || gjson.GetBytes(message, "params.status.type").Str == notLoaded {
+				h.unloaded.Store(true)
+			}
 			h.stir()
 		}
 	}

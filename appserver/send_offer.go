@@ -3,11 +3,13 @@ package appserver
 import (
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 	"time"
 
 	"github.com/sourcegraph/jsonrpc2"
 
+	"github.com/steno/steno/internal/backoff"
 	"github.com/steno/steno/receipt"
 )
 
@@ -20,6 +22,7 @@ type target struct {
 
 func (s *sender) look(ctx context.Context) (target, error) {
 	var result struct{ Thread target }
+	s.heard.unloaded.Store(false)
 	err := s.conn.Call(ctx, "thread/read", object{"threadId": s.ThreadID}, &result)
 	return result.Thread, err
 }
@@ -31,7 +34,7 @@ var errMoved = errors.New("the thread has changed")
 // offer returns nil once Codex has accepted the line. Any error but an [outcome]
 // means that it has not.
 func (s *sender) offer(ctx context.Context) error {
-	for pause := (backoff{next: 2 * time.Millisecond, limit: 250 * time.Millisecond}); ; pause.sleep(ctx) {
+	for pause := (backoff.Wait{Next: 2 * time.Millisecond, Limit: 250 * time.Millisecond}); ; pause.Sleep(ctx) {
 		err := s.prepare(ctx)
 		if err == nil {
 			err = s.submit(ctx)
@@ -61,7 +64,9 @@ func (s *sender) prepare(ctx context.Context) error {
 	case notLoaded:
 		return s.load(ctx, thread)
 	case active:
-		s.subscribe(ctx)
+		if reloaded := s.subscribe(ctx); reloaded != "" {
+			return settled(receipt.HealSkipped, "%s", reloaded)
+		}
 	}
 	return nil
 }
@@ -72,10 +77,19 @@ func (s *sender) prepare(ctx context.Context) error {
 // from unloading. An idle one can unload at any moment, and resuming would then
 // load it with the server's default permissions. Naming its settings is no way out,
 // since Codex applies them to a loaded thread that has no subscriber.
-func (s *sender) subscribe(ctx context.Context) {
-	if !s.subscribed {
-		s.subscribed = s.conn.Call(ctx, "thread/resume", object{"threadId": s.ThreadID, "excludeTurns": true}, nil) == nil
+//
+// Archiving unloads even an active thread. If the resume has then loaded it again,
+// subscribe disarms it and says so.
+func (s *sender) subscribe(ctx context.Context) (reloaded string) {
+	if s.subscribed {
+		return ""
 	}
+	var got permissions
+	s.subscribed = s.conn.Call(ctx, "thread/resume", object{"threadId": s.ThreadID, "excludeTurns": true}, &got) == nil
+	if !s.subscribed || !s.heard.unloaded.Load() {
+		return ""
+	}
+	return fmt.Sprintf("the thread was unloaded during the send, and loaded again with %v; %s", got, s.disarm(ctx, got))
 }
 
 // submit is the only place where the line is sent.

@@ -14,7 +14,10 @@ func (s *sender) prove(ctx context.Context) error {
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, rarely) {
 		if !s.subscribed && s.heard.echo() == "" {
 			if thread, _ := s.look(ctx); thread.Status.Type == active {
-				s.subscribe(ctx)
+				if reloaded := s.subscribe(ctx); reloaded != "" && s.heard.echo() == "" {
+					s.forgetUnsureTurn()
+					return settled(receipt.Timeout, "the line was accepted, and not seen before %s", reloaded)
+				}
 			}
 		}
 		if end := s.judge(ctx); end != nil {

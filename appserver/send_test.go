@@ -218,6 +218,14 @@ func TestSendToAThreadThatIsNotLoaded(t *testing.T) {
 				p.t.Errorf("got the settings %s, want %s", got, want)
 			}
 		},
+		"unloaded in mid-turn, after the look": func(p *post) {
+			thread := p.used(fields{"sandbox": "workspace-write"})
+			p.hold(thread.Start)
+			p.send(p.through(meddler{before: once(resumes, func() { p.unload(thread) })}), lineTo(thread), receipt.HealSkipped, "left read-only")
+			if got := settings(p, thread); !strings.Contains(got, "readOnly") {
+				p.t.Errorf("got the settings %s", got)
+			}
+		},
 		"loaded by another after the look": func(p *post) {
 			thread := p.used(fields{"sandbox": "read-only"})
 			p.unload(thread)

@@ -53,8 +53,9 @@ func (c *Conn) StartThread(ctx context.Context, opts *ThreadOptions) (*Thread, e
 // ResumeThread loads a stored thread. Its bill comes from Codex's running totals,
 // which leave out reviews and server-side compaction.
 //
-// Codex 0.147 resets the approval policy and the sandbox to its defaults, unless
-// opts names them again.
+// A thread that is not loaded can get Codex's default sandbox, which may be wider
+// than its own, and on Codex 0.147 the default approval policy too. Name both in
+// opts to keep them.
 func (c *Conn) ResumeThread(ctx context.Context, id string, opts *ThreadOptions) (*Thread, error) {
 	return c.loadThread(ctx, "thread/resume", object{"threadId": id}, orZero(opts))
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/steno/steno"
+	"github.com/steno/steno/internal/backoff"
 )
 
 const (
@@ -123,7 +124,7 @@ func (w *watch) discover(ids ...string) {
 // call is [Conn.Call] that waits out an overload. Any failure but a refusal ends
 // the connection, so that the next one heals what this one could not.
 func (w *watch) call(ctx context.Context, method string, params, result any) error {
-	wait := backoff{next: 50 * time.Millisecond, limit: 5 * time.Second}
+	wait := backoff.Wait{Next: 50 * time.Millisecond, Limit: 5 * time.Second}
 	for {
 		err := w.conn.Call(ctx, method, params, result)
 		refusal, ok := errors.AsType[*Error](err)
@@ -133,7 +134,7 @@ func (w *watch) call(ctx context.Context, method string, params, result any) err
 		if !ok || refusal.Code != codeOverloaded {
 			return err
 		}
-		wait.sleep(ctx)
+		wait.Sleep(ctx)
 	}
 }
 
