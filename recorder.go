@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"strings"
 	"sync"
@@ -85,6 +86,16 @@ func (r *Recorder) HasHistory() bool {
 	}
 	_, ok := r.writer.sink.(Historian)
 	return ok
+}
+
+// History yields what the sink has of a thread, which leaves out what is still in
+// the buffer, and nothing unless [Recorder.HasHistory]. It is for a source that can
+// tell what was taken back only by its absence.
+func (r *Recorder) History(ctx context.Context, threadID string) iter.Seq2[envelope.Envelope, error] {
+	if !r.HasHistory() {
+		return func(func(envelope.Envelope, error) bool) {}
+	}
+	return r.writer.sink.(Historian).History(ctx, threadID, 0)
 }
 
 // OptOut returns the notifications that the recorder has no use for, to be given

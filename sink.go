@@ -43,7 +43,8 @@ type Positioner interface {
 // drops what is there already and closes what a crash left open.
 type Historian interface {
 	// History yields a thread's canonical envelopes in order, starting at seq from;
-	// nothing for an unknown thread. It is called when [Positioner.Position] is.
+	// nothing for an unknown thread. It is called when [Positioner.Position] is, and
+	// by [Recorder.History], which may be while Write is running.
 	History(ctx context.Context, threadID string, from int64) iter.Seq2[envelope.Envelope, error]
 }
 

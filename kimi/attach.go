@@ -6,16 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"time"
 
 	"github.com/steno/steno"
+	"github.com/steno/steno/internal/backoff"
 )
 
 // ErrTooOld means that the server has no transcript stream that can be recorded.
 var ErrTooOld = errors.New("recording needs Kimi Code 2.1.0 or later")
 
-var errNoSuchSession = errors.New("the server has no such session")
+var (
+	errNoSuchSession = errors.New("the server has no such session")
+	errStored        = errors.New("reading the stored transcript")
+)
 
 // ObserveOptions configures [Observe]. Nil, like the zero value, means the defaults.
 type ObserveOptions struct {
@@ -48,7 +51,7 @@ type observer struct {
 //
 // When it is dropped, or the server restarts, it connects again. It returns an
 // error if the first connection fails, the server is too old ([ErrTooOld]) or
-// refuses the token, the recorder fails, or there is no [ObserveOptions.Session].
+// refuses the token, the recorder or its sink fails, or there is no [ObserveOptions.Session].
 //
 // Unless the recorder's sink is a [steno.Historian], each new recorder repeats the
 // sessions' history. Turns that are running when Observe returns are left open,
@@ -65,7 +68,8 @@ func Observe(ctx context.Context, rec *steno.Recorder, opts *ObserveOptions) err
 	o.MaxBackoff = max(cmp.Or(o.MaxBackoff, 30*time.Second), o.MinBackoff)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 
-	for first, wait := true, o.MinBackoff; ; first, wait = false, min(2*wait, o.MaxBackoff) {
+	wait := backoff.Wait{Next: o.MinBackoff, Limit: o.MaxBackoff}
+	for first := true; ; first = false {
 		began := time.Now()
 		connected, err := o.watch(ctx)
 		switch {
@@ -74,16 +78,13 @@ func Observe(ctx context.Context, rec *steno.Recorder, opts *ObserveOptions) err
 		case ctx.Err() != nil:
 			return nil
 		case first && !connected, hasCode(err, codeUnauthorized), errors.Is(err, ErrTooOld),
-			errors.Is(err, steno.ErrClosed), errors.Is(err, errNoSuchSession):
+			errors.Is(err, steno.ErrClosed), errors.Is(err, errNoSuchSession), errors.Is(err, errStored):
 			return fmt.Errorf("observing Kimi: %w", err)
-		case connected && time.Since(began) > wait:
-			wait = o.MinBackoff
+		case connected && time.Since(began) > wait.Next:
+			wait.Next = o.MinBackoff
 		}
 		o.Logger.Warn("not connected to Kimi; trying again", "cause", err)
-		select {
-		case <-time.After(wait - rand.N(wait/4+1)):
-		case <-ctx.Done():
-		}
+		wait.Sleep(ctx)
 	}
 }
 

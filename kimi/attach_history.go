@@ -74,6 +74,12 @@ func (w *watch) consider(ctx context.Context, l *listing) error {
 		s = &followed{id: l.ID, mapper: kimimap.New(kimimap.Session{
 			ID: l.ID, Cwd: l.Metadata.Cwd, Model: l.AgentConfig.Model, Created: l.CreatedAt.Time,
 		})}
+		for e, err := range w.rec.History(ctx, l.ID) {
+			if err != nil {
+				return fmt.Errorf("%w of %s: %w", errStored, l.ID, err)
+			}
+			s.mapper.Recall(&e)
+		}
 		w.sessions[l.ID] = s
 	}
 	unheard := s.updated != l.UpdatedAt && !s.heard

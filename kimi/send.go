@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/steno/steno/internal/backoff"
 	"github.com/steno/steno/receipt"
 )
 
@@ -42,7 +43,7 @@ func Send(ctx context.Context, line receipt.Line, opts *Options) (receipt.Receip
 	s.receipt.ThreadID = line.ThreadID
 
 	err := s.prepare(ctx)
-	for delay := firstPoll; notReady(err) && pause(ctx, &delay); {
+	for pause := polling(); notReady(err) && pause.Sleep(ctx); {
 		// An attempt that the wait cuts short knows less than the one before.
 		if next := s.prepare(ctx); next == nil || ctx.Err() == nil {
 			err = next
@@ -139,17 +140,6 @@ func turnedAway(err error) bool {
 	return ok
 }
 
-const (
-	firstPoll = 25 * time.Millisecond
-	lastPoll  = 400 * time.Millisecond
-)
-
-// pause waits for *delay and lengthens it. It reports whether ctx still runs.
-func pause(ctx context.Context, delay *time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(*delay):
-	}
-	*delay = min(2**delay, lastPoll)
-	return ctx.Err() == nil
+func polling() *backoff.Wait {
+	return &backoff.Wait{Next: 25 * time.Millisecond, Limit: 400 * time.Millisecond}
 }

@@ -11,7 +11,7 @@ import (
 // awaitProof watches an accepted line until its fate is known or ctx ends.
 func (s *sender) awaitProof(ctx context.Context) receipt.Receipt {
 	latest := s.unseen()
-	for delay := firstPoll; ; {
+	for pause := polling(); ; {
 		r, err := s.look(ctx)
 		switch {
 		case err == nil && r.Class != receipt.Timeout:
@@ -21,7 +21,7 @@ func (s *sender) awaitProof(ctx context.Context) receipt.Receipt {
 		case ctx.Err() == nil && !overloaded(err):
 			return s.receipt.As(receipt.AckUnknown, "the line was accepted, and the server was lost before any proof: "+err.Error())
 		}
-		if !pause(ctx, &delay) {
+		if !pause.Sleep(ctx) {
 			return latest
 		}
 	}

@@ -38,9 +38,16 @@ func TestAttachRecordsKimiThroughRestartsOfBoth(t *testing.T) {
 	r.ctrlC()
 	r.wantExit(0, "connected to Kimi: "+s.URL)
 
+	s.AwaitIdle(t, session)
+	s.Post(t, "/sessions/"+session+":undo", map[string]int{"count": 1}) // while steno is not running
+	r = startAttach(t, env, "--store", where, "kimi://")
+	r.readTo(`"turn_reverted"`)
+	r.ctrlC()
+	r.wantExit(0, "connected to Kimi")
+
 	succeed(t, "verify", "--store", where)
 	stored := succeed(t, "show", "--store", where, "--format", "jsonl", session)
-	for text, want := range map[string]int{`"Alpha."`: 1, `"Bravo."`: 1, `"Charlie."`: 1, `"kind":"token_usage"`: 3, `"kind":"tool_result"`: 1} {
+	for text, want := range map[string]int{`"Alpha."`: 1, `"Bravo."`: 1, `"Charlie."`: 1, `"kind":"token_usage"`: 3, `"kind":"tool_result"`: 1, `"kind":"turn_reverted"`: 1} {
 		if got := strings.Count(stored, text); got != want {
 			t.Errorf("%s is stored %d times, want %d", text, got, want)
 		}

@@ -10,6 +10,24 @@ import (
 	"github.com/steno/steno/internal/keys"
 )
 
+// Recall takes an envelope that an earlier run stored of the session's own thread,
+// so that history shows which of its turns have been undone since. It must be given
+// them in order, and before anything else.
+func (m *Mapper) Recall(e *envelope.Envelope) {
+	a := m.agent(Main)
+	is := func(t *turn) bool { return t.name == e.TurnID }
+	switch {
+	case e.Kind == envelope.TurnStarted:
+		a.turns, a.stale = append(a.turns, &turn{agent: a, name: e.TurnID}), true
+	case e.Kind == envelope.TurnReverted, e.Kind == envelope.TurnEnded && e.EndReason == envelope.Lost:
+		a.turns = slices.DeleteFunc(a.turns, is) // history may never have had a lost turn
+	case e.Kind == envelope.TurnEnded:
+		if i := slices.IndexFunc(a.turns, is); i >= 0 {
+			a.turns[i].ended = true
+		}
+	}
+}
+
 // History takes all of an agent's history, and continues its stream from there.
 // Sub-agents that it is the first to name become stale.
 func (m *Mapper) History(agentID string, p *Page) {
