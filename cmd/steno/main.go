@@ -51,7 +51,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	case !*ran || errors.As(err, new(usageError)):
 		warnf(stderr, "%v\nRun '%s --help' for usage.", err, cmd.CommandPath())
 		return exitUsage
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && !errors.Is(err, errUndelivered):
 		if !errors.Is(err, context.Canceled) {
 			warnf(stderr, "%v", err)
 		}

@@ -19,6 +19,9 @@ import (
 	"github.com/steno/steno/receipt"
 )
 
+// errUndelivered exits 1 even after a signal: a dispatcher knows only 0, 1 and 2.
+var errUndelivered = errors.New("no proof of delivery")
+
 type sendFlags struct {
 	line              receipt.Line
 	server, tokenFile string
@@ -84,7 +87,7 @@ func (f *sendFlags) run(cmd *cobra.Command, args []string) error {
 	case misuse != nil:
 		return usageError{misuse}
 	case !r.Delivered:
-		return fmt.Errorf("%s: %s", r.Class, r.Reason)
+		return fmt.Errorf("%w: %s: %s", errUndelivered, r.Class, r.Reason)
 	}
 	return nil
 }

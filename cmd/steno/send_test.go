@@ -130,7 +130,7 @@ func TestSendPrintsAReceiptAtCtrlC(t *testing.T) {
 	}()
 	var stdout bytes.Buffer
 	status := execute(ctx, []string{"send", "t", "-", "--json", "--server", "unix://" + filepath.Join(t.TempDir(), "none")}, stdin, &stdout, io.Discard)
-	if r := soleReceipt(t, stdout.String()); status != exitInterrupted || r.Class != receipt.Refused || !r.RetrySafe {
+	if r := soleReceipt(t, stdout.String()); status != exitFailure || r.Class != receipt.Refused || !r.RetrySafe {
 		t.Errorf("got %d and %+v", status, r)
 	}
 }
