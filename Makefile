@@ -4,26 +4,29 @@ CODEX_VERSIONS        := 0.147.0 0.177.3
 KIMI_VERSIONS         := 0.27.0 0.28.0 2.1.0
 GOLANGCI_LINT_VERSION := v2.15.0
 NATS_SERVER_VERSION   := v2.15.3
+TYPESCRIPT_VERSION    := 7.1.2
 
 CODEX         := $(CODEX_VERSIONS:%=.tools/codex-%/.installed)
 KIMI          := $(KIMI_VERSIONS:%=.tools/kimi-%/.installed)
 NODE          := .tools/node/bin/node
 GOLANGCI_LINT := .tools/bin/.golangci-lint-$(GOLANGCI_LINT_VERSION).installed
 NATS_SERVER   := .tools/bin/.nats-server-$(NATS_SERVER_VERSION).installed
+TSC           := .tools/typescript-$(TYPESCRIPT_VERSION)/node_modules/.bin/tsc
 
-.PHONY: test lint tools schemas
+.PHONY: test lint tools chromium schemas
 
 # test runs every check. No test is skipped for want of a tool, and none comes
 # from Go's cache, which does not see the programs that tests start.
 test: tools lint
 	STENO_INTEGRATION=1 go test -race -count=1 ./...
 
-lint: $(GOLANGCI_LINT)
+lint: $(GOLANGCI_LINT) $(TSC)
 	go vet ./...
 	.tools/bin/golangci-lint run ./...
+	$(TSC) --noEmit --project feed/internal/viewer
 	go mod tidy -diff
 
-tools: $(CODEX) $(KIMI) $(GOLANGCI_LINT) $(NATS_SERVER)
+tools: $(CODEX) $(KIMI) $(GOLANGCI_LINT) $(NATS_SERVER) $(TSC) chromium
 
 # npm succeeds even if it fails to fetch the native binary, which is an optional
 # dependency, so Codex has to run before it counts as installed.
@@ -65,6 +68,22 @@ $(NATS_SERVER):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/nats-io/nats-server/v2@$(NATS_SERVER_VERSION)
 	rm -f $(@D)/.nats-server-*.installed
 	touch $@
+
+$(TSC):
+	mkdir -p .tools/typescript-$(TYPESCRIPT_VERSION)
+	npm install --prefix .tools/typescript-$(TYPESCRIPT_VERSION) --save-exact --ignore-scripts --no-audit --no-fund typescript@$(TYPESCRIPT_VERSION)
+
+# The viewer's tests drive the machine's own browser. internal/testenv looks for
+# the same names.
+chromium:
+	@for name in "$$STENO_CHROMIUM" chromium chromium-browser google-chrome; do \
+		command -v "$$name" >/dev/null && exit 0; \
+	done; \
+	if [ "$$(id -u)" != 0 ]; then sudo="sudo -n"; fi; \
+	command -v apt-get >/dev/null && $$sudo apt-get update -qq && \
+		$$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends chromium && exit 0; \
+	echo "The viewer's tests need Chromium. Install it, or set STENO_CHROMIUM to the path of Chromium or Chrome." >&2; \
+	exit 1
 
 # schemas regenerates the pinned protocol schemas. One file has every definition.
 schemas: $(CODEX)

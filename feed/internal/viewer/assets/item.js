@@ -1,0 +1,103 @@
+// Draws one item, and keeps what the reader did to it.
+
+import { clamp } from "./clamp.js";
+import { fill, h } from "./dom.js";
+import { dotted } from "./format.js";
+import { Prose } from "./markdown.js";
+import { marks } from "./marks.js";
+import { checklist, explanation, progress } from "./plan.js";
+import { tool } from "./tool.js";
+
+/** @import {Child} from "./dom.js" */
+/** @import {Item} from "./fold.js" */
+/** @import {Envelope} from "./types.js" */
+
+/** The label and tone of the notes that must stand out. */
+const alarms = new Map([
+  ["gap", ["Gap in the record", "bad"]],
+  ["error", ["Error", "bad"]],
+  ["usage_unreported", ["Usage not reported", "warn"]],
+  ["warning", ["Warning", "warn"]],
+  ["reverted", ["Turns taken back", "warn"]],
+]);
+
+export class ItemView {
+  element = h("div.item");
+  #head;
+  #foot = h("div");
+  /** @type {Prose?} */
+  #prose = null;
+  #expanded = false;
+  /** @type {unknown[]} What it was last drawn from. */
+  #drawn = [];
+
+  /** @param {string} kind @param {() => void} changed asks for a call of show */
+  constructor(kind, changed) {
+    const folded = kind === "assistant_thinking";
+    this.#head = h(folded ? "summary" : "div");
+    if (folded || kind === "assistant_text" || kind === "plan") this.#prose = new Prose(changed);
+    const parts = [this.#head, this.#prose?.element];
+    this.element.classList.add(kind);
+    this.element.append(h(folded ? "details" : "div", {}, parts), this.#foot);
+    this.element.onclick = ({ target }) => {
+      if (!(target instanceof Element && target.matches(".expand"))) return;
+      this.#expanded = !this.#expanded;
+      changed();
+    };
+  }
+
+  /** @param {Item} item @param {string} cwd the thread's folder */
+  show(item, cwd) {
+    const e = item.envelope;
+    this.#prose?.show(proseOf(e));
+    const state = [e, item.result, cwd, this.#expanded];
+    if (state.every((part, i) => part === this.#drawn[i])) return;
+    this.#drawn = state;
+    this.element.classList.toggle("streaming", Boolean(e.ephemeral));
+    this.element.classList.toggle("partial", Boolean(e.partial));
+
+    if (e.kind === "tool_call") return fill(this.#head, tool(item, cwd, this.#expanded));
+    fill(this.#head, headOf(e, this.#expanded));
+    fill(this.#foot, e.details?.steps && checklist(e), marks(e));
+  }
+}
+
+/** @param {Envelope} e */
+function proseOf(e) {
+  if (e.kind === "plan") return explanation(e);
+  return [e.details?.summary, e.text].filter(Boolean).join("\n\n");
+}
+
+/** @param {Envelope} e @param {boolean} expanded @returns {Child} */
+function headOf(e, expanded) {
+  switch (e.kind) {
+    case "user_message":
+      return prompt(e, expanded);
+    case "system_note":
+      return note(e, expanded);
+    case "plan":
+      return h("div.caption", {}, dotted("Plan", progress(e)));
+    case "assistant_thinking": {
+      const gist = proseOf(e).trimStart().split("\n", 1)[0].slice(0, 200).replace(/^[#*\s]+|\*+$/g, "");
+      return [h("span.label", {}, "Thinking"), h("span.gist", {}, gist || (e.thinking_encrypted ? "encrypted" : ""))];
+    }
+    default:
+      return !e.text && !e.ephemeral && h("span.muted", {}, "An answer with no text");
+  }
+}
+
+/** @param {Envelope} e @param {boolean} expanded */
+function prompt(e, expanded) {
+  const { text, button } = clamp(e.text ?? "", expanded, "start");
+  const attachments = e.details?.attachments?.map((a) =>
+    h("span.mark", {}, dotted(a?.type ?? "attachment", a?.name, a?.path, String(a?.url ?? "").slice(0, 60))));
+  return [h("p.plain", {}, text), button, attachments && h("div.marks", {}, attachments)];
+}
+
+/** @param {Envelope} e @param {boolean} expanded */
+function note(e, expanded) {
+  const code = e.note || "note";
+  const [label, tone] = alarms.get(code) ?? [code[0].toUpperCase() + code.slice(1).replaceAll("_", " "), "quiet"];
+  const { text, button } = clamp(e.text ?? "", expanded, "start");
+  return h(`div.note.${tone}`, {}, h("strong", {}, label), " ", h("span.plain", {}, text), button);
+}

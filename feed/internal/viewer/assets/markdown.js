@@ -1,0 +1,90 @@
+// Shows Markdown, which the server parses into a tree of allowed nodes.
+
+import { request } from "./api.js";
+import { fill, h } from "./dom.js";
+
+/** @typedef {string | {tag: string, children?: Tree[], href?: string, title?: string, class?: string, start?: number}} Tree */
+
+const tags = new Set("a blockquote br code del em h3 h4 h5 h6 hr li ol p pre span strong table td th tr ul".split(" "));
+
+/** The characters in one request. Even if JSON escapes them all, they fit the server's limit. */
+const batchSize = 256 * 1024;
+
+/** @type {Map<Prose, string>} The latest text of each that waits. */
+const waiting = new Map();
+let inFlight = false;
+
+/**
+ * An element that shows a text as it grows. The text is plain until its first
+ * tree comes, and from then on each tree stays until the next.
+ */
+export class Prose {
+  element = h("div.prose");
+  #text = "";
+  #rendered = false;
+  /** @type {Tree[]?} */
+  #arrived = null;
+  #changed;
+
+  /** @param {() => void} changed asks for a call of show */
+  constructor(changed) {
+    this.#changed = changed;
+  }
+
+  /** @param {string} text */
+  show(text) {
+    if (text !== this.#text) {
+      this.#text = text;
+      if (!this.#rendered || text.length > batchSize) this.#showPlain();
+      if (text.length <= batchSize) waiting.set(this, text);
+      queueMicrotask(send);
+    }
+    if (this.#arrived && text.length <= batchSize) fill(this.element, this.#arrived.map(build));
+    this.#arrived = null;
+  }
+
+  /** @param {Tree[]?} tree null if the request failed */
+  receive(tree) {
+    this.#rendered = tree !== null;
+    this.#arrived = tree;
+    if (!tree) {
+      this.#showPlain();
+      setTimeout(() => this.element.isConnected && waiting.set(this, this.#text) && send(), 3000);
+    }
+    this.#changed();
+  }
+
+  #showPlain() {
+    fill(this.element, h("p.plain.unparsed", {}, this.#text));
+  }
+}
+
+/** Sends what waits, newest first, unless a request is under way. */
+async function send() {
+  if (inFlight || waiting.size === 0) return;
+  const batch = [];
+  let size = 0;
+  for (const [prose, text] of [...waiting].reverse()) {
+    if (batch.length > 0 && (size += text.length) > batchSize) break;
+    size ||= text.length;
+    batch.push({ prose, text });
+    waiting.delete(prose);
+  }
+  inFlight = true;
+  const response = await request("viewer/markdown", { texts: batch.map((b) => b.text) }).catch(() => null);
+  inFlight = false;
+  batch.forEach(({ prose }, i) => prose.receive(response?.trees[i] ?? null));
+  send();
+}
+
+/** @param {Tree} node @returns {Node | string} */
+function build(node) {
+  if (typeof node === "string") return node;
+  const link = node.tag === "a" && /^(https?|mailto):/i.test(node.href ?? "");
+  const attributes = { class: node.class, title: node.title, start: node.start };
+  return h(
+    tags.has(node.tag) ? node.tag : "span",
+    link ? { ...attributes, href: node.href, target: "_blank", rel: "noopener noreferrer" } : attributes,
+    node.children?.map(build),
+  );
+}

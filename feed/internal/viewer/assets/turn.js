@@ -1,0 +1,66 @@
+// Draws one turn: its link, its items, and how it ended.
+
+import { arrange, fill, h, Keyed } from "./dom.js";
+import { dotted, duration, moment, short } from "./format.js";
+import { ItemView } from "./item.js";
+import { linkTo } from "./route.js";
+
+/** @import {Turn} from "./fold.js" */
+/** @import {Thread} from "./types.js" */
+
+const endings = new Map([
+  ["interrupted", ["Interrupted", "warn"]],
+  ["failed", ["Failed", "bad"]],
+  ["lost", ["The recording ended before the turn did", "bad"]],
+]);
+
+export class TurnView {
+  #head = h("h2");
+  #body = h("div.items");
+  #foot = h("footer");
+  element = h("section.turn", { tabindex: -1 }, this.#head, this.#body, this.#foot);
+  /** @type {Keyed<ItemView>} */
+  #items = new Keyed();
+  /** @type {unknown[]} What the head and foot were last drawn from. */
+  #drawn = [];
+  #threadID;
+  #changed;
+
+  /** @param {string} threadID @param {() => void} changed asks for a call of show */
+  constructor(threadID, changed) {
+    this.#threadID = threadID;
+    this.#changed = changed;
+  }
+
+  /** @param {Turn} turn @param {Thread | undefined} thread */
+  show(turn, thread) {
+    arrange(this.#body, turn.items().map((item) => {
+      const e = item.envelope;
+      const key = e.item_id || e.tool_call_id ? item.id : e.key ?? `${e.kind} ${e.seq}`;
+      const view = this.#items.use(key, () => new ItemView(e.kind, this.#changed));
+      view.show(item, thread?.cwd ?? "");
+      return view.element;
+    }));
+    this.#items.sweep();
+
+    const running = !turn.end && Boolean(thread?.in_flight) && thread?.turn_id === turn.id;
+    const state = [turn.time, turn.started, turn.end, running, ...turn.bill.values()];
+    if (!turn.id || state.every((part, i) => part === this.#drawn[i])) return;
+    this.#drawn = state;
+    this.element.dataset.turn = turn.id;
+    fill(this.#head, h("a", { href: linkTo(this.#threadID, turn.id), title: "Link to this turn" }, moment(turn.time) || "Turn"));
+    fill(this.#foot, running ? h("span.running", {}, "Working") : ending(turn));
+  }
+}
+
+/** @param {Turn} turn */
+function ending({ end, bill, started }) {
+  if (!end) return null;
+  const [label, tone] = endings.get(end.end_reason ?? "") ?? [];
+  const bills = [...bill].map(([model, t]) => dotted(model, `${short(t.input)} in`, `${short(t.output)} out`));
+  return [
+    label && h(`div.note.${tone}`, {}, h("strong", {}, label), " ", h("span.plain", {}, end.text)),
+    // Without the turn's start, some of its bills may not be loaded.
+    h("span.muted", {}, dotted(duration(end.details?.duration_ms), ...(started ? bills : []))),
+  ];
+}
