@@ -1,0 +1,130 @@
+// Package feed serves a store's transcripts over HTTP: their history, a live
+// stream on a WebSocket, and a viewer.
+//
+// Use [New] to make a [Handler], and mount it under any prefix with
+// [http.StripPrefix]. It follows whatever is written to the store. To show text as
+// it streams too, record into steno.Tee(store, handler). Use a [Client] to read a
+// feed from Go. The file feed.schema.json describes every message that a feed sends.
+package feed
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/feed/internal/viewer"
+	"github.com/steno/steno/store"
+)
+
+// Options configure a [Handler]. Token or Authorize must be set; with both, a
+// request has to pass both.
+type Options struct {
+	// Token is the bearer token that every request but the viewer's page must carry.
+	Token string
+	// Authorize refuses a request by returning an error, which the client is not
+	// shown. It is asked with the thread "" whether the request may use the feed at
+	// all, and then about each thread that is read, listed or subscribed to. It is
+	// called concurrently. For a socket, r is the request that opened it, with a
+	// browser's token moved to the Authorization header.
+	Authorize func(r *http.Request, threadID string) error
+	// Hosts lists the Host headers that are allowed besides loopback ones. An entry
+	// without a port allows any port.
+	Hosts []string
+	// Logger is told of the store's failures and of slow clients; nil is silent.
+	Logger *slog.Logger
+
+	// MaxClients is how many sockets may be open; 0 means 1,024.
+	MaxClients int
+	// MaxSubscriptions is how many threads one socket may follow; 0 means 64.
+	MaxSubscriptions int
+	// QueueBytes is how far a socket may fall behind the live stream; 0 means 4 MiB.
+	QueueBytes int
+	// PingInterval is the time between pings; 0 means 15 s. A peer that is silent
+	// for three of them is dropped.
+	PingInterval time.Duration
+}
+
+// A Handler serves one store. It is an [http.Handler] and a steno.Sink, and is
+// safe for concurrent use.
+type Handler struct {
+	store          store.Store
+	opts           Options
+	page, markdown http.Handler
+	topics         *topics
+
+	ctx    context.Context
+	cancel context.CancelFunc
+	wg     sync.WaitGroup
+
+	mu      sync.Mutex
+	sockets map[*socket]bool
+	blind   bool // the store's changes are not being heard
+}
+
+// New returns a handler that serves s. Close it before s.
+func New(s store.Store, opts *Options) (*Handler, error) {
+	o, err := opts.resolve()
+	if err != nil {
+		return nil, err
+	}
+	if s == nil {
+		return nil, errors.New("feed: the store is nil")
+	}
+	h := &Handler{store: s, opts: o, page: viewer.Handler(), markdown: viewer.Markdown(), sockets: map[*socket]bool{}}
+	h.ctx, h.cancel = context.WithCancel(context.Background())
+	h.topics = newTopics(h.ctx, s, o.Logger)
+	if err := h.watch(); err != nil {
+		return nil, errors.Join(fmt.Errorf("feed: watching the store: %w", err), h.Close())
+	}
+	return h, nil
+}
+
+func (opts *Options) resolve() (o Options, err error) {
+	if opts != nil {
+		o = *opts
+	}
+	switch {
+	case o.Token == "" && o.Authorize == nil:
+		return o, errors.New("feed: transcripts hold secrets, so Options needs a Token or Authorize")
+	case !validToken(o.Token):
+		return o, errToken
+	case o.MaxClients < 0 || o.MaxSubscriptions < 0 || o.QueueBytes < 0 || o.PingInterval < 0:
+		return o, errors.New("feed: a limit in Options is negative")
+	}
+	o.Hosts = slices.Clone(o.Hosts)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	o.MaxClients = cmp.Or(o.MaxClients, 1024)
+	o.MaxSubscriptions = cmp.Or(o.MaxSubscriptions, 64)
+	o.QueueBytes = cmp.Or(o.QueueBytes, 4<<20)
+	o.PingInterval = cmp.Or(o.PingInterval, defaultPingInterval)
+	return o, nil
+}
+
+// Write passes on a batch that the store has just accepted, so it belongs after
+// the store in a tee. It never waits for a client or the store, and never fails:
+// what the handler has no room for, it reads back from the store.
+func (h *Handler) Write(_ context.Context, batch []envelope.Envelope) error {
+	h.topics.written(batch)
+	return nil
+}
+
+// Close ends every socket, which [http.Server.Shutdown] does not, and waits for
+// them. Later requests get status 503. The store stays open.
+func (h *Handler) Close() error {
+	h.mu.Lock()
+	for s := range h.sockets {
+		s.queue.close(goingAway)
+	}
+	h.cancel()
+	h.mu.Unlock()
+	h.wg.Wait()
+	h.topics.wait()
+	return nil
+}

@@ -1,0 +1,104 @@
+package feed
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/steno/steno/store"
+)
+
+// A listing is one socket's subscription to the list of threads. Changes merge
+// while the socket is busy.
+type listing struct {
+	socket *socket
+	ready  chan struct{}
+	cancel context.CancelFunc
+	done   chan struct{}
+
+	mu      sync.Mutex
+	changed map[string]store.Thread
+	deleted map[string]bool
+}
+
+func (l *listing) note(t store.Thread) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case len(l.changed)+len(l.deleted) >= maxListChanges:
+		l.socket.queue.close(slowConsumer)
+	case t.NextSeq == 0:
+		delete(l.changed, t.ID)
+		l.deleted[t.ID] = true
+	default:
+		l.changed[t.ID] = t
+	}
+	signal(l.ready)
+}
+
+func (l *listing) run(ctx context.Context) {
+	defer close(l.done)
+	for {
+		select {
+		case <-l.ready:
+		case <-ctx.Done():
+			return
+		}
+		if !l.socket.queue.pace(ctx) {
+			return
+		}
+		l.socket.queue.push(frame{data: l.take(), paced: true})
+	}
+}
+
+// take returns the message for the changes that the socket may know of, or nil.
+func (l *listing) take() []byte {
+	l.mu.Lock()
+	changed, deleted := l.changed, l.deleted
+	l.changed, l.deleted = map[string]store.Thread{}, map[string]bool{}
+	l.mu.Unlock()
+
+	s := l.socket
+	m := message{Type: "threads", Threads: []thread{}, Deleted: []string{}}
+	for _, id := range slices.Sorted(maps.Keys(deleted)) {
+		if s.handler.allows(s.request, id) {
+			m.Deleted = append(m.Deleted, id)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(changed)) {
+		if s.handler.allows(s.request, id) {
+			m.Threads = append(m.Threads, describe(changed[id]))
+		}
+	}
+	if len(m.Threads)+len(m.Deleted) == 0 {
+		return nil
+	}
+	return m.encode()
+}
+
+func (s *socket) subscribeList() {
+	s.unsubscribeList()
+	ctx, cancel := context.WithCancel(s.ctx)
+	l := &listing{
+		socket: s, ready: make(chan struct{}, 1), cancel: cancel, done: make(chan struct{}),
+		changed: map[string]store.Thread{}, deleted: map[string]bool{},
+	}
+	s.setList(l)
+	s.send(message{Type: "ack", List: true})
+	s.wg.Go(func() { l.run(ctx) })
+}
+
+func (s *socket) unsubscribeList() {
+	if l := s.list; l != nil {
+		s.setList(nil)
+		l.cancel()
+		<-l.done
+	}
+}
+
+func (s *socket) setList(l *listing) {
+	s.handler.mu.Lock()
+	defer s.handler.mu.Unlock()
+	s.list = l
+}

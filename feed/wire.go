@@ -1,0 +1,102 @@
+package feed
+
+import (
+	"encoding/json"
+	"strconv"
+
+	"github.com/coder/websocket"
+
+	"github.com/steno/steno/internal/jsontext"
+	"github.com/steno/steno/store"
+)
+
+const (
+	threadsRoute = "api/v1/threads"
+	socketRoute  = "api/v1/ws"
+
+	version        = 1
+	protocol       = "steno.v1"
+	bearerProtocol = "steno.bearer."
+)
+
+// The ways that the server closes a socket.
+var (
+	slowConsumer = websocket.CloseError{Code: 4008, Reason: "slow consumer: resume from your cursor"}
+	goingAway    = websocket.CloseError{Code: websocket.StatusGoingAway, Reason: "the feed is closing"}
+	storeLost    = websocket.CloseError{Code: websocket.StatusTryAgainLater, Reason: "the store cannot be read"}
+)
+
+type thread struct {
+	store.Thread
+	InFlight bool `json:"in_flight"`
+}
+
+func describe(t store.Thread) thread { return thread{t, t.Running()} }
+
+type threadPage struct {
+	Threads []thread `json:"threads"`
+	Next    *string  `json:"next"`
+	HasMore bool     `json:"has_more"`
+}
+
+type historyPage[E any] struct {
+	Envelopes []E   `json:"envelopes"`
+	Next      int64 `json:"next"`
+	HasMore   bool  `json:"has_more"`
+	InFlight  bool  `json:"in_flight"`
+}
+
+// A message is what either side says on a socket, but for envelopes.
+type message struct {
+	Type    string   `json:"type"`
+	Version int      `json:"version,omitzero"`
+	Limits  limits   `json:"limits,omitzero"`
+	Thread  string   `json:"thread,omitzero"`
+	From    *int64   `json:"from,omitzero"`
+	List    bool     `json:"list,omitzero"`
+	Threads []thread `json:"threads,omitzero"`
+	Deleted []string `json:"deleted,omitzero"`
+	Error   *Error   `json:"error,omitzero"`
+}
+
+type limits struct {
+	Subscriptions  int   `json:"subscriptions"`
+	MessageBytes   int   `json:"message_bytes"`
+	QueueBytes     int   `json:"queue_bytes"`
+	PingIntervalMS int64 `json:"ping_interval_ms"`
+}
+
+func (m message) encode() []byte {
+	data, err := json.Marshal(m)
+	if err != nil { // a store has handed over a time that JSON cannot hold
+		return message{Type: "error", Error: refuse(codeDamaged, "%v", err)}.encode()
+	}
+	return data
+}
+
+func liveMessage(threadID string, lines []json.RawMessage, next int64) []byte {
+	return envelopesMessage(`{"type":"live"`, threadID, lines, next)
+}
+
+func recoveryMessage(threadID string, lines []json.RawMessage, next int64, done bool) []byte {
+	return envelopesMessage(`{"type":"recovery","done":`+strconv.FormatBool(done), threadID, lines, next)
+}
+
+// envelopesMessage joins lines as they are, where json.Marshal would parse each again.
+func envelopesMessage(head, threadID string, lines []json.RawMessage, next int64) []byte {
+	size := len(head) + len(threadID) + 64
+	for _, line := range lines {
+		size += len(line) + 1
+	}
+	b := append(make([]byte, 0, size), head...)
+	b = jsontext.AppendQuote(append(b, `,"thread":`...), threadID)
+	b = strconv.AppendInt(append(b, `,"next":`...), next, 10)
+	b = append(b, `,"envelopes":[`...)
+	for i, line := range lines {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = append(b, line...)
+	}
+	return append(b, "]}"...)
+}
