@@ -27,6 +27,7 @@ type attachFlags struct {
 	output  outputFlags
 	store   storeFlag
 	noStore bool
+	site    siteFlags
 }
 
 func newAttachCommand() *cobra.Command {
@@ -71,6 +72,7 @@ A server's bearer token comes from --token-file, or else $` + tokenVariable + `.
 	f.store.bind(cmd)
 	cmd.MarkFlagsMutuallyExclusive("store", "no-store")
 	f.output.bind(cmd)
+	f.site.bindServe(cmd)
 	complete(cmd, "thread", f.store.completeThread)
 	complete(cmd, "idle", cobra.NoFileCompletions)
 	return cmd
@@ -97,6 +99,12 @@ func (f *attachFlags) attach(cmd *cobra.Command, url string) (err error) {
 		if err := f.completeThread(ctx, s); err != nil {
 			return err
 		}
+		served, serveErr := f.site.serve(s, stderr)
+		if serveErr != nil {
+			return serveErr
+		}
+		defer func() { err = addError(err, served.close()) }()
+		out.stream(s, served)
 		out.keep(s, stop)
 	}
 	out.options.StallTimeout = -1 // a pager may rest as long as it likes

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +13,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/steno/steno"
+	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/render"
+	"github.com/steno/steno/store"
 )
 
 // A format is the value of --format. Empty, it depends on where stdout goes.
@@ -78,6 +81,24 @@ func (o *outputFlags) open(stdout io.Writer, live bool) output {
 	live = live || o.ephemeral
 	text := render.NewText(stdout, render.Options{Color: wantsColor(stdout), Live: live})
 	return output{sink: text, options: steno.Options{Emit: true, NoEphemeral: !live}, finish: text.Close}
+}
+
+// stream turns the ephemeral lane on if viewers can see it, through the store or the
+// site, and prints no more than before. Call it before keep.
+func (o *output) stream(s store.Store, served *site) {
+	_, relays := s.(store.Relay)
+	if !relays && served == nil {
+		return
+	}
+	if printer := o.sink; o.options.NoEphemeral {
+		o.options.NoEphemeral = false
+		o.sink = steno.SinkFunc(func(ctx context.Context, batch []envelope.Envelope) error {
+			return printer.Write(ctx, slices.DeleteFunc(slices.Clone(batch), func(e envelope.Envelope) bool { return e.Ephemeral }))
+		})
+	}
+	if !relays {
+		o.sink = steno.Tee(served.feed, o.sink)
+	}
 }
 
 func wantsColor(stdout io.Writer) bool {

@@ -27,6 +27,7 @@ type proxyFlags struct {
 	store   storeFlag
 	capture string
 	strict  bool
+	site    siteFlags
 }
 
 func newProxyCommand() *cobra.Command {
@@ -56,6 +57,7 @@ with 1 where Codex exits with 0.`,
 	cmd.Flags().StringVar(&f.capture, "capture", "", "also append both directions to `FILE`, which only you can read")
 	cmd.Flags().BoolVar(&f.strict, "strict", false, "end the session if recording fails")
 	f.store.bind(cmd)
+	f.site.bindServe(cmd)
 	return cmd
 }
 
@@ -71,7 +73,7 @@ func (f *proxyFlags) run(cmd *cobra.Command, args []string) error {
 	if depth >= maxDepth {
 		return fmt.Errorf("%s leads back to steno proxy (give the full path of the real Codex)", codex.Path)
 	}
-	codex.Env = append(os.Environ(), fmt.Sprint(depthVariable, "=", depth+1))
+	codex.Env = append(codexEnv(), fmt.Sprint(depthVariable, "=", depth+1))
 	codex.Stdin, codex.Stdout, codex.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
 	serves, unrecordable := servesStdio(args)
 	if unrecordable != nil && f.strict {
@@ -116,7 +118,14 @@ func (f *proxyFlags) record(ctx context.Context, codex *exec.Cmd) (err error) {
 	rec := steno.New(nil, nil)
 	if s, openErr := f.openStore(ctx); openErr == nil {
 		defer func() { err = addError(err, s.Close()) }()
-		rec = steno.New(s, &steno.Options{
+		served, serveErr := f.site.serve(s, stderr)
+		if serveErr != nil && f.strict {
+			return serveErr
+		} else if serveErr != nil { // as when an editor starts a second server
+			warnf(stderr, "%v; the session is recorded without a viewer", serveErr)
+		}
+		defer func() { err = addError(err, served.close()) }()
+		rec = steno.New(served.after(s), &steno.Options{
 			Emit: true, StallTimeout: storeStall,
 			OnBadLine: func(err error) { warnf(stderr, "passed on a line without recording it: %v", err) },
 		})

@@ -16,7 +16,10 @@ and token once, or a loud error.
 
 Transcripts go to stdout, and everything else to stderr. The exit status is 0 for
 success, 1 for a failure and 2 for a wrong command line.`,
-		Example: `  # Run one turn on Codex and watch it
+		Example: `  # Watch a recorded session in your browser
+  steno demo
+
+  # Run one turn on Codex and watch it
   steno run "Fix the failing test."
 
   # See what is stored, and what it cost
@@ -34,6 +37,7 @@ success, 1 for a failure and 2 for a wrong command line.`,
 	root.AddCommand(newProxyCommand())
 	root.AddCommand(newImportCommand())
 	root.AddCommand(newSendCommand())
+	root.AddCommand(newServeCommand(), newDemoCommand())
 	root.AddCommand(newListCommand(), newShowCommand(), newUsageCommand(), newVerifyCommand(), newRmCommand())
 	return root
 }

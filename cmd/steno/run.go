@@ -27,6 +27,7 @@ type runFlags struct {
 	output                    outputFlags
 	store                     storeFlag
 	noStore                   bool
+	site                      siteFlags
 }
 
 func newRunCommand() *cobra.Command {
@@ -63,6 +64,7 @@ up at once. The exit status is 0 only if the turn completed.`,
 	f.store.bind(cmd)
 	cmd.MarkFlagsMutuallyExclusive("store", "no-store")
 	f.output.bind(cmd)
+	f.site.bindServe(cmd)
 	complete(cmd, "model", cobra.NoFileCompletions)
 	complete(cmd, "resume", f.store.completeThread)
 	complete(cmd, "cwd", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
@@ -94,13 +96,19 @@ func (f *runFlags) run(cmd *cobra.Command, prompt string) (err error) {
 		if err := f.completeResume(ctx, s); err != nil {
 			return err
 		}
+		served, serveErr := f.site.serve(s, stderr)
+		if serveErr != nil {
+			return serveErr
+		}
+		defer func() { err = addError(err, served.close()) }()
+		out.stream(s, served)
 		out.keep(s, interrupt)
 	}
 	out.options.StallTimeout = -1 // a pager may rest as long as it likes
 	out.options.OnBadLine = func(err error) { warnf(stderr, "skipped a line from Codex: %v", err) }
 	rec := steno.New(out.sink, &out.options)
 
-	codex, err := appserver.Spawn(ctx, rec, &appserver.Options{Binary: f.codex, ClientVersion: version()})
+	codex, err := appserver.Spawn(ctx, rec, &appserver.Options{Binary: f.codex, Env: codexEnv(), ClientVersion: version()})
 	if errors.Is(err, exec.ErrNotFound) {
 		err = fmt.Errorf("%w (install Codex, or name it with --codex)", err)
 	} else if err == nil {

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/steno/steno/internal/demo"
+)
+
+func newDemoCommand() *cobra.Command {
+	site := siteFlags{address: "127.0.0.1:0"}
+	cmd := &cobra.Command{
+		Use:   "demo [flags]",
+		Short: "Watch a recorded session in the viewer, with no Codex needed",
+		Long: `Play a recording of a Codex session at its own pace, and serve it to your browser.
+Codex really ran its commands and patches; the model's part is scripted.
+
+It serves until Ctrl-C, from a temporary store that it then removes. Your own store
+is not touched.`,
+		Example:           "  steno demo",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(cmd *cobra.Command, _ []string) error { return runDemo(cmd, &site) },
+	}
+	site.bindListen(cmd)
+	return cmd
+}
+
+func runDemo(cmd *cobra.Command, site *siteFlags) (err error) {
+	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP) // a closed terminal leaves no store either
+	defer stop()
+	folder, err := os.MkdirTemp("", "steno-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = addError(err, os.RemoveAll(folder)) }()
+	where := storeFlag(filepath.Join(folder, "steno.db"))
+	s, err := where.create(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = addError(err, s.Close()) }()
+	served, err := site.open(s, cmd.ErrOrStderr())
+	if err != nil {
+		return err
+	}
+	defer func() { err = addError(err, served.close()) }()
+	if err := served.printLink(cmd); err != nil {
+		return err
+	}
+	if err := demo.Play(ctx, served.after(s)); ctx.Err() != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	warnf(cmd.ErrOrStderr(), "the recording has ended; still serving it")
+	return served.wait(ctx)
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/steno/steno/store"
+)
+
+// An address is HOST:PORT. Given a port alone, its host is loopback.
+type address string
+
+func (a *address) String() string { return string(*a) }
+func (a *address) Type() string   { return "address" }
+
+func (a *address) Set(value string) error {
+	if !strings.Contains(value, ":") {
+		value = ":" + value
+	}
+	host, port, err := net.SplitHostPort(value)
+	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
+		return errors.New("give PORT or HOST:PORT, such as 7836 or 127.0.0.1:7836")
+	}
+	*a = address(net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+	return nil
+}
+
+// hostList is the values of --allow-host.
+type hostList []string
+
+func (h *hostList) String() string { return strings.Join(*h, ",") }
+func (h *hostList) Type() string   { return "host" }
+
+func (h *hostList) Set(value string) error {
+	if value == "" || strings.ContainsAny(value, "/@*, ") {
+		return errors.New("give one name or address, such as steno.example")
+	}
+	*h = append(*h, value)
+	return nil
+}
+
+// siteFlags are the flags of every command that can serve the feed.
+type siteFlags struct {
+	address address
+	hosts   hostList
+}
+
+func (f *siteFlags) bindListen(cmd *cobra.Command) {
+	f.bind(cmd, "listen", "listen on `ADDR`: a port on loopback, 0 for a free one, or HOST:PORT")
+}
+
+// bindServe is for a command that records. Call it after setting cmd.Args.
+func (f *siteFlags) bindServe(cmd *cobra.Command) {
+	f.bind(cmd, "serve", "also serve the viewer on `ADDR`: a port on loopback, 0 for a free one, or HOST:PORT")
+	cmd.Args = cobra.MatchAll(cmd.Args, func(cmd *cobra.Command, _ []string) error {
+		switch noStore, _ := cmd.Flags().GetBool("no-store"); {
+		case f.address == "" && f.hosts != nil:
+			return errors.New("--allow-host needs --serve")
+		case f.address != "" && noStore:
+			return errors.New("--serve shows what is stored; in place of --no-store, give --store a file that you delete afterwards")
+		}
+		return nil
+	})
+}
+
+func (f *siteFlags) bind(cmd *cobra.Command, name, usage string) {
+	cmd.Flags().Var(&f.address, name, usage)
+	cmd.Flags().Var(&f.hosts, "allow-host", "also answer browsers that reach the viewer as `HOST` (repeatable)")
+	complete(cmd, name, cobra.NoFileCompletions)
+	complete(cmd, "allow-host", cobra.NoFileCompletions)
+}
+
+// serve acts on --serve for a command that records into s. Without the flag the
+// site is nil.
+func (f *siteFlags) serve(s store.Store, stderr io.Writer) (*site, error) {
+	if f.address == "" {
+		return nil, nil
+	}
+	served, err := f.open(s, stderr)
+	if err != nil {
+		return nil, fmt.Errorf("--serve: %w", err)
+	}
+	served.linger = lastFrames
+	warnf(stderr, "watch at %s%s", served.link, tokenHint())
+	return served, nil
+}
