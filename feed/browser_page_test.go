@@ -1,0 +1,178 @@
+package feed_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/steno/steno/envelope"
+)
+
+// A scribe writes a made-up thread to a site.
+type scribe struct {
+	t    testing.TB
+	site *site
+	id   string
+	seq  int64
+}
+
+func (s *site) begin(t testing.TB, id, parent string) *scribe {
+	w := &scribe{t: t, site: s, id: id}
+	w.write("", envelope.Envelope{Kind: envelope.SessionStarted, ParentThreadID: parent})
+	return w
+}
+
+func (w *scribe) write(turn string, envs ...envelope.Envelope) {
+	w.t.Helper()
+	for i := range envs {
+		e := &envs[i]
+		e.ThreadID, e.Time = w.id, time.Unix(1.7e9+w.seq, 0)
+		if turn != "" {
+			e.TurnID = turn
+		}
+		if !e.Ephemeral {
+			e.Seq, e.Key = w.seq, fmt.Sprint(w.seq)
+			w.seq++
+		}
+	}
+	if err := w.site.sink.Write(w.t.Context(), envs); err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+// turns writes turns of five envelopes each, named by their numbers.
+func (w *scribe) turns(from, to int) {
+	var envs []envelope.Envelope
+	for n := from; n < to; n++ {
+		id := fmt.Sprint(n)
+		envs = append(envs,
+			envelope.Envelope{TurnID: id, Kind: envelope.TurnStarted},
+			envelope.Envelope{TurnID: id, Kind: envelope.UserMessage, ItemID: "q", Text: "Question " + id},
+			envelope.Envelope{TurnID: id, Kind: envelope.AssistantText, ItemID: "a", Text: "# Answer " + id + "\n\n- one\n- `two`"},
+			envelope.Envelope{TurnID: id, Kind: envelope.TokenUsage, Model: "model", InputTokens: 100, OutputTokens: 10},
+			envelope.Envelope{TurnID: id, Kind: envelope.TurnEnded, EndReason: envelope.Completed})
+	}
+	for batch := range slices.Chunk(envs, 1000) {
+		w.write("", batch...)
+	}
+}
+
+const (
+	paneAtEnd   = `$(".pane").scrollHeight - $(".pane").scrollTop - $(".pane").clientHeight < 4`
+	paneSettled = `!$(".unparsed")`
+)
+
+// turnOffset is how far below the top of the pane a turn begins.
+func turnOffset(turn string) string {
+	return `($('[data-turn="` + turn + `"]')?.getBoundingClientRect().top - $(".pane").getBoundingClientRect().top)`
+}
+
+func TestBrowserMovesThroughALongThread(t *testing.T) {
+	s := newSite(t)
+	w := s.begin(t, "long/thread", "")
+	w.turns(0, 300)
+	b := newTab(t, nil)
+	b.open(s, "")
+
+	b.until(`texts(".prose h3").at(-1) === "Answer 299" && ` + paneAtEnd)
+	b.is(`texts(".turn").length`, 40.0)
+	b.shows(".coverage", "Only the last 40 turns of those loaded, not the whole thread.")
+	w.turns(300, 301)
+	b.until(`texts(".prose h3").at(-1) === "Answer 300" && ` + paneAtEnd)
+
+	// Neither the page before nor a new turn moves what the reader has scrolled to.
+	offset := inTab[float64](b, `$(".pane").scrollTop = 100, `+turnOffset("261"))
+	w.turns(301, 302)
+	b.until(`texts(".turn").length === 82 && ` + paneSettled)
+	b.is(fmt.Sprintf("Math.abs(%s - %f) < 2", turnOffset("261"), offset), true)
+	b.do(chromedp.Click(".latest"))
+	b.until(paneAtEnd)
+
+	b.open(s, "thread=long%2Fthread&turn=7")
+	b.until(`Math.abs(` + turnOffset("7") + `) < 2 && ` + paneSettled)
+	b.do(chromedp.KeyEvent("j"))
+	b.until(`Math.abs(` + turnOffset("8") + `) < 2`)
+
+	w.write("8", envelope.Envelope{Kind: envelope.TurnReverted})
+	b.until(`!texts(".item").includes("Question 8") && !$('[data-turn="8"]')`)
+	b.is(`!!(location.hash = "thread=long%2Fthread&turn=8")`, true)
+	b.shows(".notice", "The linked turn was taken back.")
+}
+
+func TestBrowserMarksWhatIsMissing(t *testing.T) {
+	s := newSite(t)
+	w := s.begin(t, "thread", "")
+	b := newTab(t, nil)
+	b.open(s, "")
+	b.shows(".pane .edge", "Nothing has been said yet.")
+
+	plan := envelope.Envelope{Kind: envelope.Plan, Text: "- [completed] Read\n- [inProgress] Write"}
+	plan.SetDetail(envelope.Detail{Steps: []envelope.Step{{Step: "Read", Status: "completed"}, {Step: "Write", Status: "inProgress"}}})
+	w.write("turn",
+		envelope.Envelope{Kind: envelope.TurnStarted}, plan,
+		envelope.Envelope{Kind: envelope.ToolCall, ToolCallID: "p", ToolName: "apply_patch",
+			ToolInputJSON: `{"changes":[{"path":"a","kind":"update","diff":"@@ -1 +1 @@\n-old\n+new\n"}]}`},
+		envelope.Envelope{Kind: envelope.ToolCall, ToolCallID: "c", ToolName: "shell", ToolInputJSON: `{"command":"/bin/bash -lc 'yes | head'"}`},
+		envelope.Envelope{Kind: envelope.ToolResult, ToolCallID: "c", ToolName: "shell", Ephemeral: true, ToolResult: strings.Repeat("y\n", 99) + "end\n"},
+		envelope.Envelope{Kind: envelope.AssistantText, ItemID: "a", Text: "Half", Partial: true},
+		envelope.Envelope{Kind: envelope.SystemNote, Note: envelope.NoteGap},
+		envelope.Envelope{Kind: envelope.SystemNote, Note: envelope.NoteUsageUnreported},
+		envelope.Envelope{Kind: envelope.Usage, ContextUsedTokens: 250, ContextWindowTokens: 1000},
+		envelope.Envelope{Kind: envelope.TurnEnded, EndReason: envelope.Interrupted})
+
+	b.shows(".mark, .note strong", "Partial: never completed", "Gap in the record", "Usage not reported", "Interrupted")
+	b.shows(".plan li.completed, .removed, .added, .subject", "Read", "1 file", "-old\n", "+new\n", "yes | head")
+	b.shows("#panel h2 span", "25% full", "", "", "1 of 2 done")
+	b.shows(".output", strings.Repeat("y\n", 13)+"end")
+	b.do(chromedp.Click(".expand"))
+	b.shows(".output", strings.Repeat("y\n", 99)+"end")
+}
+
+func TestBrowserListsThreads(t *testing.T) {
+	s := newSite(t)
+	s.begin(t, "parent", "")
+	b := newTab(t, func(m chromedp.ConsoleMessage) bool { return m.Source == "network" }) // the refusals
+	b.do(chromedp.Navigate(s.url))
+	b.until(`$("#access").open`)
+	b.do(chromedp.SendKeys("#token", siteToken+"\r"))
+	b.shows(".name", "parent")
+
+	s.begin(t, "other", "").turns(0, 1)
+	s.begin(t, "child", "parent").turns(1, 3)
+	b.shows(".name", "parent", "Question 1", "Question 0")
+	b.shows("[data-depth='1'] .name", "Question 1")
+	b.do(chromedp.KeyEvent("]"))
+	b.shows("h1", "Question 1")
+	b.do(chromedp.SendKeys("#filter", "CHILD"))
+	b.shows(".name", "parent", "Question 1")
+
+	b.shows(".user_message", "Question 1", "Question 2")
+	if err := s.store.Delete(t.Context(), "child"); err != nil {
+		t.Fatal(err)
+	}
+	b.shows(".name, .item")
+}
+
+// BenchmarkBrowserOpens times a fresh load of the page until the last answer is
+// rendered and in view.
+func BenchmarkBrowserOpens(b *testing.B) {
+	for _, envelopes := range []int{200, 20_000} {
+		b.Run(fmt.Sprint(envelopes), func(b *testing.B) {
+			s := newSite(b)
+			s.begin(b, "thread", "").turns(0, envelopes/5)
+			page := newTab(b, nil)
+			open := func() {
+				page.open(s, "thread=thread")
+				page.until(fmt.Sprintf(`texts(".prose h3").at(-1) === "Answer %d" && %s`, envelopes/5-1, paneAtEnd))
+			}
+			open() // the browser's own start is not measured
+			for b.Loop() {
+				open()
+			}
+		})
+	}
+}
