@@ -88,7 +88,10 @@ func (r *observeRig) all() []envelope.Envelope {
 
 func (r *observeRig) await(what string, is func(envelope.Envelope) bool) {
 	r.Helper()
-	kimitest.Await(r, what, func() bool { return slices.ContainsFunc(r.all(), is) })
+	kimitest.Await(r, what, func() bool { return r.Failed() || slices.ContainsFunc(r.all(), is) })
+	if r.Failed() {
+		r.FailNow()
+	}
 }
 
 func (r *observeRig) awaitText(text string) {
@@ -175,6 +178,7 @@ func TestObserveRealKimi(t *testing.T) {
 	// A new one loses the connection in mid-answer, and the cursor brings back the rest.
 	id := s.Session(t)
 	r.await("the new session", func(e envelope.Envelope) bool { return e.ThreadID == id })
+	s.Get(t, "/sessions/"+id+"/transcript?agent_id=main") // so that its stream begins before the turn
 	turn = s.Prompt(t, id, "Retry?")
 	r.awaitText("One 🙂 ")
 	r.setDown(true)

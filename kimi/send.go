@@ -27,15 +27,8 @@ import (
 // The receipt speaks for the server alone: a terminal that has the same session
 // open neither shows the line nor gives it to its model.
 func Send(ctx context.Context, line receipt.Line, opts *Options) (receipt.Receipt, error) {
-	switch {
-	case line.ThreadID == "":
-		return receipt.Receipt{}, errors.New("kimi: the session's id is empty")
-	case strings.TrimSpace(line.Text) == "":
-		return receipt.Receipt{}, errors.New("kimi: the line is empty")
-	case !utf8.ValidString(line.Message()):
-		return receipt.Receipt{}, errors.New("kimi: the line is not valid UTF-8")
-	case line.Wait < 0 || line.MinInterval < 0:
-		return receipt.Receipt{}, errors.New("kimi: the wait and the minimum interval cannot be negative")
+	if err := check(line); err != nil {
+		return receipt.Receipt{ThreadID: line.ThreadID}.As(receipt.Refused, err.Error()), err
 	}
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(line.Wait, receipt.DefaultWait))
 	defer cancel()
@@ -53,6 +46,20 @@ func Send(ctx context.Context, line receipt.Line, opts *Options) (receipt.Receip
 		return s.notSent(err), nil
 	}
 	return s.submit(ctx), nil
+}
+
+func check(line receipt.Line) error {
+	switch {
+	case line.ThreadID == "":
+		return errors.New("kimi: the session's id is empty")
+	case strings.TrimSpace(line.Text) == "":
+		return errors.New("kimi: the line is empty")
+	case !utf8.ValidString(line.Message()):
+		return errors.New("kimi: the line is not valid UTF-8")
+	case line.Wait < 0 || line.MinInterval < 0:
+		return errors.New("kimi: the wait and the minimum interval cannot be negative")
+	}
+	return nil
 }
 
 // A sender is the state of one [Send].
@@ -82,6 +89,8 @@ func (s *sender) notSent(err error) receipt.Receipt {
 	_, refused := errors.AsType[refusal](err)
 	_, answered := errors.AsType[*apiError](err)
 	switch {
+	case errors.Is(err, context.Canceled):
+		return s.receipt.As(receipt.Refused, "the send was cancelled before the line was sent")
 	case notReady(err), errors.Is(err, context.DeadlineExceeded):
 		return s.receipt.As(receipt.Loading, err.Error())
 	case errors.Is(err, ErrNoServer):

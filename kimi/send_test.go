@@ -21,10 +21,18 @@ func TestSendWrongUsage(t *testing.T) {
 		{ThreadID: "s", Text: "x", Wait: -1},
 		{ThreadID: "s", Text: "x", MinInterval: -1},
 	} {
-		if got, err := Send(t.Context(), line, &Options{Home: t.TempDir()}); err == nil {
+		if got, err := Send(t.Context(), line, &Options{Home: t.TempDir()}); err == nil || got.Class != receipt.Refused {
 			t.Errorf("Send(%+v) = %+v", line, got)
 		}
 	}
+}
+
+func TestSendThatIsCancelledBlamesNoServer(t *testing.T) {
+	home := newHome(t)
+	writeServerFile(t, home, "server/instances/a.json", serveInstance(t, healthy))
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	notSentAs(receipt.Refused, "cancelled").check(t, mustSend(ctx, t, receipt.Line{ThreadID: "s", Text: "x"}, Options{Home: home}))
 }
 
 func TestSendWaitsOnlyForAServerThatIsStarting(t *testing.T) {

@@ -136,6 +136,15 @@ func (t *turn) recover(it *item, asked map[*frame][]*interaction, was *turn) {
 	switch {
 	case running:
 		t.joined = t.joined || was != nil && was.joined
+		if s := t.step; s != nil { // the next delta may be long in coming
+			a.recovered = false
+			for _, p := range s.parts {
+				if p.text.Len() > 0 {
+					s.preview(p)
+				}
+			}
+			a.recovered = true
+		}
 	case it.State == stateCompleted && it.EndedAt.IsZero() && !t.concluded():
 		if was != nil && was.step != nil && (t.step == nil || was.responses > t.responses || was.responses == t.responses && t.step.bytes == 0) {
 			was.step.close(true) // what streamed, and Kimi never wrote down

@@ -305,6 +305,35 @@ func TestAnUndoThatWasMissedIsSeenInHistory(t *testing.T) {
 	r.wantTruth("undo")
 }
 
+func TestAnEarlierRunsTurnsAreHeldToHistory(t *testing.T) {
+	for reason, want := range map[envelope.EndReason]string{envelope.Completed: "turn_reverted", envelope.Lost: "", "": "lost"} {
+		m := kimimap.New(kimimap.Session{ID: "S"})
+		m.Recall(&envelope.Envelope{Kind: envelope.TurnStarted, TurnID: "gone"})
+		if reason != "" {
+			m.Recall(&envelope.Envelope{Kind: envelope.TurnEnded, TurnID: "gone", EndReason: reason})
+		}
+		m.History(kimimap.Main, &kimimap.Page{})
+		var got string
+		for _, e := range m.Take() {
+			if got += string(e.EndReason); e.Kind == envelope.TurnReverted {
+				got += string(e.Kind)
+			}
+		}
+		if got != want {
+			t.Errorf("a turn that was stored as %q: got %q, want %q", reason, got, want)
+		}
+	}
+}
+
+func TestHistoryShowsAnAnswerThatIsUnderWay(t *testing.T) {
+	r := newRig(t)
+	r.history([]byte(`{"agent_id":"main","seq":1,"items":[{"kind":"turn","turnId":"t0","state":"running",
+		"steps":[{"stepId":"t0.1","state":"running","frames":[{"kind":"text","frameId":"f","text":"Half "}]}]}]}`))
+	if out := r.Take(); out[len(out)-1].Text != "Half " || !out[len(out)-1].Ephemeral {
+		t.Errorf("got %+v", out)
+	}
+}
+
 func TestAReusedAgentIDKeepsBothAgentsWork(t *testing.T) {
 	r := newRig(t)
 	r.stream("subagent")
