@@ -86,7 +86,7 @@ func stamp(text string) string {
 
 // round gives the threads, in turn, the end of one answer and the start of the next.
 func (d *daemon) round(b *testing.B) {
-	text := strings.Repeat("word ", 200)
+	text := strings.Repeat("word ", 400)
 	tick := time.NewTicker(time.Second / answersPerRound)
 	defer tick.Stop()
 	for n := range answersPerRound {
@@ -134,7 +134,7 @@ func heapMiB() float64 {
 }
 
 // BenchmarkViewers takes turns between a recorder with no feed and one with 500
-// viewers, a tenth of which read nothing until the end. The queues and the kernel's
+// viewers, a tenth of which read nothing until the end. The queues and the send
 // buffers are small, so that those overflow within the run.
 func BenchmarkViewers(b *testing.B) {
 	for b.Loop() {
@@ -152,25 +152,18 @@ func benchmarkViewers(b *testing.B) {
 	fed.start(b, handler)
 	server := httptest.NewUnstartedServer(handler)
 	server.Config.ConnContext = func(ctx context.Context, c net.Conn) context.Context {
-		_ = c.(*net.TCPConn).SetWriteBuffer(8 << 10)
+		_ = c.(*net.TCPConn).SetWriteBuffer(16 << 10)
 		return ctx
 	}
 	server.Start()
 	defer server.Close()
-	client := &http.Client{Transport: &http.Transport{DialContext: func(ctx context.Context, network, addr string) (net.Conn, error) {
-		c, err := new(net.Dialer).DialContext(ctx, network, addr)
-		if err == nil {
-			_ = c.(*net.TCPConn).SetReadBuffer(8 << 10)
-		}
-		return c, err
-	}}}
 
 	var toViewer delays
 	var viewers sync.WaitGroup
 	var stalled []*websocket.Conn
 	for n := range benchThreads * viewersPerThread {
 		conn, _, err := websocket.Dial(ctx, server.URL+"/api/v1/ws", &websocket.DialOptions{
-			HTTPClient: client, HTTPHeader: http.Header{"Authorization": {"Bearer " + secret}},
+			HTTPHeader: http.Header{"Authorization": {"Bearer " + secret}},
 		})
 		check(b, err)
 		defer func() { _ = conn.CloseNow() }()
@@ -202,8 +195,13 @@ func benchmarkViewers(b *testing.B) {
 	viewers.Wait()
 	same(b, benchRounds*answersPerRound*(viewersPerThread-1), len(toViewer.all))
 	for _, conn := range stalled {
-		same(b, 4008, websocket.CloseStatus(watchToTitle(ctx, conn, new(delays))))
+		viewers.Go(func() {
+			if err := watchToTitle(ctx, conn, new(delays)); websocket.CloseStatus(err) != 4008 {
+				b.Errorf("a stalled viewer ends with %v", err)
+			}
+		})
 	}
+	viewers.Wait()
 
 	for unit, value := range map[string]float64{
 		"ns/op":             0,
