@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/steno/steno/internal/jsontext"
@@ -85,11 +84,7 @@ var members = map[string]member{
 }
 
 func lookup(quoted string) (member, bool) {
-	name := quoted[1 : len(quoted)-1]
-	if strings.Contains(name, `\`) {
-		name = jsontext.Unquote(quoted)
-	}
-	m, ok := members[name]
+	m, ok := members[jsontext.Text(quoted)]
 	return m, ok
 }
 

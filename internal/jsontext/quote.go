@@ -68,16 +68,30 @@ func Unquote(quoted string) string {
 	return String(AppendUnquote(make([]byte, 0, len(body)), quoted))
 }
 
+// Text is [Unquote] for a short string, whose memory the result may share.
+func Text(quoted string) string {
+	body := quoted[1 : len(quoted)-1]
+	for i := range len(body) {
+		if !plain[body[i]] {
+			return Unquote(quoted)
+		}
+	}
+	return body
+}
+
 // AppendUnquote appends the text of quoted, which must be a valid JSON string.
 func AppendUnquote(dst []byte, quoted string) []byte {
 	rest := quoted[1 : len(quoted)-1]
+	if !utf8.ValidString(rest) {
+		rest = String(AppendValid(nil, rest))
+	}
 	for {
 		i := strings.IndexByte(rest, '\\')
 		if i < 0 {
-			return AppendValid(dst, rest)
+			return append(dst, rest...)
 		}
 		r, size := unescape(rest[i:])
-		dst = utf8.AppendRune(AppendValid(dst, rest[:i]), r)
+		dst = utf8.AppendRune(append(dst, rest[:i]...), r)
 		rest = rest[i+size:]
 	}
 }
@@ -113,4 +127,28 @@ func unescape(s string) (r rune, size int) {
 func hex4(s string) rune {
 	n, _ := strconv.ParseUint(s, 16, 16) // the caller validated the digits
 	return rune(n)
+}
+
+// StringLen returns the length of the JSON string that s begins with, quotes
+// included, or 0 if s does not begin with a valid one.
+func StringLen(s string) int {
+	if s == "" || s[0] != '"' {
+		return 0
+	}
+	for i := 1; i < len(s); i++ {
+		switch c := s[i]; {
+		case c == '"':
+			return i + 1
+		case c < ' ':
+			return 0
+		case c != '\\':
+		case i+1 < len(s) && strings.IndexByte(`"\/bfnrt`, s[i+1]) >= 0:
+			i++
+		case i+5 < len(s) && s[i+1] == 'u' && strings.Trim(s[i+2:i+6], hexDigits+"ABCDEF") == "":
+			i += 5
+		default:
+			return 0
+		}
+	}
+	return 0
 }

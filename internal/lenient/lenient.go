@@ -180,18 +180,20 @@ func structDecoder(t reflect.Type) decoder {
 		if raw[0] != '{' {
 			return wrongType
 		}
+		var seen uint64
 		for quoted, value := range jsontext.Members(raw) {
-			name := quoted[1 : len(quoted)-1]
-			if strings.IndexByte(name, '\\') >= 0 {
-				name = jsontext.Unquote(quoted)
-			}
+			name := jsontext.Text(quoted)
 			for i := range fields {
 				if f := &fields[i]; f.Name == name && value != "null" {
 					if paths := decode[i](value, v.FieldByIndex(f.Index)); paths != nil {
 						mistyped = append(mistyped, under("."+f.Name, paths)...)
 					}
+					seen |= 1 << i
 					break
 				}
+			}
+			if seen == 1<<len(fields)-1 {
+				break
 			}
 		}
 		return mistyped

@@ -38,9 +38,12 @@ func (m *Mapper) count(counter *map[string]int, sort, name string) {
 	}
 }
 
-// decode fills v from raw, and counts what had the wrong type as drift of where.
-func (m *Mapper) decode(where string, raw lenient.Raw, v any) {
-	for _, path := range lenient.Decode(raw, v) {
+// decode fills v from raw, counts what had the wrong type as drift of where, and
+// reports whether nothing had.
+func (m *Mapper) decode(where string, raw lenient.Raw, v any) bool {
+	mistyped := lenient.Decode(raw, v)
+	for _, path := range mistyped {
 		m.count(&m.drift.Fields, "field", where+path)
 	}
+	return mistyped == nil
 }

@@ -49,6 +49,9 @@ type Mapper struct {
 	latest time.Time // the last time that any message had
 	drift  Drift
 
+	shapes shapes
+	line   string // the message in hand, if its shape may be learnt
+
 	// Scratch space, so that a delta allocates nothing.
 	message message
 	delta   delta
@@ -85,12 +88,16 @@ type message struct {
 // Received maps a line from the server. A blank line is passed over.
 func (m *Mapper) Received(line []byte) error {
 	text := trim(jsontext.String(line))
-	if text == "" {
+	if text == "" || m.shortcut(text) {
 		return nil
 	}
-	msg, err := m.parse(text)
+	msg, whole, err := m.parse(text)
 	if err != nil {
 		return err
+	}
+	if whole {
+		m.line = text
+		defer func() { m.line = "" }()
 	}
 	m.now = time.Time{}
 	m.at(msg.EmittedAtMs)
@@ -159,25 +166,26 @@ func (m *Mapper) Called(method string, params, result []byte) error {
 	return errors.Join(paramsErr, resultErr)
 }
 
-// parse reads a line's frame. A line that may have been a message leaves a gap.
-func (m *Mapper) parse(text string) (*message, error) {
+// parse reads a line's frame, and reports whether all of it had the right types.
+// A line that may have been a message leaves a gap.
+func (m *Mapper) parse(text string) (msg *message, whole bool, err error) {
 	if err := validate(text); err != nil {
 		if text[0] == '{' || text[len(text)-1] == '}' || strings.Contains(text, `{"`) {
 			m.Missed()
 		}
-		return nil, err
+		return nil, false, err
 	}
-	msg := &m.message
+	msg = &m.message
 	*msg = message{}
-	m.decode("message", lenient.Raw(text), msg)
+	whole = m.decode("message", lenient.Raw(text), msg)
 	switch {
 	case msg.Method != "" && !msg.Method.IsString():
 		m.Missed()
-		return nil, fmt.Errorf("%w: its method is not a string", ErrBadLine)
+		return nil, false, fmt.Errorf("%w: its method is not a string", ErrBadLine)
 	case msg.Method == "" && msg.ID == "":
-		return nil, fmt.Errorf("%w: it has neither a method nor an id", ErrBadLine)
+		return nil, false, fmt.Errorf("%w: it has neither a method nor an id", ErrBadLine)
 	}
-	return msg, nil
+	return msg, whole, nil
 }
 
 func validate(text string) error {
@@ -204,7 +212,12 @@ func object(data []byte) (lenient.Raw, error) {
 	return lenient.Raw(text), nil
 }
 
-func trim(text string) string { return strings.Trim(text, " \t\r\n") }
+func trim(text string) string {
+	if text != "" && text[0] == '{' && text[len(text)-1] == '}' {
+		return text
+	}
+	return strings.Trim(text, " \t\r\n")
+}
 
 // name returns the text of a JSON string, sharing its memory where it can, and
 // "" for any other value.
@@ -212,12 +225,7 @@ func name(r lenient.Raw) string {
 	if !r.IsString() {
 		return ""
 	}
-	for i := 1; i < len(r); i++ {
-		if r[i] == '\\' || r[i] > '~' {
-			return r.Text()
-		}
-	}
-	return string(r[1 : len(r)-1])
+	return jsontext.Text(string(r))
 }
 
 func (m *Mapper) notification(method string, params lenient.Raw) {

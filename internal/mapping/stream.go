@@ -67,13 +67,19 @@ type lane struct {
 func (l lane) handle(m *Mapper, method string, params lenient.Raw) {
 	p := &m.delta
 	*p = delta{}
-	m.decode(method, params, p)
+	whole := m.decode(method, params, p)
 	if !p.Delta.IsString() || !p.ItemID.IsString() {
 		m.count(&m.drift.Fields, "field", method)
 		return
 	}
-	if it := m.streamingItem(name(p.ThreadID), name(p.TurnID), name(p.ItemID), l.itemType); it != nil {
-		m.extend(it, l, p.SummaryIndex+p.ContentIndex, string(p.Delta))
+	turnID, part := name(p.TurnID), p.SummaryIndex+p.ContentIndex
+	it := m.streamingItem(name(p.ThreadID), turnID, name(p.ItemID), l.itemType)
+	if it == nil {
+		return
+	}
+	m.extend(it, l, part, string(p.Delta))
+	if whole && turnID != "" && turnID == it.turn.id {
+		m.shapes.learn(m.line, string(p.Delta), it, l, part)
 	}
 }
 

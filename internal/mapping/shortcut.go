@@ -1,0 +1,102 @@
+package mapping
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/steno/steno/internal/jsontext"
+)
+
+// Four lines in five are deltas, and an item's deltas differ only in their text
+// and their time. So the general path leaves the shape of a delta's line behind,
+// and the next line that has that shape needs no more parsing than those two
+// values. Any other line takes the general path.
+
+const (
+	deltaMember = `,"delta":`
+	timeMember  = `,"emittedAtMs":`
+
+	maxShapes    = 2048
+	maxShapeSize = 1024
+)
+
+// A shape is a valid line: head, any JSON string, tail, any time, and a brace.
+type shape struct {
+	head, tail string
+	item       *item
+	lane       lane
+	part       int64
+}
+
+type shapes struct {
+	byHead map[string]*shape
+	last   *shape
+}
+
+// learn remembers the shape of line, whose delta has just been added to an item.
+func (s *shapes) learn(line, delta string, it *item, l lane, part int64) {
+	start, end := strings.Index(line, deltaMember)+len(deltaMember), strings.LastIndex(line, timeMember)+len(timeMember)
+	if start < len(deltaMember) || end < start+len(delta) || !strings.HasPrefix(line[start:], delta) {
+		return
+	}
+	head, tail := line[:start], line[start+len(delta):end]
+	if _, ok := closingTime(line[end:]); !ok || len(head)+len(tail) > maxShapeSize {
+		return
+	}
+	// With no escape and no others of their names, these are the members that were read.
+	fixed := head + tail
+	if strings.Contains(fixed, `\`) || strings.Count(fixed, `"delta"`) != 1 || strings.Count(fixed, `"emittedAtMs"`) != 1 {
+		return
+	}
+	if s.byHead == nil || len(s.byHead) >= maxShapes {
+		s.byHead = map[string]*shape{}
+	}
+	s.last = &shape{strings.Clone(head), strings.Clone(tail), it, l, part}
+	s.byHead[s.last.head] = s.last
+}
+
+func (s *shapes) find(line string) *shape {
+	if s.last != nil && strings.HasPrefix(line, s.last.head) {
+		return s.last
+	}
+	i := strings.Index(line[:min(len(line), maxShapeSize)], deltaMember)
+	if i < 0 {
+		return nil
+	}
+	s.last = s.byHead[line[:i+len(deltaMember)]]
+	return s.last
+}
+
+// shortcut maps line if it is a delta of a known shape, and reports whether it was.
+func (m *Mapper) shortcut(line string) bool {
+	s := m.shapes.find(line)
+	if s == nil || s.item.finished {
+		return false
+	}
+	rest := line[len(s.head):]
+	delta := rest[:jsontext.StringLen(rest)]
+	rest, ok := strings.CutPrefix(rest[len(delta):], s.tail)
+	if !ok || delta == "" {
+		return false
+	}
+	ms, ok := closingTime(rest)
+	if !ok {
+		return false
+	}
+	m.now = time.Time{}
+	m.at(ms)
+	m.open.MoveToBack(s.item.thread.element)
+	m.extend(s.item, s.lane, s.part, delta)
+	return true
+}
+
+// closingTime reads a positive integer and the brace that ends the line.
+func closingTime(rest string) (ms int64, ok bool) {
+	digits, ok := strings.CutSuffix(rest, "}")
+	if !ok || digits == "" || digits[0] < '1' {
+		return 0, false
+	}
+	ms, err := strconv.ParseInt(digits, 10, 64)
+	return ms, err == nil
+}
