@@ -102,7 +102,8 @@ func TestBrowserShowsMarkupAsText(t *testing.T) {
 			"[script](javascript:window.ran=1) ![picture](https://example.invalid/p.png) <i>inline</i>")},
 	)
 	b := newTab(t, nil)
-	b.open(s, "thread="+thread.ID())
+	b.open(s, "")
+	b.shows("h1", thread.ID())
 	if _, err := thread.Run(t.Context(), markup); err != nil {
 		t.Fatal(err)
 	}

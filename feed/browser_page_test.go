@@ -80,7 +80,7 @@ func TestBrowserMovesThroughALongThread(t *testing.T) {
 
 	b.until(`texts(".prose h3").at(-1) === "Answer 299" && ` + paneAtEnd)
 	b.is(`texts(".turn").length`, 40.0)
-	b.shows(".coverage", "Only the last 40 turns of those loaded, not the whole thread.")
+	b.shows(".coverage", "Covers only what is loaded. Scroll up for more.")
 	w.turns(300, 301)
 	b.until(`texts(".prose h3").at(-1) === "Answer 300" && ` + paneAtEnd)
 
@@ -130,6 +130,11 @@ func TestBrowserMarksWhatIsMissing(t *testing.T) {
 	b.shows(".output", strings.Repeat("y\n", 13)+"end")
 	b.do(chromedp.Click(".expand"))
 	b.shows(".output", strings.Repeat("y\n", 99)+"end")
+
+	w.write("killed", envelope.Envelope{Kind: envelope.TurnStarted})
+	b.shows("[data-turn=killed] footer", "Working")
+	w.write("next", envelope.Envelope{Kind: envelope.TurnStarted})
+	b.shows("[data-turn=killed] strong", "The turn never ended")
 }
 
 func TestBrowserListsThreads(t *testing.T) {
@@ -174,5 +179,17 @@ func BenchmarkBrowserOpens(b *testing.B) {
 				open()
 			}
 		})
+	}
+}
+
+// BenchmarkBrowserFindsTheFirstTurn is the worst case of a link: all 20,000
+// envelopes are loaded and drawn.
+func BenchmarkBrowserFindsTheFirstTurn(b *testing.B) {
+	s := newSite(b)
+	s.begin(b, "thread", "").turns(0, 4000)
+	page := newTab(b, nil)
+	for b.Loop() {
+		page.open(s, "thread=thread&turn=0")
+		page.until(`$(".target .prose h3")`)
 	}
 }

@@ -16,13 +16,12 @@ const sum = (bill) => [...bill.values()].reduce((n, t) => n + t.input + t.output
 
 /** @param {Reading} reading */
 export function chart({ id, fold, hasEarlier }) {
-  // A turn whose start is not loaded may lack some of its bills.
-  const all = fold.placed().filter((turn) => (hasEarlier ? turn.started : turn.id || turn.bill.size > 0));
+  const all = fold.placed().filter((turn) => turn.started || turn.bill.size > 0);
   const turns = all.slice(-maxColumns);
   /** @type {Bill} */
   const total = new Map();
   for (const turn of turns) for (const [model, tokens] of turn.bill) charge(total, model, tokens);
-  if (total.size === 0) return h("p.muted", {}, hasEarlier ? "No whole turn is loaded yet." : "No usage has been reported.");
+  if (total.size === 0) return h("p.muted", {}, hasEarlier ? "No usage in the part that is loaded." : "No usage has been reported.");
 
   const models = [...total.keys()].sort();
   const colour = (/** @type {string} */ model) => `model${models.indexOf(model) % colours}`;
@@ -35,6 +34,7 @@ export function chart({ id, fold, hasEarlier }) {
       moment(turn.time),
       ...[...turn.bill].map(([model, t]) => `${model || "unknown model"}: ${count(t.input + t.output, "token")}`),
       lacking && "some usage was not reported",
+      hasEarlier && !turn.started && "loaded only in part",
       turn.reverted && "taken back, but billed",
     );
     const attributes = { title: label, "aria-label": label, class: turn.reverted && "reverted", href: !turn.reverted && linkTo(id, turn.id) };
@@ -51,9 +51,9 @@ export function chart({ id, fold, hasEarlier }) {
     h("div.chart", {}, columns),
     h("ul.legend", {}, [...total].map(([model, t]) =>
       h("li", {}, h(`span.swatch.${colour(model)}`), h("span", {}, model || "unknown model"), h("span.muted", {}, short(t.input + t.output))))),
-    hasEarlier
-      ? h("p.muted.coverage", {}, `Only the last ${count(turns.length, "turn")} of those loaded, not the whole thread.`)
-      : all.length > turns.length && h("p.muted.coverage", {}, `Only the last ${turns.length} of ${count(all.length, "turn")}.`),
+    all.length > turns.length
+      ? h("p.muted.coverage", {}, `Covers only the last ${turns.length} turns.`)
+      : hasEarlier && h("p.muted.coverage", {}, "Covers only what is loaded. Scroll up for more."),
     turns.some((turn) => turn.reverted) && h("p.muted", {}, "Faded turns were taken back. Their bills stand."),
     unreported.length > 0 && h("p.warn", {}, `? Usage was not fully reported in ${count(unreported.length, "turn")}.`),
   ];

@@ -20,6 +20,8 @@ export class Turn {
   time = 0;
   /** The number of its first canonical envelope; -1 until there is one. */
   seq = -1;
+  /** Grows whenever the turn or one of its items changes. */
+  revision = 0;
   started = false;
   recovered = false;
   reverted = false;
@@ -191,6 +193,7 @@ export class Fold {
     } else {
       item.envelope = e;
     }
+    item.turn.revision++;
     return item;
   }
 
@@ -216,6 +219,7 @@ export class Fold {
     if (e.kind === "tool_result") item.result = e;
     else item.envelope = e;
     if (item.envelope.ephemeral) this.#drafts.set(id, item);
+    item.turn.revision++;
   }
 
   /** @param {Envelope} e */
@@ -236,6 +240,7 @@ export class Fold {
       Object.assign(turn, { seq: e.seq, time: timeOf(e), recovered: Boolean(e.recovered) });
       this.#listed.push(turn);
     }
+    turn.revision++;
     return turn;
   }
 }

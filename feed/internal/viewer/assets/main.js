@@ -81,7 +81,7 @@ function draw() {
   else if (!access.open) access.showModal();
 
   const thread = view ? catalog.threads.get(view.reading.id) : undefined;
-  const name = thread ? nameOf(thread) : view?.reading.id;
+  const name = thread ? nameOf(thread) : view?.reading.fold.title || view?.reading.id;
   document.title = dotted(name && `${thread?.in_flight ? "● " : ""}${name}`, "steno");
   fill(byID("heading"), h("h1", { title: name }, name), thread && origin(thread));
   fill(byID("panel"), view?.reading.loaded && panel(view.reading, thread));

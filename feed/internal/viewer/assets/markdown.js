@@ -36,8 +36,7 @@ export class Prose {
     if (text !== this.#text) {
       this.#text = text;
       if (!this.#rendered || text.length > batchSize) this.#showPlain();
-      if (text.length <= batchSize) waiting.set(this, text);
-      queueMicrotask(send);
+      this.#ask();
     }
     if (this.#arrived && text.length <= batchSize) fill(this.element, this.#arrived.map(build));
     this.#arrived = null;
@@ -49,9 +48,14 @@ export class Prose {
     this.#arrived = tree;
     if (!tree) {
       this.#showPlain();
-      setTimeout(() => this.element.isConnected && waiting.set(this, this.#text) && send(), 3000);
+      setTimeout(() => this.element.isConnected && this.#ask(), 3000);
     }
     this.#changed();
+  }
+
+  #ask() {
+    if (this.#text.length <= batchSize) waiting.set(this, this.#text);
+    queueMicrotask(send);
   }
 
   #showPlain() {

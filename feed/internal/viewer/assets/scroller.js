@@ -32,6 +32,7 @@ export class Scroller {
     const anchor = this.following ? undefined : this.#anchor();
     const before = anchor?.getBoundingClientRect().top ?? 0;
     change();
+    this.#top = this.#element.scrollTop; // less content may have moved it
     if (this.following) return this.toEnd();
     const shift = anchor?.isConnected ? anchor.getBoundingClientRect().top - before : 0;
     if (shift) this.#scrollTo(this.#element.scrollTop + shift);
@@ -40,7 +41,8 @@ export class Scroller {
 
   toEnd() {
     this.following = true;
-    this.#scrollTo(this.#element.scrollHeight);
+    // Scrolling in vain would cut short a scroll that the reader has just begun.
+    if (!this.#atEnd) this.#scrollTo(this.#element.scrollHeight);
   }
 
   /** @param {HTMLElement} target */
@@ -60,7 +62,7 @@ export class Scroller {
 
   get #atEnd() {
     const { scrollHeight, scrollTop, clientHeight } = this.#element;
-    return scrollHeight - scrollTop - clientHeight < 4;
+    return scrollHeight - scrollTop - clientHeight < 2;
   }
 
   /** Takes note of any scrolling that the reader has done. */

@@ -5,7 +5,7 @@ import { diff } from "./diff.js";
 import { h } from "./dom.js";
 import { count, dotted, duration } from "./format.js";
 import { marks } from "./marks.js";
-import { listed, parseObject, readable, uncoloured, unwrapped } from "./tooltext.js";
+import { listed, parseObject, readable, reports, uncoloured, unwrapped } from "./tooltext.js";
 
 /** @import {Change} from "./diff.js" */
 /** @import {Item} from "./fold.js" */
@@ -25,6 +25,8 @@ const looks = {
   }),
   web_search: ({ query }) => ({ label: "Web search", subject: query }),
   view_image: ({ path }) => ({ label: "View image", subject: path }),
+  spawnAgent: ({ prompt }) => ({ label: "Sub-agent", subject: prompt }),
+  wait: ({ thread_ids: ids }) => ({ label: "Wait", subject: Array.isArray(ids) && count(ids.length, "sub-agent") }),
   sleep: ({ duration_ms }) => ({ label: "Sleep", subject: duration(duration_ms) }),
 };
 
@@ -43,7 +45,7 @@ export function tool(item, cwd, expanded) {
   return h("div.tool", {},
     h("div.call", {},
       h("span.label", {}, look.label),
-      h("code.subject", {}, String(look.subject ?? "")),
+      h(name === "shell" || !known ? "code.subject" : "span.subject", {}, String(look.subject ?? "")),
       h(`span.outcome.${tone}`, {}, dotted(text, duration(result?.details?.duration_ms)))),
     name === "shell" && cwd && typeof input.cwd === "string" && input.cwd !== cwd && h("pre.input", {}, `in ${input.cwd}`),
     asked.text && h("pre.input", {}, asked.text),
@@ -59,6 +61,7 @@ export function tool(item, cwd, expanded) {
 function outputOf({ envelope: call, result }) {
   const output = result?.tool_result ?? "";
   if (call.tool_name === "shell") return uncoloured(output);
+  if (result?.details?.child_thread_ids) return reports(output);
   return output === result?.details?.status || (call.tool_name === "apply_patch" && output === "completed") ? "" : readable(output);
 }
 

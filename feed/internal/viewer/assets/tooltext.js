@@ -31,6 +31,16 @@ export function readable(result) {
   return content.map((part) => (part.type === "text" ? part.text : `[${dotted(part.type, part.mimeType)}]`)).join("\n");
 }
 
+/** What the sub-agents of a result have said, with any state but a normal one. @param {string} result */
+export function reports(result) {
+  const states = Object.values(parseObject(result) ?? {});
+  if (!states.length || !states.every((state) => typeof state?.status === "string")) return listed(result);
+  return states
+    .map(({ status, message }) => dotted(!["pendingInit", "completed"].includes(status) && status, message))
+    .filter(Boolean)
+    .join("\n\n");
+}
+
 /** The script of a command that does nothing but hand one to the shell. @param {string} command */
 export function unwrapped(command) {
   const word = /^(?:\/usr)?\/bin\/(?:ba|z)?sh -l?c (.+)$/s.exec(command)?.[1] ?? "";

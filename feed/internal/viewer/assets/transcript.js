@@ -67,9 +67,10 @@ export class TranscriptView {
   #draw(thread) {
     const { id, fold, loaded, hasEarlier, problem } = this.reading;
     const turns = fold.turns();
-    arrange(this.#list, turns.map((turn) => {
+    const latest = turns.findLastIndex((turn) => turn.started);
+    arrange(this.#list, turns.map((turn, i) => {
       const view = this.#turns.use(turn.id || `outside ${turn.seq}`, () => new TurnView(id, this.#changed));
-      view.show(turn, thread);
+      view.show(turn, thread, i < latest);
       view.element.classList.toggle("target", turn.id !== "" && turn.id === this.#target.id);
       return view.element;
     }));

@@ -21,7 +21,7 @@ export class TurnView {
   element = h("section.turn", { tabindex: -1 }, this.#head, this.#body, this.#foot);
   /** @type {Keyed<ItemView>} */
   #items = new Keyed();
-  /** @type {unknown[]} What the head and foot were last drawn from. */
+  /** @type {unknown[]} What it was last drawn from. */
   #drawn = [];
   #threadID;
   #changed;
@@ -29,11 +29,19 @@ export class TurnView {
   /** @param {string} threadID @param {() => void} changed asks for a call of show */
   constructor(threadID, changed) {
     this.#threadID = threadID;
-    this.#changed = changed;
+    this.#changed = () => {
+      this.#drawn = [];
+      changed();
+    };
   }
 
-  /** @param {Turn} turn @param {Thread | undefined} thread */
-  show(turn, thread) {
+  /** @param {Turn} turn @param {Thread | undefined} thread @param {boolean} overtaken whether a later turn has started */
+  show(turn, thread, overtaken) {
+    const running = !turn.end && !overtaken && Boolean(thread?.in_flight) && thread?.turn_id === turn.id;
+    const state = [turn, turn.revision, running, overtaken, thread?.cwd];
+    if (state.every((part, i) => part === this.#drawn[i])) return;
+    this.#drawn = state;
+
     arrange(this.#body, turn.items().map((item) => {
       const e = item.envelope;
       const key = e.item_id || e.tool_call_id ? item.id : e.key ?? `${e.kind} ${e.seq}`;
@@ -43,19 +51,16 @@ export class TurnView {
     }));
     this.#items.sweep();
 
-    const running = !turn.end && Boolean(thread?.in_flight) && thread?.turn_id === turn.id;
-    const state = [turn.time, turn.started, turn.end, running, ...turn.bill.values()];
-    if (!turn.id || state.every((part, i) => part === this.#drawn[i])) return;
-    this.#drawn = state;
+    if (!turn.id) return;
     this.element.dataset.turn = turn.id;
     fill(this.#head, h("a", { href: linkTo(this.#threadID, turn.id), title: "Link to this turn" }, moment(turn.time) || "Turn"));
-    fill(this.#foot, running ? h("span.running", {}, "Working") : ending(turn));
+    fill(this.#foot, running ? h("span.running", {}, "Working") : ending(turn, overtaken));
   }
 }
 
-/** @param {Turn} turn */
-function ending({ end, bill, started }) {
-  if (!end) return null;
+/** @param {Turn} turn @param {boolean} overtaken */
+function ending({ end, bill, started }, overtaken) {
+  if (!end) return started && overtaken && h("div.note.bad", {}, h("strong", {}, "The turn never ended"));
   const [label, tone] = endings.get(end.end_reason ?? "") ?? [];
   const bills = [...bill].map(([model, t]) => dotted(model, `${short(t.input)} in`, `${short(t.output)} out`));
   return [
