@@ -159,6 +159,10 @@ func (m *Mapper) finish(it *item, raw lenient.Raw) {
 	it.finished = true
 	it.thread.items = slices.DeleteFunc(it.thread.items, func(open *item) bool { return open == it })
 	it.rule.complete(m, it, raw)
+	if it.streams != nil {
+		m.shapes.forget(&it.streams.main)
+		m.shapes.forget(&it.streams.summary)
+	}
 	it.snapshot, it.streams = "", nil
 }
 

@@ -17,7 +17,6 @@ const (
 	deltaMember = `,"delta":`
 	timeMember  = `,"emittedAtMs":`
 
-	maxShapes    = 2048
 	maxShapeSize = 1024
 )
 
@@ -29,6 +28,7 @@ type shape struct {
 	part       int64
 }
 
+// shapes holds the latest shape of each stream of the open items.
 type shapes struct {
 	byHead map[string]*shape
 	last   *shape
@@ -49,11 +49,18 @@ func (s *shapes) learn(line, delta string, it *item, l lane, part int64) {
 	if strings.Contains(fixed, `\`) || strings.Count(fixed, `"delta"`) != 1 || strings.Count(fixed, `"emittedAtMs"`) != 1 {
 		return
 	}
-	if s.byHead == nil || len(s.byHead) >= maxShapes {
+	if s.byHead == nil {
 		s.byHead = map[string]*shape{}
 	}
-	s.last = &shape{strings.Clone(head), strings.Clone(tail), it, l, part}
-	s.byHead[s.last.head] = s.last
+	st := it.streams.of(l)
+	s.forget(st)
+	st.head = fixed[:len(head)]
+	s.byHead[st.head] = &shape{st.head, fixed[len(head):], it, l, part}
+}
+
+func (s *shapes) forget(st *stream) {
+	delete(s.byHead, st.head)
+	s.last = nil
 }
 
 func (s *shapes) find(line string) *shape {
@@ -71,7 +78,7 @@ func (s *shapes) find(line string) *shape {
 // shortcut maps line if it is a delta of a known shape, and reports whether it was.
 func (m *Mapper) shortcut(line string) bool {
 	s := m.shapes.find(line)
-	if s == nil || s.item.finished {
+	if s == nil {
 		return false
 	}
 	rest := line[len(s.head):]

@@ -14,10 +14,18 @@ type streams struct {
 	main, summary stream
 }
 
+func (s *streams) of(l lane) *stream {
+	if l.summary {
+		return &s.summary
+	}
+	return &s.main
+}
+
 // A stream is text that comes in numbered parts, which are joined by newlines.
 type stream struct {
 	ephemeral.Content
 	part int64
+	head string // of its latest shape
 }
 
 func (s *stream) add(part int64, text string) {
@@ -78,7 +86,7 @@ func (l lane) handle(m *Mapper, method string, params lenient.Raw) {
 		return
 	}
 	m.extend(it, l, part, string(p.Delta))
-	if whole && turnID != "" && turnID == it.turn.id {
+	if whole && it.streams != nil && turnID != "" && turnID == it.turn.id {
 		m.shapes.learn(m.line, string(p.Delta), it, l, part)
 	}
 }
@@ -119,12 +127,8 @@ func (m *Mapper) extend(it *item, l lane, part int64, quoted string) {
 		it.streams = &streams{}
 		it.streams.main.Limit, it.streams.summary.Limit = m.opts.ItemBytes, m.opts.ItemBytes
 	}
-	s := &it.streams.main
-	if l.summary {
-		s = &it.streams.summary
-	}
 	m.text = jsontext.AppendUnquote(m.text[:0], quoted)
-	s.add(part, jsontext.String(m.text))
+	it.streams.of(l).add(part, jsontext.String(m.text))
 	if cap(m.text) > 1<<16 {
 		m.text = nil
 	}

@@ -127,6 +127,7 @@ func (m *Mapper) turnStarted(p *turnParams) {
 	}
 	if r := th.running; r != nil && r.review && !r.aliased {
 		r.aliased, th.turns[p.Turn.ID] = true, r
+		m.shapes = shapes{} // one may have named another turn by this id
 		return
 	}
 	m.startTurn(th, th.turn(p.Turn.ID))
