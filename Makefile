@@ -13,7 +13,7 @@ GOLANGCI_LINT := .tools/bin/.golangci-lint-$(GOLANGCI_LINT_VERSION).installed
 NATS_SERVER   := .tools/bin/.nats-server-$(NATS_SERVER_VERSION).installed
 TSC           := .tools/typescript-$(TYPESCRIPT_VERSION)/node_modules/.bin/tsc
 
-.PHONY: test lint tools chromium schemas
+.PHONY: test lint tools chromium schemas fuzz soak
 
 # test runs every check. No test is skipped for want of a tool, and none comes
 # from Go's cache, which does not see the programs that tests start.
@@ -25,6 +25,19 @@ lint: $(GOLANGCI_LINT) $(TSC)
 	.tools/bin/golangci-lint run ./...
 	$(TSC) --noEmit --project feed/internal/viewer
 	go mod tidy -diff
+
+# fuzz runs each fuzz target in turn. An input that fails is saved as a seed.
+FUZZTIME ?= 10m
+fuzz:
+	set -e; for package in $$(go list ./...); do \
+		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+			go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s; \
+		done; \
+	done
+
+STENO_SOAK ?= 10m
+soak: $(CODEX)
+	STENO_INTEGRATION=1 STENO_SOAK=$(STENO_SOAK) go test -v -count=1 -timeout 0 ./internal/soak
 
 tools: $(CODEX) $(KIMI) $(GOLANGCI_LINT) $(NATS_SERVER) $(TSC) chromium
 
