@@ -111,7 +111,7 @@ func TestAnObserverOverTLSWaitsOutAnOverload(t *testing.T) {
 	rec := steno.New(steno.JSONLines(t.Output()), &steno.Options{Emit: true})
 	defer func() { _ = rec.Close(t.Context()) }()
 	err := appserver.Observe(t.Context(), rec, "wss"+strings.TrimPrefix(server.URL, "https"), &appserver.ObserveOptions{
-		Thread: "t", Dial: appserver.DialOptions{Token: secretToken, TLS: server.Client().Transport.(*http.Transport).TLSClientConfig},
+		ThreadID: "t", Dial: appserver.DialOptions{Token: secretToken, TLS: server.Client().Transport.(*http.Transport).TLSClientConfig},
 	})
 	if refusal, ok := errors.AsType[*appserver.Error](err); !ok || refusal.Code != -32600 || reads.Load() != 3 {
 		t.Errorf("got %v after %d calls, want the third call's refusal", err, reads.Load())

@@ -88,7 +88,7 @@ func (w *watch) read(id string) (thread history.Thread, raw json.RawMessage, err
 
 // wants reports whether the thread is the chosen one, or a sub-agent under it.
 func (w *watch) wants(t *history.Thread) bool {
-	if w.Thread == "" || t.ID == w.Thread || t.ParentThreadID == w.Thread {
+	if w.ThreadID == "" || t.ID == w.ThreadID || t.ParentThreadID == w.ThreadID {
 		return true
 	}
 	if t.ParentThreadID == "" {

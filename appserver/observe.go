@@ -16,10 +16,10 @@ import (
 type ObserveOptions struct {
 	// Dial says how to connect. It must have no Handler.
 	Dial DialOptions
-	// Thread, if set, is the id of the only thread to record, with its sub-agents.
+	// ThreadID, if set, is the id of the only thread to record, with its sub-agents.
 	// If it is not loaded, its history is recorded, and it is followed once someone
 	// else loads it.
-	Thread string
+	ThreadID string
 	// Idle is how long a thread with no turn and no command running is kept before
 	// it is let go, so that Codex can unload it. The default is a minute.
 	Idle time.Duration
@@ -60,7 +60,7 @@ type mark struct {
 //
 // When it is dropped it connects again. It returns an error if the first
 // connection fails, the server refuses the token, the recorder fails, or Codex
-// does not know [ObserveOptions.Thread].
+// does not know [ObserveOptions.ThreadID].
 //
 // Unless the recorder's sink is a [steno.Historian], each new recorder repeats the
 // threads' history. Turns that are running when Observe returns are left open:

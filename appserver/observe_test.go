@@ -138,7 +138,7 @@ func TestAnObserverOfOneThreadFollowsItsSubAgents(t *testing.T) {
 		server := share(t, bin, model)
 		owner := dial(t, server.URL, nil, nil)
 		thread, other := owner.thread(nil), owner.thread(nil)
-		o := observe(t, server.URL, appserver.ObserveOptions{Thread: thread.ID()})
+		o := observe(t, server.URL, appserver.ObserveOptions{ThreadID: thread.ID()})
 		owner.run(other, "Delegate.")
 		unwanted, before := owner.loaded(), model.Billed()["gpt-5.5"]
 		owner.run(thread, "Delegate.")
@@ -181,7 +181,7 @@ func TestAnObserverOutlivesItsServerAndLoadsNothing(t *testing.T) {
 		testenv.ShareCodex(t, codex.AppServer, address)
 		story := []string{"user: First.", "codex: One.", "completed", "user: Second.", "lost"}
 		o.awaitKind(thread.ID(), envelope.TurnEnded, 2).wantStory(t, story...)
-		late := observe(t, address, appserver.ObserveOptions{Thread: thread.ID()})
+		late := observe(t, address, appserver.ObserveOptions{ThreadID: thread.ID()})
 		late.awaitKind(thread.ID(), envelope.UserMessage, 2)
 		owner = dial(t, address, nil, nil)
 		if loaded := owner.loaded(); len(loaded) > 0 {
@@ -254,7 +254,7 @@ func TestObserveRefuses(t *testing.T) {
 		owner := dial(t, url, nil, nil)
 		owner.run(owner.thread(nil), "One.")
 		cases := map[string]*appserver.ObserveOptions{
-			"cannot read the thread nonsense": {Thread: "nonsense"},
+			"cannot read the thread nonsense": {ThreadID: "nonsense"},
 			"no Handler":                      {Dial: appserver.DialOptions{Handler: func(context.Context, *appserver.Request) (any, error) { return nil, nil }}},
 			full.Error():                      nil,
 		}

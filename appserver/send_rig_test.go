@@ -33,7 +33,7 @@ type post struct {
 func newPost(t *testing.T, bin string) *post {
 	p := &post{replies: new(sync.Map)}
 	p.model = st.Respond(func(r st.Request) st.Reply {
-		for _, key := range []string{r.Prompt(), r.Thread} {
+		for _, key := range []string{r.Prompt(), r.ThreadID} {
 			if reply, ok := p.replies.LoadAndDelete(key); ok {
 				return reply.(st.Reply)
 			}

@@ -78,11 +78,11 @@ func (w *watch) reason(err error) error {
 
 // poll keeps a follower on each thread that is loaded, or was when last heard of.
 func (w *watch) poll() error {
-	if w.Thread != "" {
-		if _, _, err := w.read(w.Thread); refused(err) {
-			return fmt.Errorf("%w %s: %w", errUnknownThread, w.Thread, err)
+	if w.ThreadID != "" {
+		if _, _, err := w.read(w.ThreadID); refused(err) {
+			return fmt.Errorf("%w %s: %w", errUnknownThread, w.ThreadID, err)
 		}
-		w.discover(w.Thread)
+		w.discover(w.ThreadID)
 	}
 	w.mu.Lock()
 	known := slices.Collect(maps.Keys(w.marks))

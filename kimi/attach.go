@@ -24,8 +24,8 @@ var (
 type ObserveOptions struct {
 	// Server says which server to use. It is discovered anew for each connection.
 	Server Options
-	// Session, if set, is the id of the only session to record, with its sub-agents.
-	Session string
+	// ThreadID, if set, is the id of the only session to record, with its sub-agents.
+	ThreadID string
 	// MinBackoff and MaxBackoff bound the wait before connecting again, which doubles
 	// from the one to the other. The defaults are 250 ms and 30 s.
 	MinBackoff, MaxBackoff time.Duration
@@ -51,7 +51,7 @@ type observer struct {
 //
 // When it is dropped, or the server restarts, it connects again. It returns an
 // error if the first connection fails, the server is too old ([ErrTooOld]) or
-// refuses the token, the recorder or its sink fails, or there is no [ObserveOptions.Session].
+// refuses the token, the recorder or its sink fails, or there is no [ObserveOptions.ThreadID].
 //
 // Unless the recorder's sink is a [steno.Historian], each new recorder repeats the
 // sessions' history. Turns that are running when Observe returns are left open,

@@ -28,8 +28,8 @@ func (w *watch) get(ctx context.Context, path string, out any) error {
 
 // survey looks at the sessions that have changed, which the list has first.
 func (w *watch) survey(ctx context.Context) error {
-	if w.Session != "" {
-		return w.meet(ctx, w.Session)
+	if w.ThreadID != "" {
+		return w.meet(ctx, w.ThreadID)
 	}
 	for query := ""; ; {
 		var page struct {
@@ -57,7 +57,7 @@ func (w *watch) survey(ctx context.Context) error {
 func (w *watch) meet(ctx context.Context, id string) error {
 	var l listing
 	switch err := w.get(ctx, sessionPath(id), &l); {
-	case hasCode(err, codeUnknownSession) && id == w.Session:
+	case hasCode(err, codeUnknownSession) && id == w.ThreadID:
 		return fmt.Errorf("%w: %s", errNoSuchSession, id)
 	case hasCode(err, codeUnknownSession):
 		return nil

@@ -48,7 +48,7 @@ func (r *observeRig) observe(home, session string) (stop func()) {
 	ctx, cancel := context.WithCancel(r.Context())
 	var wg sync.WaitGroup
 	wg.Go(func() {
-		opts := &ObserveOptions{Server: Options{Home: home, dial: r.dial}, Session: session, MinBackoff: 20 * time.Millisecond, MaxBackoff: 200 * time.Millisecond}
+		opts := &ObserveOptions{Server: Options{Home: home, dial: r.dial}, ThreadID: session, MinBackoff: 20 * time.Millisecond, MaxBackoff: 200 * time.Millisecond}
 		if err := Observe(ctx, r.rec, opts); err != nil {
 			r.Error(err)
 		}
@@ -225,7 +225,7 @@ func TestObserveRealKimi(t *testing.T) {
 	if diff := cmp.Diff([]string{"session_started" + id, "turn_started", "user_message", "assistant_text", "token_usage", "turn_ended"}, child); diff != "" {
 		t.Errorf("the sub-agent (-want +got):\n%s", diff)
 	}
-	if err := Observe(t.Context(), r.rec, &ObserveOptions{Server: Options{Home: s.Home}, Session: "session_none"}); !errors.Is(err, errNoSuchSession) {
+	if err := Observe(t.Context(), r.rec, &ObserveOptions{Server: Options{Home: s.Home}, ThreadID: "session_none"}); !errors.Is(err, errNoSuchSession) {
 		t.Errorf("an unknown session gives %v", err)
 	}
 }

@@ -107,7 +107,7 @@ func (w *watch) take(ctx context.Context, data []byte) error {
 	// The server tells every connection of these, subscribed or not.
 	alive := kind == "session.meta.updated" || kind == "event.session.created" || kind == "event.session.work_changed"
 	switch {
-	case id == "" || w.Session != "" && id != w.Session:
+	case id == "" || w.ThreadID != "" && id != w.ThreadID:
 		return nil
 	case s == nil && alive:
 		return w.meet(ctx, id)

@@ -23,15 +23,15 @@ import (
 // reply has the model do what the prompt names, in the thread that asked first.
 func reply(root *string, r stenotest.Request) stenotest.Step {
 	if *root == "" {
-		*root = r.Thread
+		*root = r.ThreadID
 	}
 	switch prompt := r.Prompt(); {
 	case len(r.Results) > 0:
 	case prompt == "look":
 		return stenotest.Run("echo looked")
-	case r.Thread != *root && strings.Contains(string(r.Body), "risk_level"):
+	case r.ThreadID != *root && strings.Contains(string(r.Body), "risk_level"):
 		return stenotest.Say(`{"outcome":"allow","risk_level":"low","user_authorization":"high","rationale":"Harmless."}`)
-	case r.Thread != *root:
+	case r.ThreadID != *root:
 	case prompt == "spawn v1":
 		return stenotest.Call("multi_agent_v1.spawn_agent", map[string]any{"message": "help", "fork_context": true})
 	case prompt == "spawn v2":

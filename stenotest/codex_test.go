@@ -69,7 +69,7 @@ func TestCodexPlaysEveryKindOfOutput(t *testing.T) {
 		}, want)
 
 		last := model.Requests()[3]
-		equal(t, "thread", last.Thread, c.thread)
+		equal(t, "thread", last.ThreadID, c.thread)
 		equal(t, "prompt", last.Prompt(), "What is the answer?")
 		equal(t, "results", len(last.Results), 3)
 		contains(t, "the command's result", last.Results[0], "\n42\n")
@@ -196,7 +196,7 @@ func TestRespondServesSubAgent(t *testing.T) {
 
 		requests := model.Requests()
 		last := requests[len(requests)-1]
-		equal(t, "thread", last.Thread, c.thread)
+		equal(t, "thread", last.ThreadID, c.thread)
 		contains(t, "the parent's last request", string(last.Body), "There are none.")
 	})
 }

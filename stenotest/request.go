@@ -12,8 +12,8 @@ import (
 type Request struct {
 	// Index is the number of requests that the model got before this one.
 	Index int
-	// Thread is the id of the Codex thread that asks.
-	Thread string
+	// ThreadID is the id of the Codex thread that asks.
+	ThreadID string
 	// Model is the name of the requested model.
 	Model string
 	// User holds the texts of the user messages, oldest first. Codex adds
@@ -45,7 +45,7 @@ func parseRequest(header http.Header, body []byte) (Request, error) {
 	if err := json.Unmarshal(body, &wire); err != nil {
 		return Request{}, fmt.Errorf("the body is no Responses API request: %w", err)
 	}
-	req := Request{Thread: header.Get("Thread-Id"), Model: wire.Model, Body: body}
+	req := Request{ThreadID: header.Get("Thread-Id"), Model: wire.Model, Body: body}
 	for _, item := range wire.Input {
 		switch {
 		case item.Role == "user":

@@ -65,7 +65,7 @@ A server's bearer token comes from --token-file, or else $` + tokenVariable + `.
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, args []string) error { return f.attach(cmd, args[0]) },
 	}
-	cmd.Flags().StringVar(&f.observe.Thread, "thread", "", "record only `THREAD` and its sub-agents: its id, or a prefix of a stored one")
+	cmd.Flags().StringVar(&f.observe.ThreadID, "thread", "", "record only `THREAD` and its sub-agents: its id, or a prefix of a stored one")
 	cmd.Flags().StringVar(&f.observe.Dial.TokenFile, "token-file", "", "read the bearer token from `FILE`")
 	cmd.Flags().DurationVar(&f.observe.Idle, "idle", time.Minute, "let go of a thread that has rested for `TIME`, so that it can unload")
 	cmd.Flags().BoolVar(&f.noStore, "no-store", false, "only print the transcripts")
@@ -80,7 +80,7 @@ A server's bearer token comes from --token-file, or else $` + tokenVariable + `.
 
 func (f *attachFlags) attach(cmd *cobra.Command, url string) (err error) {
 	switch {
-	case cmd.Flags().Changed("thread") && f.observe.Thread == "":
+	case cmd.Flags().Changed("thread") && f.observe.ThreadID == "":
 		return usagef("--thread needs the id of a thread")
 	case cmd.Flags().Changed("token-file") && f.observe.Dial.TokenFile == "":
 		return usagef("--token-file needs the name of a file")
@@ -137,9 +137,9 @@ func (f *attachFlags) attach(cmd *cobra.Command, url string) (err error) {
 
 // completeThread makes the prefix of a stored thread its id. Any other is left for Codex.
 func (f *attachFlags) completeThread(ctx context.Context, s store.Store) error {
-	run := runFlags{resume: f.observe.Thread}
+	run := runFlags{resume: f.observe.ThreadID}
 	err := run.completeResume(ctx, s)
-	f.observe.Thread = run.resume
+	f.observe.ThreadID = run.resume
 	return err
 }
 

@@ -26,6 +26,6 @@ func (f *attachFlags) observeKimi(ctx context.Context, rec *steno.Recorder, url 
 	if err != nil {
 		return err
 	}
-	session, _, _ := strings.Cut(f.observe.Thread, "/") // a sub-agent comes with its session
-	return kimi.Observe(ctx, rec, &kimi.ObserveOptions{Server: *server, Session: session, Logger: f.observe.Logger})
+	session, _, _ := strings.Cut(f.observe.ThreadID, "/") // a sub-agent comes with its session
+	return kimi.Observe(ctx, rec, &kimi.ObserveOptions{Server: *server, ThreadID: session, Logger: f.observe.Logger})
 }
