@@ -1,11 +1,13 @@
 # The tools are installed into .tools, which ./... passes over because of its dot.
 # internal/testenv names the same versions of Codex and Kimi Code.
+APIDIFF_VERSION       := v0.0.0-20261121134650-e1094eeca1b5
 CODEX_VERSIONS        := 0.147.0 0.177.3
 KIMI_VERSIONS         := 0.27.0 0.28.0 2.1.0
 GOLANGCI_LINT_VERSION := v2.15.0
 NATS_SERVER_VERSION   := v2.15.3
 TYPESCRIPT_VERSION    := 7.1.2
 
+APIDIFF       := .tools/bin/.apidiff-$(APIDIFF_VERSION).installed
 CODEX         := $(CODEX_VERSIONS:%=.tools/codex-%/.installed)
 KIMI          := $(KIMI_VERSIONS:%=.tools/kimi-%/.installed)
 NODE          := .tools/node/bin/node
@@ -13,11 +15,11 @@ GOLANGCI_LINT := .tools/bin/.golangci-lint-$(GOLANGCI_LINT_VERSION).installed
 NATS_SERVER   := .tools/bin/.nats-server-$(NATS_SERVER_VERSION).installed
 TSC           := .tools/typescript-$(TYPESCRIPT_VERSION)/node_modules/.bin/tsc
 
-.PHONY: test lint tools chromium schemas fuzz soak
+.PHONY: test lint cross api-check api tools chromium schemas fuzz soak
 
 # test runs every check. No test is skipped for want of a tool, and none comes
 # from Go's cache, which does not see the programs that tests start.
-test: tools lint
+test: tools lint cross api-check
 	STENO_INTEGRATION=1 go test -race -count=1 ./...
 
 lint: $(GOLANGCI_LINT) $(TSC)
@@ -39,7 +41,25 @@ STENO_SOAK ?= 10m
 soak: $(CODEX)
 	STENO_INTEGRATION=1 STENO_SOAK=$(STENO_SOAK) go test -v -count=1 -timeout 0 ./internal/soak
 
-tools: $(CODEX) $(KIMI) $(GOLANGCI_LINT) $(NATS_SERVER) $(TSC) chromium
+# cross builds for the systems that no test runs on.
+cross:
+	GOOS=darwin GOARCH=arm64 go build ./...
+	GOOS=windows GOARCH=amd64 go build ./...
+
+# api.export is apidiff's listing of the exported API, which is a promise. Any
+# difference fails api-check; api takes additions into the listing, and no break.
+MODULE = $(shell go list -m)
+
+api-check: $(APIDIFF)
+	@changes=$$(.tools/bin/apidiff -m api.export $(MODULE) 2>.tools/apidiff.log) || { cat .tools/apidiff.log; exit 1; }; \
+	test -z "$$changes" || { echo "$$changes"; echo "The exported API has changed. Run make api to accept additions."; exit 1; }
+
+api: $(APIDIFF)
+	@breaks=$$(.tools/bin/apidiff -m -incompatible api.export $(MODULE) 2>.tools/apidiff.log) || { cat .tools/apidiff.log; exit 1; }; \
+	test -z "$$breaks" || { echo "$$breaks"; echo "These changes break programs that use steno."; exit 1; }
+	GOFLAGS="$$(go env GOFLAGS) -trimpath" .tools/bin/apidiff -m -w api.export $(MODULE)
+
+tools: $(APIDIFF) $(CODEX) $(KIMI) $(GOLANGCI_LINT) $(NATS_SERVER) $(TSC) chromium
 
 # npm succeeds even if it fails to fetch the native binary, which is an optional
 # dependency, so Codex has to run before it counts as installed.
@@ -75,6 +95,11 @@ $(NODE):
 $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 	rm -f $(@D)/.golangci-lint-*.installed
+	touch $@
+
+$(APIDIFF):
+	GOBIN="$(CURDIR)/$(@D)" go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+	rm -f $(@D)/.apidiff-*.installed
 	touch $@
 
 $(NATS_SERVER):
