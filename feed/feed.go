@@ -115,16 +115,34 @@ func (h *Handler) Write(_ context.Context, batch []envelope.Envelope) error {
 	return nil
 }
 
-// Close ends every socket, which [http.Server.Shutdown] does not, and waits for
-// them. Later requests get status 503. The store stays open.
+// Close sends each live subscription the rest of what is stored, ends every socket,
+// which [http.Server.Shutdown] does not, and waits for them. A stalled client or
+// store holds it up for two seconds at most. Later requests get status 503. The
+// store stays open.
 func (h *Handler) Close() error {
+	h.drain()
 	h.mu.Lock()
 	for s := range h.sockets {
-		s.queue.close(goingAway)
+		s.queue.finish(goingAway)
 	}
 	h.cancel()
 	h.mu.Unlock()
 	h.wg.Wait()
 	h.topics.wait()
 	return nil
+}
+
+// drain queues all that the followed threads have in the store, since the watch
+// may not have told of their last writes yet.
+func (h *Handler) drain() {
+	defer time.AfterFunc(closeGrace, h.cancel).Stop()
+	for _, t := range h.topics.followed() {
+		if state, err := h.store.Thread(h.ctx, t.id); err == nil {
+			h.changed(state)
+		}
+		t.publish()
+	}
+	for _, l := range h.listings() {
+		l.flush(false)
+	}
 }

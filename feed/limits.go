@@ -26,6 +26,7 @@ const (
 
 	defaultPingInterval = 15 * time.Second
 	missedPings         = 3
-	// closeGrace is how long a peer has to take its close frame when the feed stops.
+	// closeGrace is how long Close gives the store, and then a peer to take its
+	// last frames.
 	closeGrace = time.Second
 )

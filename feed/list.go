@@ -17,6 +17,8 @@ type listing struct {
 	cancel context.CancelFunc
 	done   chan struct{}
 
+	flushing sync.Mutex // keeps the messages in order
+
 	mu      sync.Mutex
 	changed map[string]store.Thread
 	deleted map[string]bool
@@ -48,8 +50,14 @@ func (l *listing) run(ctx context.Context) {
 		if !l.socket.queue.pace(ctx) {
 			return
 		}
-		l.socket.queue.push(frame{data: l.take(), paced: true})
+		l.flush(true)
 	}
+}
+
+func (l *listing) flush(paced bool) {
+	l.flushing.Lock()
+	defer l.flushing.Unlock()
+	l.socket.queue.push(frame{data: l.take(), paced: paced})
 }
 
 // take returns the message for the changes that the socket may know of, or nil.
@@ -95,6 +103,17 @@ func (s *socket) unsubscribeList() {
 		l.cancel()
 		<-l.done
 	}
+}
+
+func (h *Handler) listings() (all []*listing) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for s := range h.sockets {
+		if s.list != nil {
+			all = append(all, s.list)
+		}
+	}
+	return all
 }
 
 func (s *socket) setList(l *listing) {

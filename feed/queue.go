@@ -111,6 +111,16 @@ func (q *queue) close(reason websocket.CloseError) {
 	q.closeLocked(reason)
 }
 
+// finish is close, but leaves what is queued to be written first.
+func (q *queue) finish(reason websocket.CloseError) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.reason.Code == 0 {
+		q.reason = reason
+		close(q.closed)
+	}
+}
+
 func (q *queue) closeLocked(reason websocket.CloseError) {
 	if q.reason.Code == 0 {
 		q.reason, q.frames, q.size, q.lean = reason, nil, 0, 0

@@ -109,9 +109,13 @@ func (s *socket) write() {
 			case <-s.queue.ready:
 				continue
 			case <-s.queue.closed:
-				_ = s.conn.Close(s.queue.reason.Code, s.queue.reason.Reason) // the peer may be gone
+				f, ok = s.queue.pop() // one may have come just before
 			case <-s.ctx.Done():
+				return
 			}
+		}
+		if !ok {
+			_ = s.conn.Close(s.queue.reason.Code, s.queue.reason.Reason) // the peer may be gone
 			return
 		}
 		if f.data != nil && s.conn.Write(s.ctx, websocket.MessageText, f.data) != nil {
@@ -143,7 +147,8 @@ func (s *socket) ping() {
 			return
 		}
 		// A ping whose context ends in mid-write cuts the connection, so it gets the
-		// whole allowance. Its pong, however late, sets heard.
+		// whole allowance, of which the library gives the write 5 s at most. Its pong,
+		// however late, sets heard.
 		s.wg.Go(func() {
 			ctx, cancel := context.WithTimeout(s.ctx, missedPings*interval)
 			defer cancel()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"log/slog"
 	"net/http"
 	"strings"
 	"testing"
@@ -227,6 +228,64 @@ func TestNothingIsMissedWhileTheWatchIsDown(t *testing.T) {
 		same(t, websocket.StatusTryAgainLater, websocket.CloseStatus(err))
 		check(t, r.db.Write(r.ctx, answers("t", 1, 2, 0)))
 	}
+}
+
+// A deafWatch is a store whose watch is too slow to tell of any change.
+type deafWatch struct{ store.Store }
+
+func (deafWatch) Watch(ctx context.Context) (iter.Seq2[store.Thread, error], error) {
+	return func(yield func(store.Thread, error) bool) {
+		<-ctx.Done()
+		yield(store.Thread{}, ctx.Err())
+	}, nil
+}
+
+func TestCloseSendsWhatIsQueuedAndWhatOnlyTheStoreHas(t *testing.T) {
+	r := newRig(t, feed.Options{}, func(s store.Store) store.Store { return deafWatch{s} })
+	p := r.dial()
+	p.follow("t", 0)
+	p.say(`{"type":"subscribe","list":true}`)
+	p.expect("ack")
+	r.write(answer("t", 0, ""))
+	r.write(answer("t", 1, ""))
+	check(t, r.db.Write(r.ctx, answers("t", 2, 4, 0)))
+	go r.handler.Close()
+
+	var got []envelope.Envelope
+	var listed []store.Thread
+	m, err := p.read()
+	for ; err == nil; m, err = p.read() {
+		got, listed = append(got, m.Envelopes...), append(listed, m.Threads...)
+	}
+	same(t, "0 1 2 3", outline(got))
+	same(t, collect(t, r.db.List(r.ctx, store.Query{})), listed)
+	same(t, websocket.StatusGoingAway, websocket.CloseStatus(err))
+}
+
+// A shyRelay refuses its snapshots three times.
+type shyRelay struct {
+	*lateRelay
+	asked int
+}
+
+func (s *shyRelay) Snapshots(ctx context.Context) (iter.Seq2[store.Snapshot, error], error) {
+	if s.asked++; s.asked <= 3 {
+		return nil, errors.New("permissions violation")
+	}
+	return s.lateRelay.Snapshots(ctx)
+}
+
+func TestARefusedRelayIsLoggedOnceAndAskedAgain(t *testing.T) {
+	var relay lateRelay
+	var log strings.Builder
+	r := newRig(t, feed.Options{Logger: slog.New(slog.NewTextHandler(&log, nil))},
+		relay.wrap, func(store.Store) store.Store { return &shyRelay{lateRelay: &relay} })
+	r.write(answer("t", 0, ""))
+	p := r.dial()
+	same(t, "0", outline(p.follow("t", 0)))
+	relay.relay(draft("t", 1, "at last"), 1)
+	same(t, "~at last", outline(p.expect("live").Envelopes))
+	same(t, 1, strings.Count(log.String(), "permissions violation"))
 }
 
 func TestCloseEndsSocketsAndGoroutines(t *testing.T) {

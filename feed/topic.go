@@ -30,6 +30,13 @@ type outgoing struct {
 	size           int
 }
 
+// publish returns once all that has been heard of the thread is in the readers' queues.
+func (t *topic) publish() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.advance()
+}
+
 // advance publishes what is in the inbox, and then what only the store has.
 func (t *topic) advance() {
 	inbox, stored := t.topics.collect(t)

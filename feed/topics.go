@@ -113,9 +113,7 @@ func (ts *topics) wake(t *topic) {
 		t.pumping = true
 		ts.pumps.Go(func() {
 			for ts.due(t) {
-				t.mu.Lock()
-				t.advance()
-				t.mu.Unlock()
+				t.publish()
 			}
 		})
 	}
@@ -157,6 +155,17 @@ func (ts *topics) release(t *topic) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	t.holders--
+}
+
+func (ts *topics) followed() (held []*topic) {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	for _, t := range ts.byID {
+		if t.holders > 0 {
+			held = append(held, t)
+		}
+	}
+	return held
 }
 
 func (ts *topics) topic(id string) *topic {

@@ -1,7 +1,9 @@
 package feed
 
 import (
+	"cmp"
 	"context"
+	"io"
 	"iter"
 	"time"
 
@@ -12,49 +14,76 @@ const minRetry, maxRetry = 50 * time.Millisecond, 5 * time.Second
 
 // watch starts to follow what other writers do to the store.
 func (h *Handler) watch() error {
-	if err := keepReading(h, h.store.Watch, h.changed, h.setBlind); err != nil {
-		return err
+	changes := source[store.Thread]{open: h.store.Watch, use: h.changed, maxWait: maxRetry}
+	changes.report = func(err error) {
+		if err != nil {
+			h.opts.Logger.Error("the feed has lost the store, and will try again", "cause", err)
+		}
+		h.setBlind(err != nil)
 	}
+	if changes.connect(h.ctx); changes.err != nil {
+		changes.release()
+		return changes.err
+	}
+	h.wg.Go(func() { changes.run(h.ctx) })
+
 	if relay, ok := h.store.(store.Relay); ok {
-		return keepReading(h, relay.Snapshots, h.topics.relayed, func(bool) {})
+		// A refusal may be for good, so it is not asked for often.
+		snapshots := source[store.Snapshot]{open: relay.Snapshots, use: h.topics.relayed, maxWait: time.Minute}
+		snapshots.report = func(err error) {
+			if err != nil {
+				h.opts.Logger.Warn("the store relays no ephemerals, so items show once they are complete", "cause", err)
+			}
+		}
+		snapshots.connect(h.ctx)
+		h.wg.Go(func() { snapshots.run(h.ctx) })
 	}
 	return nil
 }
 
-// keepReading gives use all that open yields, and opens it again when it fails,
-// until h is closed. It tells down when an outage begins and ends.
-func keepReading[T any](h *Handler, open func(context.Context) (iter.Seq2[T, error], error), use func(T), down func(bool)) error {
-	ctx, release := context.WithCancel(h.ctx)
-	values, err := open(ctx)
-	if err != nil {
-		release()
-		return err
-	}
-	h.wg.Go(func() {
-		for wait := minRetry; ; wait = min(2*wait, maxRetry) {
-			if err == nil {
-				down(false)
-				for value, failure := range values {
-					if err = failure; err != nil {
-						break
-					}
-					use(value)
-					wait = minRetry
+// A source is a sequence from the store that is opened again whenever it fails.
+type source[T any] struct {
+	open    func(context.Context) (iter.Seq2[T, error], error)
+	use     func(T)
+	report  func(error) // is given the cause as an outage begins, and nil as it ends
+	maxWait time.Duration
+
+	values  iter.Seq2[T, error]
+	err     error
+	release context.CancelFunc
+}
+
+func (s *source[T]) connect(ctx context.Context) {
+	ctx, s.release = context.WithCancel(ctx)
+	s.values, s.err = s.open(ctx)
+}
+
+// run goes on from the first connect until ctx ends.
+func (s *source[T]) run(ctx context.Context) {
+	for wait, down := minRetry, false; ; wait = min(2*wait, s.maxWait) {
+		if s.err == nil {
+			down = false
+			s.report(nil)
+			for value, err := range s.values {
+				if s.err = err; err != nil {
+					break
 				}
+				s.use(value)
+				wait = minRetry
 			}
-			if release(); h.ctx.Err() != nil {
-				return
-			}
-			h.opts.Logger.Error("the feed has lost the store, and will try again", "cause", err)
-			down(true)
-			if !pause(h.ctx, wait) {
-				return
-			}
-			ctx, release = context.WithCancel(h.ctx)
-			values, err = open(ctx)
 		}
-	})
-	return nil
+		if s.release(); ctx.Err() != nil {
+			return
+		}
+		if !down {
+			down = true
+			s.report(cmp.Or(s.err, io.EOF))
+		}
+		if !pause(ctx, wait) {
+			return
+		}
+		s.connect(ctx)
+	}
 }
 
 func (h *Handler) changed(t store.Thread) {

@@ -87,7 +87,6 @@ func (f *siteFlags) serve(s store.Store, stderr io.Writer) (*site, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--serve: %w", err)
 	}
-	served.linger = lastFrames
 	warnf(stderr, "watch at %s%s", served.link, tokenHint())
 	return served, nil
 }

@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -25,12 +24,8 @@ import (
 // siteTokenVariable names the variable with the token that viewers must show.
 const siteTokenVariable = "STENO_TOKEN"
 
-const (
-	// lastFrames is how long a site outlives its recorder, so that viewers see the end.
-	lastFrames = time.Second
-	// lastRequests is how long requests may go on once a site is closing.
-	lastRequests = 2 * time.Second
-)
+// lastRequests is how long requests may go on once a site is closing.
+const lastRequests = 2 * time.Second
 
 // A site is the feed of a store, on a port. A nil one serves nothing.
 type site struct {
@@ -38,11 +33,8 @@ type site struct {
 	link   string
 	feed   *feed.Handler
 	server *http.Server
-	// linger is how long close waits first, if a viewer has ever connected.
-	linger  time.Duration
-	watched atomic.Bool
-	ended   chan struct{}
-	err     error // why it ended
+	ended  chan struct{}
+	err    error // why it ended
 }
 
 // open starts to serve s, which must outlast the site.
@@ -76,11 +68,6 @@ func (f *siteFlags) open(s store.Store, stderr io.Writer) (*site, error) {
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(remarks{stderr}, slog.LevelWarn),
-		ConnState: func(_ net.Conn, state http.ConnState) {
-			if state == http.StateHijacked {
-				served.watched.Store(true)
-			}
-		},
 	}
 	go func() {
 		defer close(served.ended)
@@ -139,13 +126,10 @@ func (s *site) wait(ctx context.Context) error {
 	}
 }
 
-// close says goodbye to the viewers, and frees the port.
+// close shows the viewers the end, and frees the port.
 func (s *site) close() error {
 	if s == nil {
 		return nil
-	}
-	if s.watched.Load() {
-		time.Sleep(s.linger)
 	}
 	err := s.feed.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), lastRequests)
