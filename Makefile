@@ -15,12 +15,16 @@ GOLANGCI_LINT := .tools/bin/.golangci-lint-$(GOLANGCI_LINT_VERSION).installed
 NATS_SERVER   := .tools/bin/.nats-server-$(NATS_SERVER_VERSION).installed
 TSC           := .tools/typescript-$(TYPESCRIPT_VERSION)/node_modules/.bin/tsc
 
-.PHONY: test lint cross api-check api tools chromium schemas fuzz soak
+.PHONY: test bench lint cross api-check api tools chromium schemas fuzz soak
 
 # test runs every check. No test is skipped for want of a tool, and none comes
 # from Go's cache, which does not see the programs that tests start.
 test: tools lint cross api-check
 	STENO_INTEGRATION=1 go test -race -count=1 ./...
+
+# bench prints the figures of docs/performance.md. It wants a quiet machine.
+bench:
+	go run ./internal/bench
 
 lint: $(GOLANGCI_LINT) $(TSC)
 	go vet ./...
