@@ -15,7 +15,6 @@ import (
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/appserver"
-	"github.com/steno/steno/store"
 )
 
 // tokenVariable names the variable with the server's token. No flag takes the token
@@ -24,10 +23,7 @@ const tokenVariable = "STENO_CODEX_TOKEN"
 
 type attachFlags struct {
 	observe appserver.ObserveOptions
-	output  outputFlags
-	store   storeFlag
-	noStore bool
-	site    siteFlags
+	liveFlags
 }
 
 func newAttachCommand() *cobra.Command {
@@ -90,23 +86,11 @@ func (f *attachFlags) attach(cmd *cobra.Command, url string) (err error) {
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
 	stderr, out := cmd.ErrOrStderr(), f.output.open(cmd.OutOrStdout(), true)
-	if !f.noStore {
-		s, openErr := f.store.create(ctx)
-		if openErr != nil {
-			return fmt.Errorf("%w (--no-store runs without a store)", openErr)
-		}
-		defer func() { err = addError(err, s.Close()) }()
-		if err := f.completeThread(ctx, s); err != nil {
-			return err
-		}
-		served, serveErr := f.site.serve(s, stderr)
-		if serveErr != nil {
-			return serveErr
-		}
-		defer func() { err = addError(err, served.close()) }()
-		out.stream(s, served)
-		out.keep(s, stop)
+	release, err := f.keep(ctx, &out, stderr, &f.observe.ThreadID, stop)
+	if err != nil {
+		return err
 	}
+	defer func() { err = addError(err, release()) }()
 	out.options.StallTimeout = -1 // a pager may rest as long as it likes
 	out.options.OnBadLine = func(err error) { warnf(stderr, "skipped a message from Codex: %v", err) }
 	rec := steno.New(out.sink, &out.options)
@@ -132,14 +116,6 @@ func (f *attachFlags) attach(cmd *cobra.Command, url string) (err error) {
 		err = addError(err, last)
 	}
 	reportDrift(stderr, rec.Stats())
-	return err
-}
-
-// completeThread makes the prefix of a stored thread its id. Any other is left for Codex.
-func (f *attachFlags) completeThread(ctx context.Context, s store.Store) error {
-	run := runFlags{resume: f.observe.ThreadID}
-	err := run.completeResume(ctx, s)
-	f.observe.ThreadID = run.resume
 	return err
 }
 

@@ -16,7 +16,6 @@ import (
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/appserver"
-	"github.com/steno/steno/store"
 )
 
 // lastWords is how long a run that was given up may still spend on printing.
@@ -24,10 +23,7 @@ const lastWords = 500 * time.Millisecond
 
 type runFlags struct {
 	codex, model, cwd, resume string
-	output                    outputFlags
-	store                     storeFlag
-	noStore                   bool
-	site                      siteFlags
+	liveFlags
 }
 
 func newRunCommand() *cobra.Command {
@@ -87,23 +83,11 @@ func (f *runFlags) run(cmd *cobra.Command, prompt string) (err error) {
 	out := f.output.open(cmd.OutOrStdout(), true)
 	ctx, interrupt := context.WithCancel(ctx)
 	defer interrupt()
-	if !f.noStore {
-		s, openErr := f.store.create(ctx)
-		if openErr != nil {
-			return fmt.Errorf("%w (--no-store runs without a store)", openErr)
-		}
-		defer func() { err = addError(err, s.Close()) }()
-		if err := f.completeResume(ctx, s); err != nil {
-			return err
-		}
-		served, serveErr := f.site.serve(s, stderr)
-		if serveErr != nil {
-			return serveErr
-		}
-		defer func() { err = addError(err, served.close()) }()
-		out.stream(s, served)
-		out.keep(s, interrupt)
+	release, err := f.keep(ctx, &out, stderr, &f.resume, interrupt)
+	if err != nil {
+		return err
 	}
+	defer func() { err = addError(err, release()) }()
 	out.options.StallTimeout = -1 // a pager may rest as long as it likes
 	out.options.OnBadLine = func(err error) { warnf(stderr, "skipped a line from Codex: %v", err) }
 	rec := steno.New(out.sink, &out.options)
@@ -137,20 +121,6 @@ func (f *runFlags) run(cmd *cobra.Command, prompt string) (err error) {
 		return errors.New("gave up on Codex; the transcript may be incomplete")
 	}
 	reportDrift(stderr, rec.Stats())
-	return err
-}
-
-// completeResume makes the prefix of a stored thread its id. Any other is left
-// for Codex, which may know a thread that the store does not.
-func (f *runFlags) completeResume(ctx context.Context, s store.Store) error {
-	if f.resume == "" {
-		return nil
-	}
-	t, err := store.Resolve(ctx, s, f.resume)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil
-	}
-	f.resume = t.ID
 	return err
 }
 
