@@ -116,9 +116,9 @@ func (h *Handler) Write(_ context.Context, batch []envelope.Envelope) error {
 }
 
 // Close sends each live subscription the rest of what is stored, ends every socket,
-// which [http.Server.Shutdown] does not, and waits for them. A stalled client or
-// store holds it up for two seconds at most. Later requests get status 503. The
-// store stays open.
+// which [http.Server.Shutdown] does not, and waits for them. It waits two seconds
+// for a stalled store, and two for stalled clients. Later requests get status 503.
+// The store stays open.
 func (h *Handler) Close() error {
 	h.drain()
 	h.mu.Lock()

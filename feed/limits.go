@@ -28,5 +28,5 @@ const (
 	missedPings         = 3
 	// closeGrace is how long Close gives the store, and then a peer to take its
 	// last frames.
-	closeGrace = time.Second
+	closeGrace = 2 * time.Second
 )

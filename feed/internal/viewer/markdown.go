@@ -10,7 +10,8 @@ import (
 // The limits of a request to [Markdown]. assets/markdown.js stays under them.
 const (
 	maxBody = 2 << 20
-	maxText = 256 << 10 // a longer one comes back as plain text
+	// A longer text comes back plain: for some, the parser's time grows with the square.
+	maxText = 64 << 10
 )
 
 // Markdown answers a POST of {"texts": [...]} with {"trees": [...]}: for each

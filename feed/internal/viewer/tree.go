@@ -26,8 +26,12 @@ type element struct {
 	Start    *int   `json:"start,omitempty"`
 }
 
-// maxDepth is the deepest nesting that is shown as such.
-const maxDepth = 64
+const (
+	// maxDepth is the deepest nesting that is shown as such.
+	maxDepth = 64
+	// maxLinkGrowth is how many times its own length a text's addresses may take.
+	maxLinkGrowth = 8
+)
 
 var parser = goldmark.New(goldmark.WithExtensions(extension.GFM)).Parser()
 
@@ -43,32 +47,56 @@ var tags = map[ast.NodeKind]string{
 	gfm.KindTableRow:      "tr",
 }
 
-// tree parses Markdown. What is too long or too deep comes back as it is written.
+// tree parses Markdown. What is too long or too deep, or would make a tree out of
+// all proportion to its text, comes back as it is written.
 func tree(markdown string) []any {
-	if len(markdown) <= maxText {
-		b := builder{source: []byte(markdown)}
-		if nodes := b.children(parser.Parse(text.NewReader(b.source))); !b.tooDeep {
+	if len(markdown) <= maxText && mostCells(markdown) <= len(markdown) {
+		b := builder{source: []byte(markdown), linkRoom: maxLinkGrowth * len(markdown)}
+		if nodes := b.children(parser.Parse(text.NewReader(b.source))); !b.refused {
 			return nodes
 		}
 	}
 	return []any{element{Tag: "p", Class: "plain", Children: []any{markdown}}}
 }
 
+// mostCells bounds the cells of a text's tables, whose short rows the parser fills
+// up to the width of the line of dashes.
+func mostCells(markdown string) (cells int) {
+	width := 0
+	for line := range strings.Lines(markdown) {
+		if strings.Trim(line, " \t\r\n") == "" {
+			width = 0
+		} else if strings.Contains(line, "-") && strings.Trim(line, "|-:> \t\v\f\r\n") == "" {
+			width = max(width, strings.Count(line, "|"))
+		}
+		cells += width
+	}
+	return cells
+}
+
 type builder struct {
-	source  []byte
-	depth   int
-	tooDeep bool
+	source   []byte
+	depth    int
+	linkRoom int // bytes left for addresses
+	refused  bool
 }
 
 func (b *builder) children(parent ast.Node) []any {
 	nodes := []any{}
 	b.depth++
-	b.tooDeep = b.tooDeep || b.depth > maxDepth
-	for n := parent.FirstChild(); n != nil && !b.tooDeep; n = n.NextSibling() {
+	b.refused = b.refused || b.depth > maxDepth
+	for n := parent.FirstChild(); n != nil && !b.refused; n = n.NextSibling() {
 		nodes = append(nodes, b.nodes(n)...)
 	}
 	b.depth--
 	return nodes
+}
+
+// address charges for a link's destination, which many links can share by reference.
+func (b *builder) address(destination []byte) string {
+	b.linkRoom -= len(destination)
+	b.refused = b.refused || b.linkRoom < 0
+	return unescape(destination)
 }
 
 func (b *builder) nodes(node ast.Node) []any {
@@ -108,9 +136,9 @@ func (b *builder) nodes(node ast.Node) []any {
 			e.Tag, e.Start = "ol", &n.Start
 		}
 	case *ast.Link:
-		e = link(unescape(n.Destination), e.Children)
+		e = link(b.address(n.Destination), e.Children)
 	case *ast.Image:
-		e = link(unescape(n.Destination), append([]any{"Image: "}, e.Children...))
+		e = link(b.address(n.Destination), append([]any{"Image: "}, e.Children...))
 	case *ast.AutoLink:
 		to := string(n.URL(b.source))
 		if n.AutoLinkType == ast.AutoLinkEmail && !strings.HasPrefix(to, "mailto:") {

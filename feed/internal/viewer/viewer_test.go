@@ -51,6 +51,25 @@ func TestTree(t *testing.T) {
 	}
 }
 
+func TestATreeIsInProportionToItsText(t *testing.T) {
+	wide := strings.Repeat("|a", 200) + "\n" + strings.Repeat("|-", 200) + "\n" + strings.Repeat("a\n", 200)
+	for _, c := range []struct {
+		name, markdown string
+		plain          bool
+	}{
+		{"short rows", wide, true},
+		{"short rows in a quote", "> " + strings.ReplaceAll(wide, "\n", "\n> "), true},
+		{"short rows in a list", "- " + strings.ReplaceAll(wide, "\n", "\n  "), true},
+		{"a long address, used often", "[a]: http://a.example/" + strings.Repeat("x", 1000) + "\n\n" + strings.Repeat("[a] ", 200), true},
+		{"full rows", strings.ReplaceAll(wide, "\na", "\n"+strings.Repeat("|a", 9)+strings.Repeat("|", 191)), false},
+		{"a short address, used often", "[a]: http://a.example/\n\n" + strings.Repeat("[a] ", 200), false},
+	} {
+		if plain := strings.HasPrefix(sketch(tree(c.markdown)), "p.plain("); plain != c.plain {
+			t.Errorf("%s: plain is %t", c.name, plain)
+		}
+	}
+}
+
 func TestRequests(t *testing.T) {
 	for _, c := range []struct {
 		handler            http.Handler

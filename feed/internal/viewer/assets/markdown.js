@@ -10,6 +10,9 @@ const tags = new Set("a blockquote br code del em h3 h4 h5 h6 hr li ol p pre spa
 /** The characters in one request. Even if JSON escapes them all, they fit the server's limit. */
 const batchSize = 256 * 1024;
 
+/** The server leaves a longer text plain. */
+const maxText = 64 * 1024;
+
 /** @type {Map<Prose, string>} The latest text of each that waits. */
 const waiting = new Map();
 let inFlight = false;
@@ -35,10 +38,10 @@ export class Prose {
   show(text) {
     if (text !== this.#text) {
       this.#text = text;
-      if (!this.#rendered || text.length > batchSize) this.#showPlain();
+      if (!this.#rendered || text.length > maxText) this.#showPlain();
       this.#ask();
     }
-    if (this.#arrived && text.length <= batchSize) fill(this.element, this.#arrived.map(build));
+    if (this.#arrived && text.length <= maxText) fill(this.element, this.#arrived.map(build));
     this.#arrived = null;
   }
 
@@ -54,7 +57,7 @@ export class Prose {
   }
 
   #ask() {
-    if (this.#text.length <= batchSize) waiting.set(this, this.#text);
+    if (this.#text.length <= maxText) waiting.set(this, this.#text);
     queueMicrotask(send);
   }
 
