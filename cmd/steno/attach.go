@@ -40,12 +40,16 @@ kimi:// finds the Kimi Code server on this machine, and records its sessions.
 steno answers no approval and loads no thread. When it is dropped it connects again
 and fills in what it missed. It runs until Ctrl-C, and then exits 0.
 
-A server's bearer token comes from --token-file, or else $` + tokenVariable + `.`,
+A Codex server's bearer token comes from --token-file, or else $` + tokenVariable + `.`,
 		Example: `  codex app-server --listen ws://127.0.0.1:4500 &
   steno attach ws://127.0.0.1:4500
 
   # One thread and its sub-agents, on another machine
-  steno attach --thread THREAD --token-file token wss://codex.example.com`,
+  steno attach --thread THREAD --token-file token wss://codex.example
+
+  # Kimi Code's sessions
+  kimi web --no-open &
+  steno attach kimi://`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return fmt.Errorf("attach takes the server's URL, and got %s", count(len(args), "argument"))

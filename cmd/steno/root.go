@@ -14,7 +14,7 @@ func newRootCommand() *cobra.Command {
 		Long: `steno keeps exact transcripts of Codex sessions: every message, command, patch
 and token once, or a loud error.
 
-Transcripts go to stdout, and everything else to stderr. The exit status is 0 for
+Results go to stdout, and steno's own messages to stderr. The exit status is 0 for
 success, 1 for a failure and 2 for a wrong command line.`,
 		Example: `  # Watch a recorded session in your browser
   steno demo

@@ -31,11 +31,11 @@ type sendFlags struct {
 func newSendCommand() *cobra.Command {
 	f := sendFlags{line: receipt.Line{Wait: receipt.DefaultWait}}
 	cmd := &cobra.Command{
-		Use:   "send THREAD LINE [flags]",
+		Use:   "send [flags] THREAD LINE",
 		Short: "Send a line to a thread, and prove that it arrived",
 		Long: `Send a line to a thread of a shared Codex server, or to a session of Kimi Code,
-and wait to see it there. A LINE of - is read from stdin; any other that begins
-with a dash goes after --.
+and wait to see it there. THREAD is its whole id. A LINE of - is read from stdin;
+any other that begins with a dash goes after --.
 
 The exit status is 0 only if the line was seen in the thread. steno never sends it
 twice, answers no approval, and leaves the turn running.

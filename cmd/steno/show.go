@@ -30,8 +30,8 @@ func newShowCommand() *cobra.Command {
 		Long: `Print a stored thread. THREAD is its id, or a prefix that no other thread has.
 
 Text and markdown show the thread as it stands: reverted turns are gone, and what
-was recovered is in its place. Text shortens long output; markdown does not. Jsonl
-is the stored envelopes, all of them.`,
+was recovered is in its place. Text shortens long output; markdown does not. The
+format jsonl is the stored envelopes, all of them.`,
 		Example: `  steno show 01a2ac59 --format markdown > thread.md
   steno show 01a2ac59 --follow`,
 		Args:              threadArgs(1),
