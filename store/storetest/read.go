@@ -55,7 +55,7 @@ func checkIterators(p *probe) {
 
 func checkSummary(p *probe) {
 	envs := []envelope.Envelope{
-		{Kind: envelope.SessionStarted, Cwd: "/work", Model: "first", ParentThreadID: "parent", Details: []byte(`{"fork":true}`)},
+		{Kind: envelope.SessionStarted, Cwd: "/project", Model: "first", ParentThreadID: "parent", Details: []byte(`{"fork":true}`)},
 		{Kind: envelope.TurnStarted, TurnID: "turn"},
 		{Kind: envelope.UserMessage, Text: "Hello."},
 		{Kind: envelope.TokenUsage, Model: "second", InputTokens: 1 << 53, CachedInputTokens: 3, OutputTokens: 2},
@@ -73,7 +73,7 @@ func checkSummary(p *probe) {
 	got, err := collect(p.s.List(p.ctx, store.Query{}))
 	p.must("List", err)
 	p.equal("the threads", []store.Thread{{
-		ID: "a", NextSeq: 8, ParentID: "parent", Fork: true, Title: "Greeting", Prompt: "Hello.", Cwd: "/work", Model: "second",
+		ID: "a", NextSeq: 8, ParentID: "parent", Fork: true, Title: "Greeting", Prompt: "Hello.", Cwd: "/project", Model: "second",
 		Tokens:  usage.Tokens{Input: 1<<53 + 1, Cached: 3, CacheWrite: 1, Output: 6, Reasoning: 2, Total: 1<<53 + 7},
 		Created: epoch, Updated: epoch.Add(700), TurnID: "turn", TurnTime: epoch.Add(100), TurnEnd: envelope.Completed, Ended: true,
 	}}, got)
