@@ -3,6 +3,7 @@ package jsontext_test
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -31,6 +32,7 @@ func FuzzQuoteAgreesWithEncodingJSON(f *testing.F) {
 func FuzzWalkAgreesWithEncodingJSON(f *testing.F) {
 	for _, s := range []string{
 		`"\ud83d\ude80 \ud83d\u0041 \ude80\/\b\f"`, "\"\xff\"", `{}`, ` { "a" : 1 , "b\"\\" : [ {"c":"}"} ] , "d":null}`, `{"a":"\\"}`,
+		`[ ]`, `[ 1 , "]" ,[null],{"a":[]}, null]`,
 	} {
 		f.Add(s)
 	}
@@ -39,6 +41,13 @@ func FuzzWalkAgreesWithEncodingJSON(f *testing.F) {
 		var text string
 		if s = strings.Trim(s, " \t\r\n"); json.Unmarshal([]byte(s), &text) == nil && s != "null" && jsontext.Unquote(s) != text {
 			t.Errorf("Unquote(%s) = %q, want %q", s, jsontext.Unquote(s), text)
+		}
+		var elements []json.RawMessage
+		if json.Unmarshal([]byte(s), &elements) == nil && elements != nil {
+			got := slices.Collect(jsontext.Elements(s))
+			if !slices.EqualFunc(got, elements, func(a string, b json.RawMessage) bool { return a == string(b) }) {
+				t.Errorf("Elements(%s) = %q, want %q", s, got, elements)
+			}
 		}
 		var want map[string]json.RawMessage
 		if json.Unmarshal([]byte(s), &want) != nil || want == nil {

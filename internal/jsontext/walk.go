@@ -53,6 +53,19 @@ func Members(object string) iter.Seq2[string, string] {
 	}
 }
 
+// Elements yields the elements of array, which must be a valid JSON array.
+func Elements(array string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := skipFiller(array, strings.IndexByte(array, '[')+1); array[i] != ']'; {
+			end := valueEnd(array, i)
+			if !yield(array[i:end]) {
+				return
+			}
+			i = skipFiller(array, end)
+		}
+	}
+}
+
 func skipFiller(s string, i int) int {
 	for s[i] <= ' ' || s[i] == ',' || s[i] == ':' {
 		i++

@@ -9,11 +9,10 @@ package lenient
 import (
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/steno/steno/internal/jsontext"
 )
@@ -155,26 +154,25 @@ func sliceDecoder(elem reflect.Type) decoder {
 		if raw[0] != '[' {
 			return wrongType
 		}
-		gjson.Parse(raw).ForEach(func(_, element gjson.Result) bool {
-			if element.Type != gjson.Null {
+		for element := range jsontext.Elements(raw) {
+			if element != "null" {
 				n := v.Len()
 				v.Grow(1)
 				v.SetLen(n + 1)
-				if paths := decode(element.Raw, v.Index(n)); mistyped == nil {
+				if paths := decode(element, v.Index(n)); mistyped == nil {
 					mistyped = under("[]", paths)
 				}
 			}
-			return true
-		})
+		}
 		return mistyped
 	}
 }
 
 func structDecoder(t reflect.Type) decoder {
 	fields := Fields(t)
-	decode := make([]decoder, len(fields))
+	names, decode := make([]string, len(fields)), make([]decoder, len(fields))
 	for i, f := range fields {
-		decode[i] = decoderOf(f.Type)
+		names[i], decode[i] = f.Name, decoderOf(f.Type)
 	}
 	return func(raw string, v reflect.Value) (mistyped []string) {
 		if raw[0] != '{' {
@@ -182,17 +180,20 @@ func structDecoder(t reflect.Type) decoder {
 		}
 		var seen uint64
 		for quoted, value := range jsontext.Members(raw) {
-			name := jsontext.Text(quoted)
-			for i := range fields {
-				if f := &fields[i]; f.Name == name && value != "null" {
-					if paths := decode[i](value, v.FieldByIndex(f.Index)); paths != nil {
-						mistyped = append(mistyped, under("."+f.Name, paths)...)
-					}
-					seen |= 1 << i
-					break
-				}
+			if value == "null" {
+				continue
 			}
-			if seen == 1<<len(fields)-1 {
+			i := slices.Index(names, quoted[1:len(quoted)-1])
+			if i < 0 && strings.Contains(quoted, `\`) {
+				i = slices.Index(names, jsontext.Unquote(quoted))
+			}
+			if i < 0 {
+				continue
+			}
+			if paths := decode[i](value, v.FieldByIndex(fields[i].Index)); paths != nil {
+				mistyped = append(mistyped, under("."+names[i], paths)...)
+			}
+			if seen |= 1 << i; seen == 1<<len(fields)-1 {
 				break
 			}
 		}

@@ -169,14 +169,16 @@ func (m *Mapper) Called(method string, params, result []byte) error {
 // parse reads a line's frame, and reports whether all of it had the right types.
 // A line that may have been a message leaves a gap.
 func (m *Mapper) parse(text string) (msg *message, whole bool, err error) {
+	msg = &m.message
+	if *msg, whole = cutFrame(text); whole {
+		return msg, true, nil
+	}
 	if err := validate(text); err != nil {
 		if text[0] == '{' || text[len(text)-1] == '}' || strings.Contains(text, `{"`) {
 			m.Missed()
 		}
 		return nil, false, err
 	}
-	msg = &m.message
-	*msg = message{}
 	whole = m.decode("message", lenient.Raw(text), msg)
 	switch {
 	case msg.Method != "" && !msg.Method.IsString():

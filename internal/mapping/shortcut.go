@@ -1,11 +1,13 @@
 package mapping
 
 import (
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/steno/steno/internal/jsontext"
+	"github.com/steno/steno/internal/lenient"
 )
 
 // Four lines in five are deltas, and an item's deltas differ only in their text
@@ -18,6 +20,7 @@ const (
 	timeMember  = `,"emittedAtMs":`
 
 	maxShapeSize = 1024
+	maxMethodEnd = 64 // by here a delta's line has named its method, which ends in "delta" or "Delta"
 )
 
 // A shape is a valid line: head, any JSON string, tail, any time, and a brace.
@@ -67,6 +70,9 @@ func (s *shapes) find(line string) *shape {
 	if s.last != nil && strings.HasPrefix(line, s.last.head) {
 		return s.last
 	}
+	if !strings.Contains(line[:min(len(line), maxMethodEnd)], `elta"`) {
+		return nil
+	}
 	i := strings.Index(line[:min(len(line), maxShapeSize)], deltaMember)
 	if i < 0 {
 		return nil
@@ -100,10 +106,35 @@ func (m *Mapper) shortcut(line string) bool {
 
 // closingTime reads a positive integer and the brace that ends the line.
 func closingTime(rest string) (ms int64, ok bool) {
+	const maxDigits = 18 // any such number fits
 	digits, ok := strings.CutSuffix(rest, "}")
-	if !ok || digits == "" || digits[0] < '1' {
+	if !ok || digits == "" || digits[0] == '0' || len(digits) > maxDigits {
 		return 0, false
 	}
-	ms, err := strconv.ParseInt(digits, 10, 64)
-	return ms, err == nil
+	for i := range len(digits) {
+		digit := digits[i] - '0'
+		if digit > 9 {
+			return 0, false
+		}
+		ms = ms*10 + int64(digit)
+	}
+	return ms, true
+}
+
+// cutFrame takes apart a valid notification in Codex's own layout, without the
+// walk through its params that would find where they end.
+func cutFrame(line string) (msg message, ok bool) {
+	rest, ok := strings.CutPrefix(line, `{"method":`)
+	method := rest[:jsontext.StringLen(rest)]
+	rest, hasParams := strings.CutPrefix(rest[len(method):], `,"params":`)
+	colon := strings.LastIndexByte(rest, ':') + 1
+	params, hasTime := strings.CutSuffix(rest[:colon], timeMember)
+	if !ok || method == "" || !hasParams || !hasTime || !strings.HasSuffix(params, "}") {
+		return msg, false
+	}
+	ms, ok := closingTime(rest[colon:])
+	if !ok || params[0] != '{' || jsontext.TooDeep(line) || !gjson.Valid(params) {
+		return msg, false
+	}
+	return message{Method: lenient.Raw(method), Params: lenient.Raw(params), EmittedAtMs: ms}, true
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/lenient"
 )
 
 // An outcome is all that a caller can see of one line.
@@ -31,10 +32,17 @@ func receive(m *Mapper, line string) outcome {
 }
 
 // comparePaths plays lines to a mapper, and to another that never keeps a shape.
+// It also holds each frame that is cut against the same frame decoded.
 func comparePaths(t *testing.T, lines []string) {
 	t.Helper()
 	short, general := New(Options{ItemBytes: 64}), New(Options{ItemBytes: 64})
 	for i, line := range lines {
+		if cut, ok := cutFrame(line); ok {
+			var decoded message
+			if validate(line) != nil || lenient.Decode(lenient.Raw(line), &decoded) != nil || cut != decoded {
+				t.Fatalf("%s is cut as %+v, and decodes as %+v", line, cut, decoded)
+			}
+		}
 		general.shapes = shapes{}
 		if want, got := receive(general, line), receive(short, line); !reflect.DeepEqual(want, got) {
 			t.Fatalf("line %d, %s (-general +short):\n%s", i+1, line, cmp.Diff(want, got))
@@ -94,6 +102,7 @@ func FuzzShortcutAgreesWithGeneralPath(f *testing.F) {
 		{`"word "`, `"a","delta":"b"`}, {`"word "`, `"word ","d\u0065lta":"b"`}, {`"itemId"`, `"x":{"y":0,"delta":"word "},"itemId"`},
 		{`1800000000000`, `0`}, {`1800000000000`, `01`}, {`1800000000000`, `-1`}, {`1800000000000`, `1e3`},
 		{`1800000000000`, `99999999999999999999`}, {`1800000000000`, `1,"id":1`}, {`{"method"`, `{"id":1,"method"`},
+		{`},"emittedAtMs"`, `},"id":{},"emittedAtMs"`}, {`},"emittedAtMs"`, `} ,"emittedAtMs"`}, {`"params":`, `"params": `},
 	} {
 		f.Add([]byte{0, first, second, first, second, 0}, moves[0], strings.Replace(moves[0], edit[0], edit[1], 1))
 	}
