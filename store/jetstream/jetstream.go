@@ -180,6 +180,10 @@ func (s *Store) check(c *natsjs.StreamConfig, replicas int) error {
 		return fmt.Errorf("%w (it has format %d, and this release reads %d)", store.ErrNewerFormat, version, format)
 	case !slices.Contains(c.Subjects, s.subject(">")):
 		return fmt.Errorf("its subjects must include %s", s.subject(">"))
+	case c.SubjectTransform != nil:
+		return errors.New("it would keep messages where they are not looked for; remove its subject_transform")
+	case c.NoAck:
+		return errors.New("it would confirm no write; turn no_ack off")
 	case c.Retention != natsjs.LimitsPolicy || c.MaxAge > 0 || c.MaxMsgsPerSubject > 0 ||
 		c.Discard != natsjs.DiscardNew && (c.MaxMsgs > 0 || c.MaxBytes > 0):
 		return errors.New("it would drop old messages; give it limits retention, discard new, and no max_age or max_msgs_per_subject")

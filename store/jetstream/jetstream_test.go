@@ -119,7 +119,11 @@ func TestOpenRefusesAndLeavesUntouched(t *testing.T) {
 		"memory":   {func(c *natsjs.StreamConfig) { c.Storage = natsjs.MemoryStorage }, "only in memory"},
 		"direct":   {func(c *natsjs.StreamConfig) { c.AllowDirect = true }, "stale"},
 		"moved":    {func(c *natsjs.StreamConfig) { c.Subjects = nil }, "subjects must include"},
-		"single":   {func(*natsjs.StreamConfig) {}, "1 of the 3 replicas"},
+		"mute":     {func(c *natsjs.StreamConfig) { c.NoAck = true }, "no_ack"},
+		"renaming": {func(c *natsjs.StreamConfig) {
+			c.SubjectTransform = &natsjs.SubjectTransformConfig{Source: ">", Destination: "old.>"}
+		}, "subject_transform"},
+		"single": {func(*natsjs.StreamConfig) {}, "1 of the 3 replicas"},
 	} {
 		config := natsjs.StreamConfig{Name: name, Subjects: []string{"steno." + name + ".>"}, Metadata: map[string]string{"steno.format": "1"}}
 		c.change(&config)

@@ -28,6 +28,8 @@ const (
 	codeNotLeader   = 10009
 	codeOffline     = 10118
 	codeNoPeers     = 10005
+	codeNotReady    = 10163
+	codeStoreFailed = 10077 // also of a full stream, which does not pass
 	statusTooMany   = 429
 	statusNoService = 503
 )
@@ -92,8 +94,10 @@ func (s *Store) denied() error {
 func passing(err error) bool {
 	if api, ok := errors.AsType[*natsjs.APIError](err); ok {
 		switch api.ErrorCode {
-		case codeNoCluster, codeNotLeader, codeOffline:
+		case codeNoCluster, codeNotLeader, codeOffline, codeNotReady:
 			return true
+		case codeStoreFailed:
+			return api.Description == "store is closed" // the server is shutting down
 		case 0: // from Raft
 			return api.Code == statusNoService
 		}

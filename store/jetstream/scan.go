@@ -66,11 +66,13 @@ type cursor struct {
 	consumer  natsjs.Consumer
 	delivered uint64
 	patience  time.Duration
+	sought    time.Time // when it began to ask for the consumer
 }
 
 // fetch yields what one request brings, and reports whether the reader wants more.
 func (c *cursor) fetch(ctx context.Context, yield func(run, error) bool) (bool, error) {
 	if c.consumer == nil {
+		c.sought = time.Now()
 		if err := c.retry(ctx, c.create); err != nil {
 			return false, fmt.Errorf("reading stream %s: %w", c.name, err)
 		}
@@ -88,6 +90,9 @@ func (c *cursor) fetch(ctx context.Context, yield func(run, error) bool) (bool, 
 	count := headersAtOnce
 	if c.bodies {
 		count = bodiesAtOnce
+	}
+	if most := c.consumer.CachedInfo().Config.MaxRequestBatch; most > 0 {
+		count = min(count, most) // the server refuses to send any of a larger batch
 	}
 	batch, err := c.consumer.Fetch(count, natsjs.FetchContext(request))
 	if err != nil {
@@ -153,7 +158,9 @@ func (c *cursor) create(ctx context.Context) (err error) {
 		config.DeliverPolicy, config.OptStartSeq = natsjs.DeliverLastPerSubjectPolicy, 0
 	}
 	consumer, err := c.stream.CreateConsumer(ctx, config)
-	if hasCode(err, codeNoPeers) {
+	// The places may be taken by consumers that a reconnection has left behind.
+	crowded := hasCode(err, natsjs.JSErrCodeMaximumConsumersLimit) && time.Since(c.sought) < abandoned+maxPatience
+	if crowded || hasCode(err, codeNoPeers) {
 		return fmt.Errorf("%w: %w", errAgain, err)
 	}
 	if err == nil {
