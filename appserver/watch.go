@@ -79,8 +79,8 @@ func (w *watch) reason(err error) error {
 // poll keeps a follower on each thread that is loaded, or was when last heard of.
 func (w *watch) poll() error {
 	if w.ThreadID != "" {
-		if _, _, err := w.read(w.ThreadID); refused(err) {
-			return fmt.Errorf("%w %s: %w", errUnknownThread, w.ThreadID, err)
+		if err := w.confirm(w.ThreadID); err != nil {
+			return err
 		}
 		w.discover(w.ThreadID)
 	}
@@ -102,6 +102,19 @@ func (w *watch) poll() error {
 			return w.ctx.Err()
 		}
 	}
+}
+
+// confirm fails if the server does not know a thread. It refuses to read a loaded
+// one too, while the first turn is making the rollout.
+func (w *watch) confirm(id string) error {
+	_, _, cause := w.read(id)
+	if !refused(cause) {
+		return nil
+	}
+	if loaded, err := w.loaded(); err != nil || slices.Contains(loaded, id) {
+		return err
+	}
+	return fmt.Errorf("%w %s: %w", errUnknownThread, id, cause)
 }
 
 func (w *watch) loaded() ([]string, error) {
