@@ -47,7 +47,7 @@ func (t *Thread) part(name string) string {
 // earlier returns the thread's files before its present one, oldest first, or none if
 // the first is not found. Each lies in sessions/YEAR/MONTH/DAY, by the server's local time.
 func (t *Thread) earlier(ctx context.Context, call Call) (names []string) {
-	root := path.Join(t.Path, "../../../..")
+	root := path.Join(slashed(t.Path), "../../../..")
 	since := path.Join(root, time.Unix(t.CreatedAt, 0).UTC().AddDate(0, 0, -1).Format("2006/01/02"))
 	var search func(folder string, depth int) bool
 	search = func(folder string, depth int) bool {
@@ -80,4 +80,12 @@ func (t *Thread) earlier(ctx context.Context, call Call) (names []string) {
 		return nil
 	}
 	return names
+}
+
+// slashed gives a path on a drive of a Windows server the slashes that it also takes.
+func slashed(name string) string {
+	if plain := strings.TrimPrefix(name, `\\?\`); strings.Index(plain, `:\`) == 1 {
+		return strings.ReplaceAll(plain, `\`, "/")
+	}
+	return name
 }

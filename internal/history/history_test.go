@@ -47,19 +47,29 @@ func TestReadTakesWhatItNeedsFromWhatItCanGet(t *testing.T) {
 			refused  []string
 			want     string // the texts, with $ for a bill
 			unbilled bool
+			page     int  // entries, in place of the usual size
+			circle   bool // every page is the first
 		}{
-			"all":                {want: "aA$bB$c"},
-			"from a turn":        {query: history.Query{From: second.ID()}, want: "bB$c"},
-			"from a turn gone":   {query: history.Query{From: "gone", Rested: true}, want: "aA$bB$c"},
-			"just woken":         {query: history.Query{From: second.ID(), Rested: true}, refused: []string{file}, want: "bBc"},
-			"without the lists":  {refused: []string{pages}, want: "aA$bB$c"},
-			"without the file":   {refused: []string{file}, want: "aAbBc", unbilled: true},
-			"without any source": {refused: []string{file, pages}},
+			"all":                        {want: "aA$bB$c"},
+			"from a turn":                {query: history.Query{From: second.ID()}, want: "bB$c"},
+			"from a turn gone":           {query: history.Query{From: "gone", Rested: true}, want: "aA$bB$c"},
+			"just woken":                 {query: history.Query{From: second.ID(), Rested: true}, refused: []string{file}, want: "bBc"},
+			"without the lists":          {refused: []string{pages}, want: "aA$bB$c"},
+			"without the file":           {refused: []string{file}, want: "aAbBc", unbilled: true},
+			"in small pages":             {page: 1, refused: []string{file}, want: "aAbBc", unbilled: true},
+			"in small pages from a turn": {query: history.Query{From: second.ID()}, page: 1, refused: []string{file}, want: "bBc", unbilled: true},
+			"in a circle":                {page: 1, circle: true, refused: []string{file}},
+			"without any source":         {refused: []string{file, pages}},
 		} {
 			c.query.Thread = read.Thread
 			h, err := history.Read(ctx, func(ctx context.Context, method string, params, result any) error {
 				if slices.Contains(c.refused, method) {
 					return errors.New("refused")
+				}
+				if p := params.(map[string]any); c.page > 0 && p["limit"] != nil {
+					if p["limit"] = c.page; c.circle {
+						delete(p, "cursor")
+					}
 				}
 				return conn.Call(ctx, method, params, result)
 			}, c.query)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -46,7 +47,7 @@ func (e *entry) itemType() string { return gjson.GetBytes(e.Item, "type").Str }
 
 // list pages through method until it has no more or take returns false.
 func list[T any](ctx context.Context, call Call, method string, params object, take func(T) bool) error {
-	for {
+	for seen := map[string]bool{}; ; {
 		var page struct {
 			Data       []T
 			NextCursor string
@@ -59,10 +60,13 @@ func list[T any](ctx context.Context, call Call, method string, params object, t
 				return nil
 			}
 		}
-		if page.NextCursor == "" || page.NextCursor == params["cursor"] {
+		switch {
+		case page.NextCursor == "":
 			return nil
+		case seen[page.NextCursor]:
+			return fmt.Errorf("%s: the pages go in a circle", method)
 		}
-		params["cursor"] = page.NextCursor
+		params["cursor"], seen[page.NextCursor] = page.NextCursor, true
 	}
 }
 
