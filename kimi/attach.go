@@ -32,6 +32,10 @@ type ObserveOptions struct {
 	// Logger gets warnings of drops and of what cannot be read, and at the info
 	// level each connection, and each session that is followed.
 	Logger *slog.Logger
+
+	// These stand in for surveyInterval and maxPage, if they are set.
+	interval time.Duration
+	pageSize int
 }
 
 // An observer is what outlives each connection of one call of [Observe].
@@ -66,6 +70,7 @@ func Observe(ctx context.Context, rec *steno.Recorder, opts *ObserveOptions) err
 	}
 	o.MinBackoff = cmp.Or(max(o.MinBackoff, 0), 250*time.Millisecond)
 	o.MaxBackoff = max(cmp.Or(o.MaxBackoff, 30*time.Second), o.MinBackoff)
+	o.interval, o.pageSize = cmp.Or(o.interval, surveyInterval), cmp.Or(o.pageSize, maxPage)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 
 	wait := backoff.Wait{Next: o.MinBackoff, Limit: o.MaxBackoff}

@@ -11,6 +11,9 @@ import (
 	"github.com/steno/steno/internal/kimimap"
 )
 
+// maxPage is the most sessions or turns that the server lets a page be asked for.
+const maxPage = 100
+
 // A listing is a session as the server's list has it.
 type listing struct {
 	ID, Title   string
@@ -26,22 +29,28 @@ func (w *watch) get(ctx context.Context, path string, out any) error {
 	return w.client.get(ctx, path, out)
 }
 
-// survey looks at the sessions that have changed, which the list has first.
-func (w *watch) survey(ctx context.Context) error {
+// survey looks at the sessions that have changed, which the list has first, or at
+// the whole list. Only that shows a session that another process has restored, which
+// keeps its time, or those after a page whose last session is deleted.
+func (w *watch) survey(ctx context.Context, whole bool) error {
 	if w.ThreadID != "" {
 		return w.meet(ctx, w.ThreadID)
 	}
-	for query := ""; ; {
+	query := fmt.Sprintf("?page_size=%d", w.pageSize)
+	if whole {
+		query = "" // with no size, a page has all that is left
+	}
+	for {
 		var page struct {
 			Items   []listing
 			HasMore bool `json:"has_more"`
 		}
-		if err := w.get(ctx, "/sessions?page_size=100"+query, &page); err != nil {
+		if err := w.get(ctx, "/sessions"+query, &page); err != nil {
 			return err
 		}
-		changed := false
+		changed := false // the page's oldest
 		for _, l := range page.Items {
-			changed = changed || w.sessions[l.ID] == nil || w.sessions[l.ID].updated != l.UpdatedAt
+			changed = whole || w.sessions[l.ID] == nil || w.sessions[l.ID].updated != l.UpdatedAt
 			if err := w.consider(ctx, &l); err != nil {
 				return err
 			}
@@ -49,7 +58,7 @@ func (w *watch) survey(ctx context.Context) error {
 		if !page.HasMore || !changed {
 			return nil
 		}
-		query = "&before_id=" + url.QueryEscape(page.Items[len(page.Items)-1].ID)
+		query = "?before_id=" + url.QueryEscape(page.Items[len(page.Items)-1].ID)
 	}
 }
 
@@ -112,7 +121,7 @@ func (w *watch) heal(ctx context.Context, s *followed, agent string) error {
 
 // history reads all of an agent's, which loads nothing.
 func (w *watch) history(ctx context.Context, session, agent string) (*kimimap.Page, error) {
-	path := sessionPath(session) + "/transcript?page_size=100&agent_id=" + url.QueryEscape(agent)
+	path := fmt.Sprintf("%s/transcript?page_size=%d&agent_id=%s", sessionPath(session), w.pageSize, url.QueryEscape(agent))
 	var all kimimap.Page
 	if err := w.get(ctx, path, &all); err != nil {
 		return nil, err

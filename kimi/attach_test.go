@@ -24,7 +24,9 @@ import (
 // An observeRig is a recorder that outlives its observers, and their network.
 type observeRig struct {
 	*testing.T
-	rec *steno.Recorder
+	rec      *steno.Recorder
+	interval time.Duration // between surveys
+	pageSize int
 
 	mu    sync.Mutex
 	got   []envelope.Envelope
@@ -49,6 +51,7 @@ func (r *observeRig) observe(home, session string) (stop func()) {
 	var wg sync.WaitGroup
 	wg.Go(func() {
 		opts := &ObserveOptions{Server: Options{Home: home, dial: r.dial}, ThreadID: session, MinBackoff: 20 * time.Millisecond, MaxBackoff: 200 * time.Millisecond}
+		opts.interval, opts.pageSize = r.interval, r.pageSize
 		if err := Observe(ctx, r.rec, opts); err != nil {
 			r.Error(err)
 		}
@@ -228,6 +231,7 @@ func TestObserveRealKimi(t *testing.T) {
 	if err := Observe(t.Context(), r.rec, &ObserveOptions{Server: Options{Home: s.Home}, ThreadID: "session_none"}); !errors.Is(err, errNoSuchSession) {
 		t.Errorf("an unknown session gives %v", err)
 	}
+	t.Run("pages", func(t *testing.T) { testRealPages(t, s, old, id) })
 }
 
 // standIn returns the home of a server of some version, with one session.

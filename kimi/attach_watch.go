@@ -11,9 +11,14 @@ import (
 	"github.com/steno/steno/internal/kimimap"
 )
 
-// surveyInterval is how often the list of sessions is read, for what the stream
-// does not tell of: the work of other processes, and sessions that are loaded anew.
-const surveyInterval = 5 * time.Second
+const (
+	// surveyInterval is how often the list of sessions is read, for what the stream
+	// does not tell of: the work of other processes, and sessions that are loaded anew.
+	surveyInterval = 5 * time.Second
+	// round is how many surveys it takes until one reads the whole list, and until a
+	// subscription is given up.
+	round = 12
+)
 
 // A followed is a session that is being recorded.
 type followed struct {
@@ -29,6 +34,8 @@ type link struct {
 	// asked is whether a subscription awaits its answer, and missed whether the
 	// session has shown life meanwhile.
 	asked, missed bool
+	// waited counts the surveys since it was asked for.
+	waited int
 	// streaming is whether the server took the subscription, and heard whether it
 	// has sent on it since the last survey.
 	streaming, heard bool
@@ -69,16 +76,16 @@ func (o *observer) watch(ctx context.Context) (connected bool, err error) {
 		}
 	}
 	o.run = meta.Run
-	if err := w.survey(ctx); err != nil {
+	if err := w.survey(ctx, true); err != nil {
 		return false, err
 	}
 	return true, w.follow(ctx)
 }
 
 func (w *watch) follow(ctx context.Context) (err error) {
-	ticker := time.NewTicker(surveyInterval)
+	ticker := time.NewTicker(w.interval)
 	defer ticker.Stop()
-	for err == nil {
+	for surveys := 0; err == nil; {
 		select {
 		case data, open := <-w.feed.frames:
 			if !open {
@@ -87,8 +94,12 @@ func (w *watch) follow(ctx context.Context) (err error) {
 			w.feed.held.Add(-int64(len(data)))
 			err = w.take(ctx, data)
 		case <-ticker.C:
-			if len(w.feed.frames) == 0 { // else history would run ahead of the stream
-				err = w.survey(ctx)
+			if len(w.feed.frames) > 0 {
+				continue // history would run ahead of the stream
+			}
+			surveys++
+			if err = w.expire(ctx); err == nil {
+				err = w.survey(ctx, surveys%round == 0)
 			}
 		case <-w.rec.Failed():
 			return w.rec.Err()
@@ -132,7 +143,7 @@ func (w *watch) subscribe(ctx context.Context, s *followed) error {
 	if s.asked {
 		return nil
 	}
-	s.asked, s.missed = true, false
+	s.asked, s.missed, s.waited = true, false, 0
 	return w.feed.send(ctx, "subscribe_v2", s.id, map[string]any{
 		"session_id": s.id, "transcript": map[string]string{"*": "delta"}, "transcript_since": s.mapper.Cursors(),
 	})
@@ -161,6 +172,23 @@ func (w *watch) acknowledged(ctx context.Context, ack gjson.Result) error {
 	}
 	if s.streaming && !was {
 		w.Logger.Info("following", "session", s.id)
+	}
+	return nil
+}
+
+// expire reads history in place of the streams that have long been asked for. A
+// subscription that fails within the server gets no answer at all.
+func (w *watch) expire(ctx context.Context) error {
+	for _, s := range w.sessions {
+		if s.waited++; !s.asked || s.waited < round {
+			continue
+		}
+		w.Logger.Warn("the server does not answer a subscription; reading history instead", "session", s.id)
+		s.asked, s.streaming = false, false
+		s.mapper.Doubt()
+		if err := w.record(ctx, s); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -19,6 +19,9 @@ import (
 const (
 	tokenFile = "server.token"
 	apiPath   = "/api/v1"
+	// maxBody is the most bytes that the server reads of a request. It answers a longer
+	// one as an internal error, which would leave its effect unknown.
+	maxBody = 1 << 20
 )
 
 // Codes of the server's errors.
@@ -135,6 +138,9 @@ func (c *client) post(ctx context.Context, path string, in, out any) error {
 	body, err := json.Marshal(in)
 	if err != nil {
 		return err
+	}
+	if len(body) > maxBody {
+		return refusal(fmt.Sprintf("the request has %d bytes as JSON, and Kimi Code takes %d", len(body), maxBody))
 	}
 	return c.call(ctx, http.MethodPost, path, bytes.NewReader(body), out)
 }

@@ -145,8 +145,9 @@ func turnedAway(err error) bool {
 	if e, ok := errors.AsType[*apiError](err); ok {
 		return e.Code/10000 == 4 || e.Status/100 == 4 || overloaded(err)
 	}
-	_, ok := errors.AsType[dialError](err)
-	return ok
+	_, refused := errors.AsType[refusal](err)
+	_, unreached := errors.AsType[dialError](err)
+	return refused || unreached
 }
 
 func polling() *backoff.Wait {

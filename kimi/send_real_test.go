@@ -3,6 +3,7 @@ package kimi
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -53,6 +54,23 @@ var realSends = map[string]func(*testing.T, *sendRig){
 		text := r.Get(t, "/sessions/"+got.ThreadID+"/messages/"+got.ClientID).Get("content.0.text").Str
 		if text != "[from cron] "+r.line.Text || got.TurnID != got.ClientID {
 			t.Errorf("%+v names the message %q", got, text)
+		}
+	},
+	"too long for a request": func(t *testing.T, r *sendRig) {
+		r.line.Text = strings.Repeat("x", maxBody)
+		notSentAs(receipt.Refused, "Kimi Code takes 1048576").check(t, r.send())
+
+		c, err := connect(t.Context(), &r.opts)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for size, read := range map[int]bool{maxBody: true, maxBody + 1: false} {
+			body := `{"content":[{"type":"text","text":"x"}]}`
+			body += strings.Repeat(" ", size-len(body))
+			err := c.call(t.Context(), http.MethodPost, sessionPath("session_none")+"/prompts", strings.NewReader(body), nil)
+			if hasCode(err, codeUnknownSession) != read {
+				t.Errorf("a request of %d bytes gives %v", size, err)
+			}
 		}
 	},
 	"queued is accepted and not delivered": func(t *testing.T, r *sendRig) {
