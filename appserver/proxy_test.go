@@ -217,7 +217,8 @@ func TestProxyLeavesAnUnreadableRolloutToTheGapBill(t *testing.T) {
 	s, warned := newShelf(t), ""
 	for _, server := range []string{
 		`{"method":"thread/started","params":{"thread":{"id":"t"}}}` + "\n" + turnBegins + saidLine(1, "Hi.") + "\n" + total(100),
-		`{"id":1,"result":{"thread":{"id":"t","preview":"Hi","path":"` + t.TempDir() + `/gone.jsonl"},"model":"m","turnsBackwardsCursor":null}}` + "\n" + total(300),
+		`{"id":1,"method":"thread/resume","params":{"threadId":"t"}}` + "\n" +
+			`{"id":1,"result":{"thread":{"id":"t","preview":"Hi","path":"` + t.TempDir() + `/gone.jsonl"},"model":"m","turnsBackwardsCursor":null}}` + "\n" + total(300),
 	} {
 		if _, err := proxied(t, s, "cat", strings.NewReader(server), &appserver.ProxyOptions{Warn: func(err error) { warned += err.Error() }}); err != nil {
 			t.Fatal(err)
