@@ -2,7 +2,7 @@ package feed
 
 import "time"
 
-// The limits that Options cannot change. docs/feed.md states them.
+// The limits that Options cannot change. docs/limits.md states them.
 const (
 	defaultLimit = 200  // threads or envelopes in a page over HTTP
 	maxLimit     = 1000 // and the most that a request gets
