@@ -12,8 +12,10 @@ import (
 	"math"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"text/tabwriter"
 )
 
@@ -38,7 +40,10 @@ type bench struct {
 }
 
 func main() {
-	if err := run(context.Background(), os.Args[1:]); err != nil {
+	// An interrupt ends the run early, so that its files are still removed.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, os.Args[1:])
+	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
@@ -58,6 +63,9 @@ func run(ctx context.Context, only []string) (err error) {
 	for _, part := range parts {
 		if len(only) > 0 && !slices.Contains(only, part.name) {
 			continue
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
 		}
 		if partErr := part.run(b, ctx); partErr != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", part.name, partErr))

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"runtime"
 
 	"github.com/steno/steno"
@@ -84,7 +85,7 @@ func play(ctx context.Context, rec *steno.Recorder, r recording, from, to int) e
 				err = rec.Received(ctx, line)
 			}
 		}
-		if err != nil {
+		if err = errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
 	}
@@ -114,7 +115,10 @@ func (b *bench) threads(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	closed := recording{fmt.Appendf(bytes.Clone(hello.data), `{"method":"thread/closed","params":{"threadId":%q}}`+"\n", hello.thread), hello.thread}
+	// A thread of one billed turn, without the items that would only make the run long.
+	billed := regexp.MustCompile(`(?m)^\{"method":"(thread/started|turn/started|thread/tokenUsage/updated|turn/completed)".*\n`)
+	closed := recording{bytes.Join(billed.FindAll(hello.data, -1), nil), hello.thread}
+	closed.data = fmt.Appendf(closed.data, `{"method":"thread/closed","params":{"threadId":%q}}`+"\n", hello.thread)
 	open := recording{hello.data[:bytes.LastIndex(hello.data, []byte(`{"method":"item/completed"`))], hello.thread}
 
 	db, err := sqlite.Open(ctx, filepath.Join(b.dir, "threads.db"), nil)
