@@ -41,7 +41,10 @@ func TestBrowserWatchesCodex(t *testing.T) {
 	first, second := stenotest.NewHold(), stenotest.NewHold()
 	s := newSite(t)
 	_, thread := codexOnSite(t, s,
-		stenotest.Reply{stenotest.Run("until [ -e go ]; do echo waiting; sleep 0.05; done; echo late; exit 3")},
+		stenotest.Reply{stenotest.Call("exec_command", map[string]any{
+			"cmd":           "until [ -e go ]; do echo waiting; sleep 0.05; done; echo late; exit 3",
+			"yield_time_ms": 30_000, // or Codex goes on without it while a slow browser catches up
+		})},
 		stenotest.Reply{stenotest.Say("**One** two three four.").Deltas(23).After(11, first), stenotest.Bill{Input: 900, Output: 12}},
 		stenotest.Reply{stenotest.Say("Five six seven.").Deltas(15).After(8, second), stenotest.Bill{Input: 950, Output: 7}},
 	)

@@ -137,6 +137,22 @@ func TestBrowserMarksWhatIsMissing(t *testing.T) {
 	b.shows("[data-turn=killed] strong", "The turn never ended")
 }
 
+func TestBrowserOutlastsAStoreThatFails(t *testing.T) {
+	s := newSite(t)
+	s.sink = s.store // so that the feed has to read all that it sends
+	w := s.begin(t, "thread", "")
+	w.turns(0, 1)
+	b := newTab(t, func(m chromedp.ConsoleMessage) bool { return m.Source == "network" })
+	s.failures.Store(1)
+	b.open(s, "")
+	b.shows(".user_message", "Question 0")
+	w.turns(1, 2)
+	b.shows(".user_message", "Question 0", "Question 1")
+	s.failures.Store(1)
+	w.turns(2, 3)
+	b.shows(".user_message", "Question 0", "Question 1", "Question 2")
+}
+
 func TestBrowserListsThreads(t *testing.T) {
 	s := newSite(t)
 	s.begin(t, "parent", "")

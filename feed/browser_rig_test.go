@@ -3,13 +3,16 @@ package feed_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"iter"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,6 +20,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/steno/steno"
+	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/feed"
 	"github.com/steno/steno/internal/testenv"
 	"github.com/steno/steno/store"
@@ -33,6 +37,21 @@ type site struct {
 
 	outage sync.RWMutex // locked while requests have to wait
 	conns  sync.Map
+
+	failures atomic.Int32 // how many of the next reads of history fail
+}
+
+type flakyStore struct {
+	store.Store
+	failures *atomic.Int32
+}
+
+func (s flakyStore) History(ctx context.Context, id string, from int64) iter.Seq2[envelope.Envelope, error] {
+	if s.failures.Load() == 0 {
+		return s.Store.History(ctx, id, from)
+	}
+	s.failures.Add(-1)
+	return func(yield func(envelope.Envelope, error) bool) { yield(envelope.Envelope{}, errors.New("no quorum")) }
 }
 
 func newSite(t testing.TB) *site {
@@ -41,11 +60,12 @@ func newSite(t testing.TB) *site {
 	if err != nil {
 		t.Fatal(err)
 	}
-	handler, err := feed.New(db, &feed.Options{Token: siteToken})
+	s := &site{store: db}
+	handler, err := feed.New(flakyStore{db, &s.failures}, &feed.Options{Token: siteToken})
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &site{store: db, sink: steno.Tee(db, handler)}
+	s.sink = steno.Tee(db, handler)
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.outage.RLock()
 		mounted := http.StripPrefix("/steno", handler)

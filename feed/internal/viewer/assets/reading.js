@@ -58,6 +58,7 @@ export class Reading {
     } else if (frame.type === "error") {
       this.problem = frame.error.message;
       if (frame.error.code === "deleted") this.#reset();
+      if (frame.error.code === "unavailable") this.#socket.retry();
       // The store holds less than the page does, so it is another store.
       if (frame.error.code === "bad_cursor") this.#reset().follow();
     } else if (this.#acked && (frame.type === "recovery" || frame.type === "live")) {
@@ -95,6 +96,8 @@ export class Reading {
       // A thread that does not exist yet can be waited for.
       if (!this.loaded && error instanceof FeedError && error.status === 404) return (this.loaded = true);
       this.problem = messageOf(error);
+      // The next connection loads it again.
+      if (!this.#closed && (!(error instanceof FeedError) || error.status > 500)) this.#socket.retry();
       return false;
     } finally {
       this.#loading = false;
