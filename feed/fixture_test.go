@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"time"
 
@@ -42,6 +43,9 @@ func check(t tester, err error) {
 
 func same[T any](t tester, want, got T) {
 	t.Helper()
+	if reflect.DeepEqual(want, got) { // far quicker than a diff
+		return
+	}
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		t.Fatalf("(-want +got):\n%s", diff)
 	}
@@ -249,6 +253,28 @@ func (s *lateRelay) Snapshots(ctx context.Context) (iter.Seq2[store.Snapshot, er
 				}
 			case <-ctx.Done():
 				yield(store.Snapshot{}, ctx.Err())
+				return
+			}
+		}
+	}, nil
+}
+
+// A toldWatch is a store whose watch tells only of what a test sends it.
+type toldWatch struct {
+	store.Store
+	changes chan store.Thread
+}
+
+func (s toldWatch) Watch(ctx context.Context) (iter.Seq2[store.Thread, error], error) {
+	return func(yield func(store.Thread, error) bool) {
+		for {
+			select {
+			case t := <-s.changes:
+				if !yield(t, nil) {
+					return
+				}
+			case <-ctx.Done():
+				yield(store.Thread{}, ctx.Err())
 				return
 			}
 		}

@@ -1,11 +1,13 @@
 package feed_test
 
 import (
+	"context"
 	"fmt"
 	"iter"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -19,10 +21,10 @@ import (
 
 // drawSession draws turns of streamed answers and commands, some of which outlive
 // their turns. At least one turn is reverted, and a title comes last.
-func drawSession(t *rapid.T) (script []envelope.Envelope) {
+func drawSession(t *rapid.T, id string) (script []envelope.Envelope) {
 	var seq int64
 	add := func(e envelope.Envelope) {
-		if e.ThreadID = "t"; !e.Ephemeral {
+		if e.ThreadID = id; !e.Ephemeral {
 			e.Seq, e.Key = seq, fmt.Sprint("key", seq)
 			seq++
 		}
@@ -87,12 +89,18 @@ func picture(thread *transcript.Thread) string {
 }
 
 func TestAClientThatDropsAnywhereEndsWithTheFoldOfTheHistory(t *testing.T) {
-	var ephemerals, rejoins int
+	t.Parallel()
+	var relay lateRelay
+	watch := make(chan store.Thread)
+	r := newRig(t, feed.Options{}, func(s store.Store) store.Store { return toldWatch{s, watch} }, relay.wrap)
+	other := r.open()
+	var sessions, ephemerals, rejoins int
 	property.Check(t, func(t *rapid.T) {
-		var relay lateRelay
-		r := newRig(t, feed.Options{}, relay.wrap)
-		other := r.open()
-		script := drawSession(t)
+		sessions++
+		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+		defer cancel()
+		id := fmt.Sprint("thread", sessions)
+		script := drawSession(t, id)
 
 		var (
 			got           transcript.Thread
@@ -106,10 +114,12 @@ func TestAClientThatDropsAnywhereEndsWithTheFoldOfTheHistory(t *testing.T) {
 			teed, relayed = rapid.Bool().Draw(t, "teed"), rapid.Bool().Draw(t, "relayed")
 		)
 		defer func() { leave() }()
+		tell := func() { watch <- store.Thread{ID: id, NextSeq: stored} }
 		readTo := func(end int64) {
+			tell()
 			for int64(len(canonical)) < end {
 				if next == nil {
-					next, leave = iter.Pull2(r.client.Follow(r.ctx, "t", int64(len(canonical))))
+					next, leave = iter.Pull2(r.client.Follow(ctx, id, int64(len(canonical))))
 					rejoins++
 				}
 				e, err, _ := next()
@@ -142,17 +152,21 @@ func TestAClientThatDropsAnywhereEndsWithTheFoldOfTheHistory(t *testing.T) {
 			}
 			here := teed && rapid.IntRange(0, 5).Draw(t, "writer") > 0
 			if here {
-				check(t, r.db.Write(r.ctx, batch))
+				check(t, r.db.Write(ctx, batch))
 			} else {
-				check(t, other.Write(r.ctx, batch))
+				check(t, other.Write(ctx, batch))
 			}
 			// The tee may come before or after the watch, and the relay at any time.
-			steps := []string{"tee", "relay", rapid.SampledFrom([]string{"read", "read", "read", "leave", "cut", "wait"}).Draw(t, "client")}
+			steps := []string{"tee", "watch", "relay", rapid.SampledFrom([]string{"read", "read", "read", "leave", "cut", "wait"}).Draw(t, "client")}
 			for _, step := range rapid.Permutation(steps).Draw(t, "order") {
 				switch step {
 				case "tee":
 					if here {
-						check(t, r.handler.Write(r.ctx, batch))
+						check(t, r.handler.Write(ctx, batch))
+					}
+				case "watch":
+					if rapid.Bool().Draw(t, "heard") { // or merged with the next change
+						tell()
 					}
 				case "relay":
 					for range rapid.IntRange(0, len(late)).Draw(t, "arrive") {
@@ -171,8 +185,8 @@ func TestAClientThatDropsAnywhereEndsWithTheFoldOfTheHistory(t *testing.T) {
 		}
 		readTo(stored)
 
-		history := collect(t, r.client.History(r.ctx, "t", 0))
-		same(t, collect(t, r.db.History(r.ctx, "t", 0)), history)
+		history := collect(t, r.client.History(ctx, id, 0))
+		same(t, collect(t, r.db.History(ctx, id, 0)), history)
 		same(t, history, canonical)
 		var want transcript.Thread
 		for _, e := range history {

@@ -230,18 +230,8 @@ func TestNothingIsMissedWhileTheWatchIsDown(t *testing.T) {
 	}
 }
 
-// A deafWatch is a store whose watch is too slow to tell of any change.
-type deafWatch struct{ store.Store }
-
-func (deafWatch) Watch(ctx context.Context) (iter.Seq2[store.Thread, error], error) {
-	return func(yield func(store.Thread, error) bool) {
-		<-ctx.Done()
-		yield(store.Thread{}, ctx.Err())
-	}, nil
-}
-
 func TestCloseSendsWhatIsQueuedAndWhatOnlyTheStoreHas(t *testing.T) {
-	r := newRig(t, feed.Options{}, func(s store.Store) store.Store { return deafWatch{s} })
+	r := newRig(t, feed.Options{}, func(s store.Store) store.Store { return toldWatch{Store: s} })
 	p := r.dial()
 	p.follow("t", 0)
 	p.say(`{"type":"subscribe","list":true}`)
