@@ -37,6 +37,7 @@ type item struct {
 	streams  *streams
 	holed    bool // some of its deltas may have been missed
 	paused   bool // and none has come since
+	weight   int  // its share of Mapper.held
 
 	finished bool
 	partial  bool   // it was finished by steno, not by Codex
@@ -102,6 +103,7 @@ func (m *Mapper) itemStarted(p *itemStarted) {
 	}
 	if !it.called && it.rule.role != speech {
 		it.snapshot = lenient.Raw(strings.Clone(string(p.Item)))
+		m.weigh(it)
 	}
 }
 
@@ -152,6 +154,7 @@ func (m *Mapper) newItem(th *thread, t *turn, id, kind string) *item {
 	}
 	t.items[it.id] = it
 	th.items = append(th.items, it)
+	m.weigh(it)
 	return it
 }
 
@@ -164,6 +167,7 @@ func (m *Mapper) finish(it *item, raw lenient.Raw) {
 		m.shapes.forget(&it.streams.summary)
 	}
 	it.snapshot, it.streams = "", nil
+	m.weigh(it)
 }
 
 // closeItem finishes an item that Codex has not, with what is known of it.

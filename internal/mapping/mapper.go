@@ -44,6 +44,7 @@ type Mapper struct {
 	closed  list.List // likewise
 	calls   pending[call]
 	asks    pending[*ask]
+	held    int // the weight of the open items
 
 	now    time.Time // of the message in hand; zero if it has none
 	latest time.Time // the last time that any message had
@@ -69,6 +70,7 @@ func New(opts Options) *Mapper {
 // Take returns the envelopes made since the last call. The slice is valid until
 // the Mapper's next use; its envelopes share no memory with any input.
 func (m *Mapper) Take() []envelope.Envelope {
+	m.shed()
 	out := m.out
 	m.out = m.out[:0]
 	return out

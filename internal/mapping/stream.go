@@ -129,6 +129,7 @@ func (m *Mapper) extend(it *item, l lane, part int64, quoted string) {
 	}
 	m.text = jsontext.AppendUnquote(m.text[:0], quoted)
 	it.streams.of(l).add(part, jsontext.String(m.text))
+	m.weigh(it)
 	if cap(m.text) > 1<<16 {
 		m.text = nil
 	}
