@@ -52,7 +52,17 @@ func FuzzRead(f *testing.F) {
 		if err := rec.Close(t.Context()); err != nil {
 			t.Fatal(err)
 		}
-		if faults := corpus.Faults(sink.all); whole && len(faults) > 0 {
+		// What follows a lost turn's end may supersede it, but nothing else comes twice.
+		final, lost, late := map[[2]string]bool{}, map[[2]string]bool{}, false
+		for _, e := range sink.all {
+			key, turn := [2]string{e.ThreadID, e.Key}, [2]string{e.ThreadID, e.TurnID}
+			if final[key] {
+				t.Errorf("%+v comes twice", e)
+			}
+			late = late || lost[turn]
+			final[key], lost[turn] = !e.Provisional(), lost[turn] || e.EndReason == envelope.Lost
+		}
+		if faults := corpus.Faults(sink.all); whole && !late && len(faults) > 0 {
 			t.Error(strings.Join(faults, "\n"))
 		}
 	})

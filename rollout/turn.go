@@ -18,6 +18,7 @@ type turns struct {
 	madeUp  bool   // the file gives it no id
 	// standing has the turns that have not been taken back, oldest first.
 	standing []turnStart
+	places   map[string]int // where in standing each turn is, or was
 	started  int
 
 	review     bool
@@ -51,7 +52,18 @@ func (th *thread) begin(id string, r *row) {
 	th.started++
 	th.turn, th.madeUp = cmp.Or(id, "turn-"+strconv.Itoa(th.started)), id == ""
 	th.opening, th.failure, th.review, th.innerTurn, th.speech = new(th.now), "", false, "", speech{}
+	if th.places == nil {
+		th.places = map[string]int{}
+	}
+	if !th.stands(th.turn) {
+		th.places[th.turn] = len(th.standing)
+	}
 	th.standing = append(th.standing, turnStart{th.turn, *cmp.Or(r.Ordinal, new(int64(0)))})
+}
+
+func (th *thread) stands(id string) bool {
+	i := th.places[id]
+	return i < len(th.standing) && th.standing[i].id == id
 }
 
 // open passes on the start of the running turn, if that is still to do.
@@ -67,7 +79,7 @@ func (th *thread) turnOf(r *row) string {
 	id := r.Payload.TurnID
 	switch {
 	case th.turn != "" && (id == "" || id == th.turn || id == th.innerTurn):
-	case id != "" && slices.ContainsFunc(th.standing, func(t turnStart) bool { return t.id == id }):
+	case id != "" && th.stands(id):
 		return id
 	default:
 		th.begin(id, r)
