@@ -107,7 +107,10 @@ func linePrefix(name string) string {
 }
 
 // maxPreamble is how many lines of another kind may precede the first row.
-const maxPreamble = 20
+const maxPreamble = 100
+
+// maxWindow is the most memory that zstd data may ask for, as with zstd's own program.
+const maxWindow = 128 << 20
 
 // scan gives take each row that matters, of which the first is a session_meta,
 // and bad each line that cannot be read.
@@ -115,7 +118,7 @@ func scan(in io.Reader, take func(*row) error, bad func(line int, cause error)) 
 	buffered := bufio.NewReader(in)
 	in = buffered
 	if magic, _ := buffered.Peek(4); string(magic) == "\x28\xb5\x2f\xfd" { // a failed read fails again below
-		unpacked, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1))
+		unpacked, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 		if err != nil {
 			return err
 		}
@@ -163,9 +166,9 @@ func scan(in io.Reader, take func(*row) error, bad func(line int, cause error)) 
 
 // first reads up to the session_meta, or says what the file is instead.
 func first(objects *capture.Objects, r *row, bad func(int, error)) error {
-	looksLike := "it is empty"
+	looksLike := "it is empty (" + capture.HowToRollout + ")"
 	var skipped []int
-	for len(skipped) < maxPreamble {
+	for n := range maxPreamble + 1 {
 		o, err := objects.Next()
 		if errors.Is(err, io.EOF) {
 			break
@@ -181,10 +184,12 @@ func first(objects *capture.Objects, r *row, bad func(int, error)) error {
 			return nil
 		case err == nil:
 			return errors.New("the rollout does not begin with a session_meta that names its thread")
-		case skipped == nil:
+		case n == 0:
 			looksLike = o.LooksLike()
 		}
-		skipped = append(skipped, o.Line)
+		if !o.Prose() { // a banner hides no row
+			skipped = append(skipped, o.Line)
+		}
 	}
 	return fmt.Errorf("%w: %s", ErrNotRollout, looksLike)
 }

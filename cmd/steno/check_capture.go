@@ -64,6 +64,7 @@ func (f *checkFlags) readCapture(cmd *cobra.Command, path string) (stats steno.S
 		return stats, fmt.Errorf("%s: is a folder (name one capture file, or a schema's folder with --schema)", path)
 	}
 	c := capture.Capture{MaxLine: int(f.maxLine), OnBadLine: func(err *capture.LineError) { warnf(cmd.ErrOrStderr(), "%v", err) }}
+	c.IgnoreBanner = true // it says nothing of Codex
 	var release func()
 	if c.Stream, release, err = openInput(cmd, path); err != nil {
 		return stats, err

@@ -28,7 +28,7 @@ const (
 	emptyFile    = "it is empty (" + howToCapture + ")"
 	clientOutput = "it looks like what a client sent (give it as --client, and the server's output as FILE)"
 	serverOutput = "it looks like the server's output (give it as FILE, and what the client sent as --client)"
-	rolloutFile  = "it looks like a Codex rollout, the session file that Codex keeps itself (" + howToCapture + ")"
+	rolloutFile  = "it looks like a Codex rollout, the session file that Codex keeps itself (use `steno import`)"
 	execOutput   = "it looks like the output of `codex exec --json`, another protocol (record the turn with `steno run`)"
 	stenoOutput  = "it looks like steno's own output, which is a transcript already (give the capture that it was made from)"
 	archiveFile  = "it looks like a zip, zstd, xz or bzip2 file (unpack it first; only gzip is read as it is)"

@@ -14,7 +14,10 @@ import (
 
 // Objects reads a file of JSON objects that need not be messages, in any of the
 // forms that a [Reader] takes.
-type Objects struct{ frames framer }
+type Objects struct {
+	frames framer
+	dry    *drought
+}
 
 // An Object is one object of such a file, or what stood in the place of one.
 type Object struct {
@@ -34,8 +37,8 @@ func NewObjects(r io.Reader, opening string) (*Objects, error) {
 	if err != nil {
 		return nil, err
 	}
-	prefix := []byte(opening)
-	return &Objects{framer{lines: lines.NewReader(text, 0), max: lines.DefaultMax, plain: func(line []byte) []byte {
+	prefix, dry := []byte(opening), newDrought(text, lines.DefaultMax)
+	return &Objects{dry: dry, frames: framer{lines: lines.NewReader(dry, 0), max: lines.DefaultMax, plain: func(line []byte) []byte {
 		if bytes.HasPrefix(line, prefix) && bytes.HasSuffix(line, []byte("}}")) {
 			return line
 		}
@@ -49,7 +52,9 @@ func (o *Objects) Next() (Object, error) {
 	if err != nil && errors.As(err, new(*lines.TooLongError)) {
 		return Object{Line: f.line, tooLong: err}, nil
 	}
-	return Object{Text: jsontext.String(f.text), Line: f.line}, err
+	object := Object{Text: jsontext.String(f.text), Line: f.line}
+	o.dry.saw(f.plain || err == nil && object.Validate() == nil)
+	return object, err
 }
 
 // Validate says why o is no valid JSON object, if it is not.
@@ -73,6 +78,12 @@ func (o Object) CutShort() bool {
 	return strings.HasPrefix(o.Text, "{") && state != closed
 }
 
+// HowToRollout is the advice for a file that should have been a rollout.
+const HowToRollout = "give the session file; a rollout is what Codex keeps under ~/.codex/sessions"
+
+// Prose reports whether o has nothing of a JSON object, as the lines of a banner have not.
+func (o Object) Prose() bool { return o.Text != "" && !strings.ContainsAny(o.Text, "{}") }
+
 // LooksLike says what a file that begins with o seems to be.
 func (o Object) LooksLike() string {
 	m := Message{Line: o.Line, Err: o.Validate()}
@@ -85,6 +96,9 @@ func (o Object) LooksLike() string {
 		}
 		m.Err = errNotMessage
 	}
-	what, _, _ := strings.Cut(guess(m), " (") // the advice is about captures
-	return what
+	what, advice, _ := strings.Cut(guess(m), " (")
+	if guess(m) == execOutput {
+		return what + " (" + advice
+	}
+	return what + " (" + HowToRollout + ")" // the other advice is about captures
 }

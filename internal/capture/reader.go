@@ -57,6 +57,7 @@ var (
 // A Reader reads the messages of one file.
 type Reader struct {
 	frames  framer
+	dry     *drought
 	sides   sides
 	compact []byte
 }
@@ -71,8 +72,10 @@ func NewReader(r io.Reader, maxLine int) (*Reader, error) {
 	if maxLine <= 0 {
 		maxLine = lines.DefaultMax
 	}
+	dry := newDrought(text, maxLine)
 	return &Reader{
-		frames: framer{lines: lines.NewReader(text, maxLine), max: maxLine, plain: plainNotification},
+		dry:    dry,
+		frames: framer{lines: lines.NewReader(dry, maxLine), max: maxLine, plain: plainNotification},
 		sides:  sides{called: map[string]int{}, asked: map[string]int{}},
 	}, nil
 }
@@ -84,9 +87,12 @@ func (r *Reader) Next() (Message, error) {
 	switch {
 	case f.plain:
 		r.sides.server = true
+		r.dry.saw(true)
 		return Message{Kind: Notification, Text: f.text, Line: f.line}, nil
 	case err == nil:
-		return r.parse(f), nil
+		m := r.parse(f)
+		r.dry.saw(m.Err == nil)
+		return m, nil
 	case errors.As(err, new(*lines.TooLongError)):
 		return Message{Line: f.line, Err: err}, nil
 	default:

@@ -32,6 +32,8 @@ type Capture struct {
 	// OnBadLine, if set, is told of the first [MaxListed] lines that are skipped,
 	// unless the file turns out to be no capture at all.
 	OnBadLine func(*LineError)
+	// IgnoreBanner says that prose above the first message is no bad line.
+	IgnoreBanner bool
 	// OnMismatch, if set, is told of the first sign that Client is incomplete or
 	// belongs to another stream.
 	OnMismatch func(*LineError)
@@ -109,6 +111,8 @@ func (p *player) play(ctx context.Context) error {
 // end returns what it means that reading the stream gave err.
 func (p *player) end(err error) error {
 	switch {
+	case errors.Is(err, errDrought) && !p.proven && p.evidence.looksLike != "":
+		return p.end(io.EOF) // what the file is says more
 	case !errors.Is(err, io.EOF):
 		return p.Stream.failed(err)
 	case !p.proven:
@@ -184,7 +188,9 @@ func (p *player) receive(ctx context.Context, m Message) (err error) {
 		if !p.proven {
 			p.evidence.add(m)
 		}
-		p.skip(p.Stream, m)
+		if p.proven || !p.IgnoreBanner || !(Object{Text: string(m.Text)}).Prose() {
+			p.skip(p.Stream, m)
+		}
 	case !p.proven:
 		p.proven = true
 		p.report()
