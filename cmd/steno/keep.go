@@ -20,6 +20,9 @@ const storeStall = 30 * time.Second
 // An error from printing does not cut the stored transcript short. It is told to
 // onPrintError, ends the printing, and is returned by finish.
 func (o *output) keep(s store.Store, onPrintError func()) {
+	if o.text != nil {
+		o.text.Follow(s.History)
+	}
 	var failed error
 	printer, finish := o.sink, o.finish
 	o.sink = steno.Tee(stall.Guard(s, storeStall), steno.SinkFunc(func(ctx context.Context, batch []envelope.Envelope) error {

@@ -62,6 +62,7 @@ func complete(cmd *cobra.Command, flag string, values cobra.CompletionFunc) {
 // An output prints a transcript.
 type output struct {
 	sink steno.Sink
+	text *render.Text // what prints, if the format is text
 	// options open the gate and the lanes that sink needs. A command adds its own.
 	options steno.Options
 	// finish prints what follows the last envelope. Call it once the recorder has closed.
@@ -80,7 +81,7 @@ func (o *outputFlags) open(stdout io.Writer, live bool) output {
 	}
 	live = live || o.ephemeral
 	text := render.NewText(stdout, render.Options{Color: wantsColor(stdout), Live: live})
-	return output{sink: text, options: steno.Options{Emit: true, NoEphemeral: !live}, finish: text.Close}
+	return output{sink: text, text: text, options: steno.Options{Emit: true, NoEphemeral: !live}, finish: text.Close}
 }
 
 // stream turns the ephemeral lane on if viewers can see it, through the store or the

@@ -193,3 +193,14 @@ func TestAClosedPipeDoesNotCutTheStoredTranscript(t *testing.T) {
 	}
 	wantStored(t, where, succeed(t, replayArgs(r)...))
 }
+
+func TestTextOfAStoredThreadShowsWhatIsNewWithoutAlarm(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "steno.db")
+	succeed(t, replayArgs(corpus.Get(t, "0.177.3/resume-first"), "--store", path)...)
+	text := succeed(t, replayArgs(corpus.Get(t, "0.177.3/resume"), "--store", path, "--format", "text")...)
+	earlier := corpus.Get(t, "0.177.3/resume-first").Truth(t).Threads[0].User[0]
+	later := corpus.Get(t, "0.177.3/resume").Truth(t).Threads[0].User[0]
+	if strings.Contains(text, "Incomplete") || strings.Contains(text, earlier) || !strings.Contains(text, later) {
+		t.Errorf("printed:\n%s", text)
+	}
+}

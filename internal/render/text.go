@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"sync"
 
 	"github.com/steno/steno/envelope"
@@ -32,6 +33,7 @@ type Text struct {
 	page
 	live   bool
 	closed bool
+	stored func(context.Context, string, int64) iter.Seq2[envelope.Envelope, error]
 
 	threads []*thread
 	byID    map[string]*thread
@@ -46,6 +48,7 @@ type Text struct {
 type thread struct {
 	*transcript.Thread
 	number int
+	next   int64 // the seq after the last one written
 	turns  map[*transcript.Turn]int
 }
 
@@ -59,9 +62,15 @@ func NewText(w io.Writer, opts Options) *Text {
 	}
 }
 
+// Follow says that t is given only what is new to a store. The rest of a thread is
+// then folded in from its history, without being printed. Call it before Write.
+func (t *Text) Follow(history func(ctx context.Context, threadID string, from int64) iter.Seq2[envelope.Envelope, error]) {
+	t.stored = history
+}
+
 // Write prints batch, and holds nothing back in a buffer. After an error of the
 // writer, every call returns that error.
-func (t *Text) Write(_ context.Context, batch []envelope.Envelope) error {
+func (t *Text) Write(ctx context.Context, batch []envelope.Envelope) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.closed {
@@ -69,6 +78,7 @@ func (t *Text) Write(_ context.Context, batch []envelope.Envelope) error {
 	}
 	for i := range batch {
 		if e := &batch[i]; t.live || !e.Ephemeral {
+			t.foldStored(ctx, e)
 			t.add(e)
 			t.catchUp()
 		}
@@ -87,6 +97,30 @@ func (t *Text) Close() error {
 	}
 	t.closed = true
 	return t.out.Flush()
+}
+
+// foldStored folds in what lies between e and the envelope before it. What cannot
+// be read is then reported as missing.
+func (t *Text) foldStored(ctx context.Context, e *envelope.Envelope) {
+	if t.stored == nil || e.Ephemeral {
+		return
+	}
+	th := t.thread(e.ThreadID)
+	if e.Seq > th.next {
+		for earlier, err := range t.stored(ctx, e.ThreadID, th.next) {
+			if err != nil || earlier.Seq >= e.Seq {
+				break
+			}
+			c := th.Add(earlier)
+			if earlier.Kind == envelope.TurnStarted && !c.Skipped {
+				th.turns[c.Turn] = len(th.turns) + 1
+			}
+			for _, item := range c.Vanished {
+				t.withdraw(th, item, c.Superseded)
+			}
+		}
+	}
+	th.next = e.Seq + 1
 }
 
 func (t *Text) add(e *envelope.Envelope) {
