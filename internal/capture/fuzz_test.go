@@ -36,7 +36,7 @@ func FuzzReader(f *testing.F) {
 				sound = append(sound, string(jsontext.AppendCompact(nil, string(m.Text))))
 			}
 		}
-		if !strings.ContainsAny(file[:min(2, len(file))], "\x00\x1f\xfe\xff") { // the text is UTF-8
+		if head := file[:min(2, len(file))]; utf8.ValidString(head) && !strings.ContainsAny(head, "\x00\x1f") { // neither UTF-16 nor gzip
 			if all := fuzzRead(t, file+"\n"+last+"\n", 512); len(all) == 0 || string(all[len(all)-1].Text) != last {
 				t.Fatalf("a whole line after the input is lost: %+v", all)
 			}
