@@ -112,17 +112,6 @@ func (w *writer) run() (err error) {
 			dropped = now
 			w.onDropped()
 		}
-		w.gather(len(batch))
-	}
-}
-
-// gather lets the next batch of a long recording collect, after a small one.
-// Waking the writer for each envelope costs the reader more than mapping it does.
-// The wait would hold up an ephemeral, which passes alone, or a small buffer.
-func (w *writer) gather(last int) {
-	o := w.opts
-	if o.Offline && o.NoEphemeral && o.BufferCount == 0 && last < maxBatch && w.canonical.Load() > maxBatch {
-		time.Sleep(time.Millisecond)
 	}
 }
 
