@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/steno/steno/internal/demo"
+	"github.com/steno/steno/store"
 )
 
 func newDemoCommand() *cobra.Command {
@@ -30,7 +31,7 @@ is not touched.`,
 	return cmd
 }
 
-func runDemo(cmd *cobra.Command, site *siteFlags) (err error) {
+func runDemo(cmd *cobra.Command, flags *siteFlags) (err error) {
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP) // a closed terminal leaves no store either
 	defer stop()
 	folder, err := os.MkdirTemp("", "steno-demo-")
@@ -39,24 +40,13 @@ func runDemo(cmd *cobra.Command, site *siteFlags) (err error) {
 	}
 	defer func() { err = addError(err, os.RemoveAll(folder)) }()
 	where := storeFlag(filepath.Join(folder, "steno.db"))
-	s, err := where.create(ctx)
-	if err != nil {
-		return err
-	}
-	defer func() { err = addError(err, s.Close()) }()
-	served, err := site.open(s, cmd.ErrOrStderr())
-	if err != nil {
-		return err
-	}
-	defer func() { err = addError(err, served.close()) }()
-	if err := served.printLink(cmd); err != nil {
-		return err
-	}
-	if err := demo.Play(ctx, served.after(s)); ctx.Err() != nil {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	warnf(cmd.ErrOrStderr(), "the recording has ended; still serving it")
-	return served.wait(ctx)
+	return flags.host(ctx, cmd, &where, func(s store.Store, served *site) error {
+		if err := demo.Play(ctx, served.after(s)); ctx.Err() != nil {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		warnf(cmd.ErrOrStderr(), "the recording has ended; still serving it")
+		return served.wait(ctx)
+	})
 }

@@ -1,15 +1,18 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/steno/steno/store"
 )
 
 func newServeCommand() *cobra.Command {
 	var where storeFlag
-	site := siteFlags{address: "127.0.0.1:7836"}
+	flags := siteFlags{address: "127.0.0.1:7836"}
 	cmd := &cobra.Command{
 		Use:   "serve [flags]",
 		Short: "Serve a store's transcripts to a browser, live",
@@ -26,26 +29,32 @@ Reading takes a token: $` + siteTokenVariable + `, or else a random one that is 
   steno serve --store tls://nats.example --allow-host steno.example`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			s, err := where.create(cmd.Context())
-			if err != nil {
-				return err
-			}
-			defer func() { err = addError(err, s.Close()) }()
-			served, err := site.open(s, cmd.ErrOrStderr())
-			if err != nil {
-				return err
-			}
-			defer func() { err = addError(err, served.close()) }()
-			if err := served.printLink(cmd); err != nil {
-				return err
-			}
-			return served.wait(cmd.Context())
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx := cmd.Context()
+			return flags.host(ctx, cmd, &where, func(_ store.Store, served *site) error { return served.wait(ctx) })
 		},
 	}
-	site.bindListen(cmd)
+	flags.bindListen(cmd)
 	where.bind(cmd)
 	return cmd
+}
+
+// host opens the store, serves it and prints the link, and closes both once use returns.
+func (f *siteFlags) host(ctx context.Context, cmd *cobra.Command, where *storeFlag, use func(store.Store, *site) error) (err error) {
+	s, err := where.create(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = addError(err, s.Close()) }()
+	served, err := f.open(s, cmd.ErrOrStderr())
+	if err != nil {
+		return err
+	}
+	defer func() { err = addError(err, served.close()) }()
+	if err := served.printLink(cmd); err != nil {
+		return err
+	}
+	return use(s, served)
 }
 
 // printLink is for a command with no other data for stdout.
