@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"io"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/steno/steno/internal/jsontext"
 )
 
@@ -23,7 +21,7 @@ func (w *captureWriter) take(_ context.Context, line passedLine) error {
 		msg = lostMessage(line.tooLong.Error())
 	case text == "":
 		return nil
-	case text[0] == '{' && !jsontext.TooDeep(text) && gjson.Valid(text):
+	case text[0] == '{' && jsontext.Check(text, jsontext.MaxDepth) == nil:
 	case line.dir == recv && (text[0] == '{' || text[len(text)-1] == '}' || bytes.Contains(msg, []byte(`{"`))):
 		msg = lostMessage(text)
 	default:

@@ -28,6 +28,8 @@ var (
 
 // Options configures a [Buffer]. A zero field means its default.
 type Options struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// Count bounds the envelopes held, those being consumed included. The default
 	// is 1,024.
 	Count int

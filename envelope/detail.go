@@ -1,8 +1,12 @@
 package envelope
 
 import (
+	"bytes"
 	"encoding/json"
+	"strconv"
 
+	"github.com/steno/steno/internal/jsontext"
+	"github.com/steno/steno/internal/lenient"
 	"github.com/steno/steno/usage"
 )
 
@@ -55,8 +59,8 @@ type Step struct {
 
 // Detail decodes e.Details. A member of an unexpected type is left empty.
 func (e *Envelope) Detail() (d Detail) {
-	if len(e.Details) > 0 {
-		_ = json.Unmarshal(e.Details, &d) // fills in every member that it can
+	if isObject(e.Details) {
+		lenient.Decode(lenient.Raw(jsontext.String(bytes.TrimSpace(e.Details))), &d)
 	}
 	return d
 }
@@ -64,12 +68,56 @@ func (e *Envelope) Detail() (d Detail) {
 // SetDetail replaces all of e.Details with d, members that Detail lacks included.
 // It panics if an attachment is not JSON.
 func (e *Envelope) SetDetail(d Detail) {
-	details, err := json.Marshal(d)
+	b := make([]byte, 0, 256)
+	b = appendIfTrue(b, `,"resumed":true`, d.Resumed)
+	b = appendIfTrue(b, `,"running":true`, d.Running)
+	b = appendIfTrue(b, `,"fork":true`, d.Fork)
+	b = appendList(b, `,"attachments":`, d.Attachments)
+	b = appendIfSet(b, `,"phase":`, d.Phase)
+	b = appendIfSet(b, `,"summary":`, d.Summary)
+	b = appendList(b, `,"steps":`, d.Steps)
+	b = appendIfSet(b, `,"status":`, d.Status)
+	b = appendNumber(b, `,"exit_code":`, d.ExitCode)
+	b = appendNumber(b, `,"duration_ms":`, d.DurationMs)
+	b = appendList(b, `,"child_thread_ids":`, d.ChildThreadIDs)
+	b = appendTokens(b, `,"total":`, d.Total)
+	b = appendIfSet(b, `,"response_id":`, d.ResponseID)
+	b = appendIfSet(b, `,"reason":`, d.Reason)
+	b = appendIfSet(b, `,"decision":`, d.Decision)
+	b = appendIfTrue(b, `,"will_retry":true`, d.WillRetry)
+	b = appendTokens(b, `,"unbilled":`, d.Unbilled)
+	if e.Details = nil; len(b) > 0 {
+		b[0] = '{'
+		e.Details = bytes.Clone(append(b, '}'))
+	}
+}
+
+func appendList[T any](b []byte, name string, list []T) []byte {
+	if len(list) == 0 {
+		return b
+	}
+	text, err := json.Marshal(list)
 	if err != nil {
 		panic("envelope: SetDetail: " + err.Error())
 	}
-	if len(details) == len("{}") {
-		details = nil
+	return append(append(b, name...), text...)
+}
+
+func appendNumber(b []byte, name string, n *int64) []byte {
+	if n == nil {
+		return b
 	}
-	e.Details = details
+	return strconv.AppendInt(append(b, name...), *n, 10)
+}
+
+func appendTokens(b []byte, name string, t *usage.Tokens) []byte {
+	if t == nil {
+		return b
+	}
+	b = appendNumber(append(b, name...), `{"input":`, &t.Input)
+	b = appendNumber(b, `,"cached":`, &t.Cached)
+	b = appendNumber(b, `,"cache_write":`, &t.CacheWrite)
+	b = appendNumber(b, `,"output":`, &t.Output)
+	b = appendNumber(b, `,"reasoning":`, &t.Reasoning)
+	return append(appendNumber(b, `,"total":`, &t.Total), '}')
 }

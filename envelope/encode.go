@@ -1,7 +1,6 @@
 package envelope
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -90,9 +89,10 @@ func (e *Envelope) checkObjects() error {
 }
 
 func isObject(data []byte) bool {
+	const depth = 10_000 // as in encoding/json
 	for _, c := range data {
 		if c > ' ' {
-			return c == '{' && json.Valid(data)
+			return c == '{' && jsontext.Check(jsontext.String(data), depth) == nil
 		}
 	}
 	return false

@@ -25,6 +25,8 @@ var ErrBadLine = mapping.ErrBadLine
 
 // Options configures a [Mapper].
 type Options struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// NoEphemeral turns the ephemeral lane off. With it on, every delta gives an
 	// envelope with its item's whole content so far. Making one copies nothing, but
 	// writing them all out is quadratic: pass on only the latest, now and then.

@@ -11,7 +11,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/corpus"
 	"github.com/steno/steno/mapper"
 )
 
@@ -244,29 +243,4 @@ func TestPairsMapAsLinesDo(t *testing.T) {
 	if gap, err := m.Notified("item/completed", []byte(`{"a"`)); !errors.Is(err, mapper.ErrBadLine) || len(gap) != 1 {
 		t.Errorf("broken params gave %v, %v", gap, err)
 	}
-}
-
-// Whatever comes in, what goes out can be encoded, and its turns and calls pair.
-func FuzzMapper(f *testing.F) {
-	for _, name := range []string{"cases/server-request-ids", "cases/usage-subagent-baselines", "cases/interrupt-open-items", "0.147.0/patch-streaming"} {
-		f.Add(string(corpus.Get(f, name).Stream(f)))
-	}
-	f.Fuzz(func(t *testing.T, stream string) {
-		m := mapper.New(nil)
-		open := map[string]int{}
-		for _, e := range append(play(m, strings.Split(stream, "\n")), m.End()...) {
-			if _, err := e.MarshalJSON(); err != nil || e.ThreadID == "" || e.Ephemeral != (e.Key == "") {
-				t.Fatalf("%+v: %v", e, err)
-			}
-			if !e.Ephemeral && !e.Recovered {
-				step := map[envelope.Kind]int{envelope.TurnStarted: 1, envelope.ToolCall: 1, envelope.TurnEnded: -1, envelope.ToolResult: -1}
-				open[fmt.Sprintf("%q %q %q", e.ThreadID, e.TurnID, e.ToolCallID)] += step[e.Kind]
-			}
-		}
-		for what, n := range open {
-			if n != 0 {
-				t.Errorf("%s is opened %d times more than it is closed", what, n)
-			}
-		}
-	})
 }

@@ -25,7 +25,8 @@ func FuzzReader(f *testing.F) {
 		const last = `{"method":"the/end","params":{}}`
 		sound, lastLine := []string{}, 0
 		for _, m := range fuzzRead(t, file, 512) {
-			if m.Line < lastLine || len(m.Text) > 512 || (m.Kind == Invalid) != (m.Err != nil) {
+			read := len(m.Text) - 2*bytes.Count(m.Text, []byte("\uFFFD")) // which stands for one bad byte
+			if m.Line < lastLine || read > 512 || (m.Kind == Invalid) != (m.Err != nil) {
 				t.Fatalf("after line %d came %+v", lastLine, m)
 			}
 			lastLine = m.Line

@@ -6,8 +6,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/steno/steno/internal/jsontext"
 	"github.com/steno/steno/internal/lines"
 )
@@ -64,12 +62,8 @@ func (o Object) Validate() error {
 		return o.tooLong
 	case o.Text[0] != '{':
 		return errNotObject
-	case jsontext.TooDeep(o.Text):
-		return errTooDeep
-	case !gjson.Valid(o.Text):
-		return errBroken
 	}
-	return nil
+	return jsontext.Check(o.Text, jsontext.MaxDepth)
 }
 
 // CutShort reports whether o opens an object and does not close it.

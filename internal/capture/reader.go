@@ -9,7 +9,6 @@ package capture
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 
@@ -49,8 +48,6 @@ type Message struct {
 
 var (
 	errNotObject  = errors.New("not a JSON object")
-	errBroken     = errors.New("broken JSON")
-	errTooDeep    = fmt.Errorf("nested deeper than %d levels", jsontext.MaxDepth)
 	errNotMessage = errors.New("a JSON object, but no app-server message")
 )
 

@@ -55,7 +55,8 @@ func (e *LineError) Unwrap() error { return e.Err }
 //
 // A stream with no message of a server is a [*FormatError]. If reading fails or
 // ctx ends, Replay still finishes the transcript of what it has read, however
-// slow the sink is, and then returns that error.
+// slow the sink is, and then returns that error. If the sink fails, Replay does not
+// wait for a read of the stream that is under way.
 func Replay(ctx context.Context, c Capture, sink steno.Sink, options steno.Options) (steno.Stats, error) {
 	p := &player{Capture: c, threads: threadSet{}}
 	options.Emit, options.Offline = true, true
@@ -86,33 +87,44 @@ type player struct {
 
 func (p *player) play(ctx context.Context) error {
 	if p.Client.Reader != nil {
+		skip := func(m Message) {
+			if opening := p.client == nil; !opening || !p.banner(&m) {
+				p.skip(p.Client, m)
+			}
+		}
 		var err error
-		if p.client, err = openClient(p.Client, p.MaxLine, func(m Message) { p.skip(p.Client, m) }); err != nil {
+		if p.client, err = openClient(p.Client, p.MaxLine, skip); err != nil {
 			return p.Client.failed(err)
 		}
 	}
-	in, err := NewReader(p.Stream, p.MaxLine)
-	if err != nil {
-		return p.Stream.failed(err)
-	}
 	steady := context.WithoutCancel(ctx) // a message is recorded whole or not at all
-	for ctx.Err() == nil {
-		m, err := in.Next()
-		if err != nil {
-			return p.end(err)
-		}
-		if err := p.deliver(steady, m); err != nil {
-			return err
+	in, stop := readAhead(ctx, p.Stream, p.MaxLine)
+	defer stop()
+	for {
+		select {
+		case <-p.rec.Failed():
+			return p.rec.Err()
+		case b := <-in.full:
+			for i := range b.messages {
+				if err := p.deliver(steady, &b.messages[i]); err != nil {
+					return err
+				}
+			}
+			if b.err != nil {
+				return p.end(ctx, b.err)
+			}
+			in.free <- b
 		}
 	}
-	return ctx.Err()
 }
 
 // end returns what it means that reading the stream gave err.
-func (p *player) end(err error) error {
+func (p *player) end(ctx context.Context, err error) error {
 	switch {
+	case errors.Is(err, ctx.Err()):
+		return err // which is not the file's doing
 	case errors.Is(err, errDrought) && !p.proven && p.evidence.looksLike != "":
-		return p.end(io.EOF) // what the file is says more
+		return p.end(ctx, io.EOF) // what the file is says more
 	case !errors.Is(err, io.EOF):
 		return p.Stream.failed(err)
 	case !p.proven:
@@ -131,11 +143,11 @@ func (f File) failed(err error) error {
 	return fmt.Errorf("%s: %w", f.Name, err)
 }
 
-func (p *player) deliver(ctx context.Context, m Message) error {
+func (p *player) deliver(ctx context.Context, m *Message) error {
 	switch {
 	case m.Sent && m.Kind != Invalid:
 		p.client = nil // the stream has the client's side itself, and in its true order
-		p.evidence.add(m)
+		p.evidence.add(*m)
 		return p.rec.Sent(ctx, m.Text)
 	case m.Kind == Response:
 		if m.connect && p.proven { // captures were concatenated
@@ -155,11 +167,11 @@ func (p *player) deliver(ctx context.Context, m Message) error {
 	return p.receive(ctx, m)
 }
 
-func (p *player) sendCounterpart(ctx context.Context, m Message) error {
+func (p *player) sendCounterpart(ctx context.Context, m *Message) error {
 	if p.client == nil {
 		return nil
 	}
-	text, err := p.client.counterpart(m)
+	text, err := p.client.counterpart(*m)
 	if err != nil {
 		return p.Client.failed(err)
 	}
@@ -176,7 +188,7 @@ func (p *player) sendCounterpart(ctx context.Context, m Message) error {
 }
 
 // receive shows the recorder even a bad line, since that may leave a gap.
-func (p *player) receive(ctx context.Context, m Message) (err error) {
+func (p *player) receive(ctx context.Context, m *Message) (err error) {
 	p.rejected = nil
 	if m.Text == nil {
 		err = p.rec.Missed(ctx, m.Err)
@@ -186,16 +198,21 @@ func (p *player) receive(ctx context.Context, m Message) (err error) {
 	switch m.Err = cmp.Or(m.Err, p.rejected); {
 	case m.Err != nil:
 		if !p.proven {
-			p.evidence.add(m)
+			p.evidence.add(*m)
 		}
-		if p.proven || !p.IgnoreBanner || !(Object{Text: string(m.Text)}).Prose() {
-			p.skip(p.Stream, m)
+		if p.proven || !p.banner(m) {
+			p.skip(p.Stream, *m)
 		}
 	case !p.proven:
 		p.proven = true
 		p.report()
 	}
 	return err
+}
+
+// banner reports whether a bad line above a file's first message is to be ignored.
+func (p *player) banner(m *Message) bool {
+	return p.IgnoreBanner && Object{Text: string(m.Text)}.Prose()
 }
 
 func (p *player) skip(f File, m Message) {

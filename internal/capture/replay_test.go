@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
@@ -304,5 +305,130 @@ func BenchmarkReplay(b *testing.B) {
 	for b.Loop() {
 		c := capture.Capture{Stream: capture.File{Reader: bytes.NewReader(stream)}}
 		must(capture.Replay(b.Context(), c, steno.JSONLines(io.Discard), steno.Options{NoEphemeral: true}))
+	}
+}
+
+func TestAFailedSinkEndsTheReadingOfAnEndlessStream(t *testing.T) {
+	r, w := io.Pipe()
+	go func() {
+		for err := error(nil); err == nil; {
+			_, err = io.WriteString(w, `{"method":"warning","params":{"threadId":"t","message":"again"}}`+"\n")
+		}
+	}()
+	full := errors.New("the disk is full")
+	sink := steno.SinkFunc(func(context.Context, []envelope.Envelope) error { return full })
+	if _, err := capture.Replay(t.Context(), capture.Capture{Stream: capture.File{Reader: r}}, sink, steno.Options{}); !errors.Is(err, full) {
+		t.Errorf("got %v, want the sink's error", err)
+	}
+	_ = r.Close() // it never fails
+}
+
+func TestAFailedSinkDoesNotWaitForAQuietStream(t *testing.T) {
+	stream, _ := traffic(t, "0.177.3/hello")
+	synctest.Test(t, func(t *testing.T) {
+		r, w := io.Pipe()
+		defer w.Close()
+		go func() { _, _ = io.WriteString(w, stream) }()
+		full := errors.New("the disk is full")
+		sink := steno.SinkFunc(func(context.Context, []envelope.Envelope) error {
+			synctest.Wait() // until all is read
+			return full
+		})
+		if _, err := capture.Replay(t.Context(), capture.Capture{Stream: capture.File{Reader: r}}, sink, steno.Options{}); !errors.Is(err, full) {
+			t.Errorf("got %v, want the sink's error", err)
+		}
+	})
+}
+
+func TestLongLinesDoNotPileUpBeforeASlowSink(t *testing.T) {
+	var text strings.Builder
+	for i := range 8 {
+		text.WriteString(`{"method":"warning","params":{"threadId":"t","message":"` + strings.Repeat(strconv.Itoa(i), 1<<20) + `"}}` + "\n")
+	}
+	for name, stream := range map[string]string{"plain": text.String(), "reversed": each(reversed)(text.String())} {
+		synctest.Test(t, func(t *testing.T) {
+			r, got := strings.NewReader(stream), ""
+			sink := steno.SinkFunc(func(_ context.Context, batch []envelope.Envelope) error {
+				synctest.Wait()
+				if read := len(stream) - r.Len(); got == "" && read > 3<<20 {
+					t.Errorf("%s: %d bytes were read before the first line was written", name, read)
+				}
+				for _, e := range batch {
+					if n := len(e.Text); n > 0 {
+						got += e.Text[:1] + e.Text[n-1:]
+					}
+				}
+				return nil
+			})
+			must(capture.Replay(t.Context(), capture.Capture{Stream: capture.File{Reader: r}}, sink, steno.Options{BufferCount: 1}))
+			if want := "0011223344556677"; got != want {
+				t.Errorf("%s: the ends of the texts are %s, want %s", name, got, want)
+			}
+		})
+	}
+}
+
+func TestAnEndedContextStillFinishesTheTranscript(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	r, w := io.Pipe()
+	defer r.Close()
+	go func() {
+		for err := error(nil); err == nil; {
+			_, err = io.WriteString(w, `{"method":"turn/started","params":{"threadId":"t","turn":{"id":"u"}}}`+"\n")
+		}
+	}()
+	var last envelope.Envelope
+	sink := steno.SinkFunc(func(_ context.Context, batch []envelope.Envelope) error {
+		cancel()
+		last = batch[len(batch)-1]
+		return nil
+	})
+	_, err := capture.Replay(ctx, capture.Capture{Stream: capture.File{Reader: r}}, sink, steno.Options{})
+	if !errors.Is(err, context.Canceled) || last.EndReason != envelope.Lost {
+		t.Errorf("got error %v, and last %+v", err, last)
+	}
+}
+
+func TestNoReadBeginsOnceReplayHasReturned(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, w := io.Pipe()
+		defer w.Close()
+		taken := 0
+		write := func(text string) {
+			go func() {
+				n, _ := io.WriteString(w, text) // it fails once the test is over
+				taken += n
+			}()
+		}
+		write(`{"method":"warning","params":{"threadId":"t","message":"once"}}` + "\n")
+		sink := steno.SinkFunc(func(context.Context, []envelope.Envelope) error {
+			synctest.Wait() // until the next read is under way
+			taken = 0
+			return io.ErrShortWrite
+		})
+		if _, err := capture.Replay(t.Context(), capture.Capture{Stream: capture.File{Reader: r}}, sink, steno.Options{}); err == nil {
+			t.Error("the sink's error is lost")
+		}
+		for range 2 {
+			write("\n")
+			synctest.Wait()
+		}
+		if taken != 1 {
+			t.Errorf("%d reads ended, want only the one that was under way", taken)
+		}
+	})
+}
+
+func TestABannerCanBeIgnoredAboveEitherFile(t *testing.T) {
+	stream, client := traffic(t, "0.177.3/hello")
+	var bad []string
+	must(capture.Replay(t.Context(), capture.Capture{
+		Stream:       capture.File{Name: "stream", Reader: strings.NewReader("Welcome\n" + stream)},
+		Client:       capture.File{Name: "client", Reader: strings.NewReader("Welcome\n" + client + "Goodbye\n")},
+		IgnoreBanner: true,
+		OnBadLine:    func(err *capture.LineError) { bad = append(bad, err.File+":"+strconv.Itoa(err.Line)) },
+	}, steno.JSONLines(io.Discard), steno.Options{}))
+	if diff := cmp.Diff([]string{"client:" + strconv.Itoa(strings.Count(client, "\n")+2)}, bad); diff != "" {
+		t.Errorf("bad lines (-want +got):\n%s", diff)
 	}
 }

@@ -3,6 +3,7 @@ package jsontext_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -14,7 +15,7 @@ import (
 )
 
 func FuzzQuoteAgreesWithEncodingJSON(f *testing.F) {
-	for _, s := range []string{"", "plain", "\"\\\n\r\t\x00\x1f\x7f", "é\u2028🚀", "\xff\xc3", "\ufffd"} {
+	for _, s := range []string{"", "plain", "\"\\\n\r\t\x00\x1f\x7f", "é\u2028🚀", "eight bytes\"and\x1fmore\xff than\u2029that", "\xff\xc3", "\ufffd"} {
 		f.Add(s)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
@@ -32,12 +33,16 @@ func FuzzQuoteAgreesWithEncodingJSON(f *testing.F) {
 func FuzzWalkAgreesWithEncodingJSON(f *testing.F) {
 	for _, s := range []string{
 		`"\ud83d\ude80 \ud83d\u0041 \ude80\/\b\f"`, "\"\xff\"", `{}`, ` { "a" : 1 , "b\"\\" : [ {"c":"}"} ] , "d":null}`, `{"a":"\\"}`,
-		`[ ]`, `[ 1 , "]" ,[null],{"a":[]}, null]`,
+		`[ ]`, `[ 1 , "]" ,[null],{"a":[]}, null]`, `[-0.5e+10,1E-2,true,false]`, `"eight bytes\\ and \u00E9 more"`,
+		``, `01`, `-`, `-.5`, `-e1`, `1.`, `1.e1`, `1e`, `1e+`, `nul`, `truex`, `[1,]`, `[1 2]`, `[}`, `{"a"}`, `{"a":}`, `{1:2}`, `{"a":1,}`, `{} {}`,
+		`"open`, `"\`, `"\x"`, `"\u12"`, `"\u12g4"`, "\"eight bytes\tand a tab\"", "\f1", "[\x00]",
 	} {
 		f.Add(s)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
-		jsontext.TooDeep(strings.Repeat("[]", 1000) + s)
+		if err := jsontext.Check(s, 10_000); (err == nil) != json.Valid([]byte(s)) {
+			t.Fatalf("Check(%q) = %v", s, err)
+		}
 		var text string
 		if s = strings.Trim(s, " \t\r\n"); json.Unmarshal([]byte(s), &text) == nil && s != "null" && jsontext.Unquote(s) != text {
 			t.Errorf("Unquote(%s) = %q, want %q", s, jsontext.Unquote(s), text)
@@ -70,13 +75,12 @@ func FuzzWalkAgreesWithEncodingJSON(f *testing.F) {
 	})
 }
 
-func TestTooDeep(t *testing.T) {
-	nest := func(n int) string { return strings.Repeat("[", n) + strings.Repeat("]", n) }
-	for text, want := range map[string]bool{
-		nest(1000): false, nest(1001): true, `"` + nest(2000) + `"`: false, strings.Repeat("[]", 2000): false,
+func TestCheckBoundsTheNesting(t *testing.T) {
+	for text, want := range map[string]error{
+		`[{"a":[]}]`: nil, `[{"a":[{}]}]`: jsontext.ErrTooDeep, `[[[[`: jsontext.ErrTooDeep, `"[[[["`: nil, `[[],[],[],[]]`: nil,
 	} {
-		if got := jsontext.TooDeep(text); got != want {
-			t.Errorf("TooDeep(%.9s… of %d bytes) = %v", text, len(text), got)
+		if got := jsontext.Check(text, 3); !errors.Is(got, want) {
+			t.Errorf("Check(%s, 3) = %v, want %v", text, got, want)
 		}
 	}
 }

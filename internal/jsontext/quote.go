@@ -1,5 +1,5 @@
 // Package jsontext holds the few operations on JSON text that steno needs
-// without allocating: quoting, unquoting, and walking a valid object.
+// without allocating: validating, quoting, unquoting, and walking a valid object.
 //
 // Text that is not valid Unicode becomes U+FFFD in both directions, so a string
 // that went through either reads back the same ever after.
@@ -14,23 +14,11 @@ import (
 
 const hexDigits = "0123456789abcdef"
 
-// plain marks the bytes that stand for themselves inside a JSON string.
-var plain = func() (table [256]bool) {
-	for c := ' '; c < utf8.RuneSelf; c++ {
-		table[c] = c != '"' && c != '\\'
-	}
-	return table
-}()
-
 // AppendQuote appends s as a JSON string.
 func AppendQuote(dst []byte, s string) []byte {
 	dst = append(dst, '"')
 	start := 0
-	for i := 0; i < len(s); {
-		if plain[s[i]] {
-			i++
-			continue
-		}
+	for i := skipOrdinary(s, 0, highBits); i < len(s); i = skipOrdinary(s, i, highBits) {
 		r, size := utf8.DecodeRuneInString(s[i:])
 		// Some readers end a line at U+2028 and U+2029.
 		if size == 1 || r == '\u2028' || r == '\u2029' {
@@ -61,38 +49,26 @@ func appendEscape(dst []byte, r rune) []byte {
 // Unquote returns the text of quoted, which must be a valid JSON string. The
 // result shares no memory with quoted.
 func Unquote(quoted string) string {
-	body := quoted[1 : len(quoted)-1]
-	if strings.IndexByte(body, '\\') < 0 && utf8.ValidString(body) {
-		return strings.Clone(body)
-	}
-	return String(AppendUnquote(make([]byte, 0, len(body)), quoted))
+	return String(AppendUnquote(make([]byte, 0, len(quoted)-len(`""`)), quoted))
 }
 
 // Text is [Unquote] for a short string, whose memory the result may share.
 func Text(quoted string) string {
-	body := quoted[1 : len(quoted)-1]
-	for i := range len(body) {
-		if !plain[body[i]] {
-			return Unquote(quoted)
-		}
+	if skipOrdinary(quoted, 1, highBits) < len(quoted)-1 {
+		return Unquote(quoted)
 	}
-	return body
+	return quoted[1 : len(quoted)-1]
 }
 
 // AppendUnquote appends the text of quoted, which must be a valid JSON string.
 func AppendUnquote(dst []byte, quoted string) []byte {
-	rest := quoted[1 : len(quoted)-1]
-	if !utf8.ValidString(rest) {
-		rest = String(AppendValid(nil, rest))
-	}
-	for {
-		i := strings.IndexByte(rest, '\\')
-		if i < 0 {
-			return append(dst, rest...)
+	for i := 1; ; {
+		end := skipOrdinary(quoted, i, highBits)
+		if dst = append(dst, quoted[i:end]...); quoted[end] == '"' {
+			return dst
 		}
-		r, size := unescape(rest[i:])
-		dst = utf8.AppendRune(append(dst, rest[:i]...), r)
-		rest = rest[i+size:]
+		r, size := nextRune(quoted[end:])
+		dst, i = utf8.AppendRune(dst, r), end+size
 	}
 }
 
@@ -107,8 +83,11 @@ func AppendValid(dst []byte, s string) []byte {
 	return dst
 }
 
-// unescape reads the escape sequence, or the surrogate pair, that s starts with.
-func unescape(s string) (r rune, size int) {
+// nextRune reads the character, escape sequence or surrogate pair that s starts with.
+func nextRune(s string) (r rune, size int) {
+	if s[0] != '\\' {
+		return utf8.DecodeRuneInString(s)
+	}
 	if i := strings.IndexByte("bfnrt", s[1]); i >= 0 {
 		return rune("\b\f\n\r\t"[i]), 2
 	}
@@ -127,28 +106,4 @@ func unescape(s string) (r rune, size int) {
 func hex4(s string) rune {
 	n, _ := strconv.ParseUint(s, 16, 16) // the caller validated the digits
 	return rune(n)
-}
-
-// StringLen returns the length of the JSON string that s begins with, quotes
-// included, or 0 if s does not begin with a valid one.
-func StringLen(s string) int {
-	if s == "" || s[0] != '"' {
-		return 0
-	}
-	for i := 1; i < len(s); i++ {
-		switch c := s[i]; {
-		case c == '"':
-			return i + 1
-		case c < ' ':
-			return 0
-		case c != '\\':
-		case i+1 < len(s) && strings.IndexByte(`"\/bfnrt`, s[i+1]) >= 0:
-			i++
-		case i+5 < len(s) && s[i+1] == 'u' && strings.Trim(s[i+2:i+6], hexDigits+"ABCDEF") == "":
-			i += 5
-		default:
-			return 0
-		}
-	}
-	return 0
 }

@@ -6,35 +6,10 @@ import (
 	"unsafe"
 )
 
-// MaxDepth is the deepest nesting that steno reads.
-const MaxDepth = 1000
-
 // String returns b as a string without copying. The string is good only while b
 // does not change.
 func String(b []byte) string {
 	return unsafe.String(unsafe.SliceData(b), len(b))
-}
-
-// TooDeep reports whether text nests deeper than [MaxDepth]. It takes any text,
-// and is meant to run before a validator that recurses.
-func TooDeep(text string) bool {
-	if len(text) <= MaxDepth || strings.Count(text, "{")+strings.Count(text, "[") <= MaxDepth {
-		return false
-	}
-	depth := 0
-	for i := 0; i < len(text); i++ {
-		switch text[i] {
-		case '"':
-			i = stringEnd(text, i) - 1
-		case '{', '[':
-			if depth++; depth > MaxDepth {
-				return true
-			}
-		case '}', ']':
-			depth--
-		}
-	}
-	return false
 }
 
 // Members yields the name, still quoted, and the value of each member of object,
@@ -73,15 +48,10 @@ func skipFiller(s string, i int) int {
 	return i
 }
 
-// stringEnd returns the index after the string that opens at i, or len(s) if it
-// never closes.
+// stringEnd returns the index after the valid string that opens at i.
 func stringEnd(s string, i int) int {
 	for {
-		next := strings.IndexByte(s[i+1:], '"')
-		if next < 0 {
-			return len(s)
-		}
-		i += next + 1
+		i += strings.IndexByte(s[i+1:], '"') + 1
 		escapes := 0
 		for s[i-1-escapes] == '\\' {
 			escapes++
@@ -93,6 +63,9 @@ func stringEnd(s string, i int) int {
 }
 
 func valueEnd(s string, i int) int {
+	if s[i] == '"' {
+		return stringEnd(s, i)
+	}
 	for depth := 0; ; i++ {
 		switch s[i] {
 		case '"':

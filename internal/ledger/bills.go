@@ -20,6 +20,8 @@ type Mark struct {
 type bills struct {
 	mark   Mark
 	marked time.Time
+	// rerouted is the latest turn that went to another model than the thread's.
+	rerouted string
 	// unplaced is what has been billed since the mark by bills without a total.
 	unplaced usage.Tokens
 	// before has the mark at the start of each turn that was loaded.
@@ -66,8 +68,10 @@ func (b *bills) follow(e *envelope.Envelope, d *envelope.Detail) {
 		b.mark.Total, b.marked, b.unplaced = d.Total, e.Time, usage.Tokens{}
 	case e.Kind == envelope.TokenUsage:
 		b.unplaced = b.unplaced.Add(e.Tokens())
+	case e.Note == envelope.NoteRerouted:
+		b.rerouted = e.TurnID
 	}
-	if e.Kind == envelope.SessionStarted || e.Kind == envelope.TokenUsage {
+	if e.Kind == envelope.SessionStarted || e.Kind == envelope.TokenUsage && (b.rerouted == "" || e.TurnID != b.rerouted) {
 		b.mark.Model = cmp.Or(e.Model, b.mark.Model)
 	}
 }

@@ -20,6 +20,8 @@ type Ledger struct {
 	threads map[string]*Thread
 	idle    list.List // of *Thread, least recently used first
 	keys    int       // in the idle threads
+	// released has the idle threads that the next Sweep forgets.
+	released map[string]*Thread
 	// forgotten has the next seq of each forgotten thread. It is nil if the sink
 	// can be asked.
 	forgotten map[string]int64
@@ -28,7 +30,7 @@ type Ledger struct {
 // New returns an empty Ledger. If stored, the caller loads each thread from the
 // sink; otherwise the Ledger remembers for good how far each has counted.
 func New(stored bool) *Ledger {
-	l := &Ledger{threads: map[string]*Thread{}}
+	l := &Ledger{threads: map[string]*Thread{}, released: map[string]*Thread{}}
 	if !stored {
 		l.forgotten = map[string]int64{}
 	}
@@ -57,6 +59,21 @@ func (l *Ledger) Rest(t *Thread) {
 	l.keys += t.weight
 }
 
+// Release has the next Sweep forget an idle thread, unless it is used before then.
+func (l *Ledger) Release(id string) {
+	if t := l.threads[id]; t != nil && t.element != nil {
+		l.released[t.id] = t
+	}
+}
+
+// Sweep forgets the released threads. No envelope from before their release may
+// still be on its way: a thread that is loaded again counts as having been out of sight.
+func (l *Ledger) Sweep() {
+	for _, t := range l.released {
+		l.Forget(t)
+	}
+}
+
 // Trim forgets idle threads until the Ledger is within its bounds.
 func (l *Ledger) Trim() {
 	for l.idle.Len() > maxThreads || l.idle.Len() > minThreads && l.keys > maxKeys {
@@ -79,5 +96,6 @@ func (l *Ledger) unlist(t *Thread) {
 		l.idle.Remove(t.element)
 		l.keys -= t.weight
 		t.element = nil
+		delete(l.released, t.id)
 	}
 }

@@ -36,7 +36,7 @@ type Thread struct {
 	twins twins
 	bills
 
-	element *list.Element
+	element *list.Element // in Ledger.idle
 	weight  int
 }
 

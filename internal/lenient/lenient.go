@@ -2,11 +2,13 @@
 // carries on past a member of the wrong type.
 //
 // A field is named by its json tag, matched exactly; embedded structs are
-// flattened. Fields may be strings, bools, int64s, [Raw], and structs, slices and
-// pointers of those. Null and missing members leave a field as it was.
+// flattened. Fields may be strings, bools, int64s, [Raw], [json.RawMessage], and
+// structs, slices and pointers of those. Null and missing members leave a field
+// as it was.
 package lenient
 
 import (
+	"encoding/json"
 	"math"
 	"reflect"
 	"slices"
@@ -83,9 +85,15 @@ func decoderOf(t reflect.Type) decoder {
 }
 
 func newDecoder(t reflect.Type) decoder {
-	if t == reflect.TypeFor[Raw]() {
+	switch t {
+	case reflect.TypeFor[Raw]():
 		return func(raw string, v reflect.Value) []string {
 			v.SetString(raw)
+			return nil
+		}
+	case reflect.TypeFor[json.RawMessage]():
+		return func(raw string, v reflect.Value) []string {
+			v.SetBytes([]byte(raw))
 			return nil
 		}
 	}

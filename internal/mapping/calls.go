@@ -17,7 +17,7 @@ type call struct {
 }
 
 func (m *Mapper) request(id lenient.Raw, method string, params lenient.Raw) {
-	if method == "initialize" {
+	if method == initialize {
 		m.reconnected()
 	}
 	c := call{method: strings.Clone(method)}

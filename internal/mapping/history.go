@@ -39,6 +39,14 @@ func (m *Mapper) Responded(threadID string) {
 	}
 }
 
+// Billed runs step, which maps a call whose response has had its bill already.
+func (m *Mapper) Billed(threadID string, step func()) {
+	if th := m.threads[threadID]; th != nil && th.running != nil {
+		defer func(t *turn, owed bool) { t.owed = owed }(th.running, th.running.owed)
+	}
+	step()
+}
+
 // Note adds a system_note to a thread, in its running turn if it has one.
 func (m *Mapper) Note(threadID string, code envelope.Note, text, reason string) {
 	if th := m.thread(threadID); th != nil {

@@ -14,8 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/jsontext"
 	"github.com/steno/steno/internal/lenient"
@@ -32,6 +30,9 @@ type Options struct {
 	// Ledgered says that a ledger takes the envelopes. A thread that was out of
 	// sight is then announced again, and the ledger accounts for what it spent.
 	Ledgered bool
+	// Release, if set, says that a thread's past can be read back from a store. Few
+	// closed threads are then remembered, and Release is told of each that is not.
+	Release func(threadID string)
 }
 
 // A Mapper maps one connection. What it makes collects until [Mapper.Take].
@@ -157,6 +158,9 @@ func (m *Mapper) Notified(method string, params []byte, at time.Time) error {
 
 // Called maps a request of the client's together with its successful result.
 func (m *Mapper) Called(method string, params, result []byte) error {
+	if method == initialize {
+		m.reconnected()
+	}
 	rule, ok := clientRequests[method]
 	if !ok {
 		return nil
@@ -193,13 +197,11 @@ func (m *Mapper) parse(text string) (msg *message, whole bool, err error) {
 }
 
 func validate(text string) error {
-	switch {
-	case text[0] != '{':
-		return fmt.Errorf("%w: it is not a JSON object", ErrBadLine)
-	case jsontext.TooDeep(text):
-		return fmt.Errorf("%w: it nests deeper than %d levels", ErrBadLine, jsontext.MaxDepth)
-	case !gjson.Valid(text):
-		return fmt.Errorf("%w: its JSON is broken", ErrBadLine)
+	if text[0] != '{' {
+		return fmt.Errorf("%w: not a JSON object", ErrBadLine)
+	}
+	if err := jsontext.Check(text, jsontext.MaxDepth); err != nil {
+		return fmt.Errorf("%w: %w", ErrBadLine, err)
 	}
 	return nil
 }

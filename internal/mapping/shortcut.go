@@ -4,8 +4,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/steno/steno/internal/jsontext"
 	"github.com/steno/steno/internal/lenient"
 )
@@ -133,7 +131,7 @@ func cutFrame(line string) (msg message, ok bool) {
 		return msg, false
 	}
 	ms, ok := closingTime(rest[colon:])
-	if !ok || params[0] != '{' || jsontext.TooDeep(line) || !gjson.Valid(params) {
+	if !ok || params[0] != '{' || jsontext.Check(params, jsontext.MaxDepth-1) != nil {
 		return msg, false
 	}
 	return message{Method: lenient.Raw(method), Params: lenient.Raw(params), EmittedAtMs: ms}, true

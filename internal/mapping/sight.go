@@ -20,6 +20,9 @@ func (m *Mapper) loseSight(th *thread) {
 	}
 }
 
+// initialize is the first request of every connection.
+const initialize = "initialize"
+
 // reconnected starts a new connection to a server that has lived on.
 func (m *Mapper) reconnected() {
 	m.calls.drain()

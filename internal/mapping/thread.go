@@ -16,6 +16,7 @@ import (
 const (
 	maxOpenThreads   = 16384
 	maxClosedThreads = 1024
+	maxClosedStored  = 16 // with Options.Release
 )
 
 type thread struct {
@@ -189,10 +190,10 @@ func (m *Mapper) nameUpdated(p *nameUpdated) {
 	}
 }
 
-// eventKey names something without an id. Outside a turn, nothing but its time
-// tells it from its like in an earlier process.
+// eventKey names something without an id. Outside a turn, or in one whose events
+// are forgotten, nothing but its time tells it from an earlier one like it.
 func (m *Mapper) eventKey(th *thread, t *turn, sort, subject string) string {
-	if t != nil {
+	if t != nil && !t.forgotten {
 		return t.keys.Next(keys.Event(t.id, sort, subject))
 	}
 	return th.events.Next(keys.Event("", sort, subject+strconv.FormatInt(m.now.UnixMilli(), 10)))
@@ -212,7 +213,11 @@ func (m *Mapper) closeThread(th *thread) {
 	m.loseSight(th)
 	m.open.Remove(th.element)
 	th.closed, th.element = true, m.closed.PushBack(th)
-	if m.closed.Len() > maxClosedThreads {
-		delete(m.threads, m.closed.Remove(m.closed.Front()).(*thread).id)
+	stored := m.opts.Release != nil
+	if n := m.closed.Len(); n > maxClosedThreads || stored && n > maxClosedStored {
+		oldest := m.closed.Remove(m.closed.Front()).(*thread).id
+		if delete(m.threads, oldest); stored {
+			m.opts.Release(oldest)
+		}
 	}
 }

@@ -20,8 +20,10 @@ type turn struct {
 	end      envelope.EndReason
 	wasLost  bool // it has had a provisional end
 	reverted bool
-	items    map[string]*item
-	keys     keys.Counter
+
+	items     map[string]*item
+	keys      keys.Counter
+	forgotten bool // both have been freed
 
 	review   bool
 	aliased  bool // the review's turn/started, under another id, has come
@@ -94,7 +96,7 @@ func (t *turn) forget() {
 	}
 	maps.DeleteFunc(t.items, func(_ string, it *item) bool { return it.finished })
 	if len(t.items) == 0 {
-		t.items, t.keys = nil, nil
+		t.items, t.keys, t.forgotten = nil, nil, true
 	}
 }
 
