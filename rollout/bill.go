@@ -9,6 +9,8 @@ import (
 type billing struct {
 	// exact is whether the file has a record of each response.
 	exact bool
+	// bills counts those that have been passed on.
+	bills int
 	// held are records that wait for a total to say where the thread stands.
 	held []record
 }

@@ -32,6 +32,7 @@ type call struct {
 	turn, id, namespace, name string
 	arguments                 gjson.Result
 	at                        time.Time
+	bills                     int // the thread's, when it was made
 
 	started, truncated bool
 	output             *output
@@ -43,11 +44,11 @@ func (c *call) isCommand() bool {
 
 func (th *thread) called(r *row) {
 	p := &r.Payload
-	c := &call{turn: th.turnOf(r), id: p.CallID, namespace: p.Namespace, name: p.Name, at: th.now}
+	c := &call{turn: th.turnOf(r), id: p.CallID, namespace: p.Namespace, name: p.Name, at: th.now, bills: th.bills}
 	arguments := p.Arguments.Text()
 	if p.Input != "" {
 		arguments = object{}.raw("input", string(p.Input)).String()
-	} else if !gjson.Valid(arguments) {
+	} else if !isJSON(arguments) {
 		arguments = quote(arguments)
 	}
 	c.arguments = gjson.Parse(arguments)
@@ -67,7 +68,12 @@ func (th *thread) start(c *call) {
 	if it := th.describe(c); it != nil {
 		c.started = true
 		th.enter()
-		th.send("item/started", th.in(c.turn).with("item", it), c.at)
+		start := func() { th.send("item/started", th.in(c.turn).with("item", it), c.at) }
+		if c.bills < th.bills {
+			th.mapper.Billed(th.id, start)
+		} else {
+			start()
+		}
 	}
 }
 

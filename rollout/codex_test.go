@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -135,6 +137,12 @@ var scenarios = map[string]struct {
 	}},
 }
 
+// ownID returns the end of the name of a file that a revert began, or "".
+func ownID(path string) string {
+	_, own, _ := strings.Cut(filepath.Base(path), "_")
+	return own
+}
+
 func TestARealHomeIsBilledOnce(t *testing.T) {
 	t.Parallel()
 	testenv.EachCodex(t, func(t *testing.T, version, bin string) {
@@ -165,11 +173,14 @@ func TestARealHomeIsBilledOnce(t *testing.T) {
 					billed += b.Input + b.Output
 				}
 				var alone memory
+				var paths []string
+				indexed := &rollout.Options{Finished: true, Index: new(rollout.Index)}
 				live := tally(s.all)
 				s.must(filepath.WalkDir(codex.Home, func(path string, d fs.DirEntry, err error) error {
 					if err == nil && strings.HasPrefix(d.Name(), "rollout-") && strings.HasSuffix(path, ".jsonl") {
-						alone.add(t, rollout.ReadFile(path, finished))
+						alone.add(t, rollout.ReadFile(path, indexed))
 						s.add(t, rollout.ReadFile(path, finished))
+						paths = append(paths, path)
 					}
 					return err
 				}))
@@ -192,6 +203,13 @@ func TestARealHomeIsBilledOnce(t *testing.T) {
 				for _, what := range []string{"session_started", "user_message", "assistant_text", "tool_call", "turn_ended", "turn_reverted", "gap"} {
 					if imported[what] != live[what] {
 						t.Errorf("the import has %d of %s, and the recording %d", imported[what], what, live[what])
+					}
+				}
+				if name == "reverts" && version != testenv.OldCodex {
+					slices.SortFunc(paths, func(a, b string) int { return strings.Compare(ownID(a), ownID(b)) })
+					s.must(os.Remove(paths[1]))
+					if got := tell(t, rollout.ReadFile(paths[2], finished)); !strings.Contains(got, "gap") {
+						t.Errorf("without the second of three files: %s", got)
 					}
 				}
 			})

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,14 +20,16 @@ import (
 // A revert begins a new file, so the thread's earlier files are read first. A
 // review is done by a thread with a file of its own, but belongs to the thread that
 // asked for it: reading either file yields that thread, with the review's bills.
+// Only a review whose asker has no file is a thread of its own.
 func ReadFile(path string, opts *Options) iter.Seq2[envelope.Envelope, error] {
 	return envelopes(opts, func(rd *reader) error {
-		rd.shelf = &shelf{near: path}
-		parts := rd.shelf.parts(path)
+		rd.shelf = newShelf(cmp.Or(rd.opts.Index, new(Index)), path)
+		parts := rd.shelf.parts
 		// That a review's file is finished says nothing of the thread that asked for it.
-		rd.opts.Finished = rd.opts.Finished && parts[len(parts)-1] == path
-		for _, part := range parts {
-			if err := withFile(part, func(f *os.File) error { return rd.read(f, part) }); err != nil {
+		rd.opts.Finished = rd.opts.Finished && parts[len(parts)-1].path == path
+		for i, part := range parts {
+			finished := rd.opts.Finished || i < len(parts)-1
+			if err := withFile(part.path, func(f *os.File) error { return rd.read(f, part.path, finished) }); err != nil {
 				return err
 			}
 		}
@@ -51,26 +54,20 @@ func withFile(path string, use func(*os.File) error) error {
 }
 
 func scanFile(path string, take func(*row) error, bad func(int, error)) error {
-	return withFile(path, func(f *os.File) error { return scan(f, take, bad) })
+	return withFile(path, func(f *os.File) error { return scan(f, false, take, bad) })
 }
 
-// A header is what a file's first row says of its place among the others.
-type header struct {
-	thread   string
-	reviewOf string // the thread whose review it did
-}
-
-// headerOf returns the zero header for a file that cannot be read, or only once.
-func headerOf(path string) (h header) {
+// reviewOf returns the thread whose review the one in the file at path did. It
+// returns "" also for a file that cannot be read, or only once.
+func reviewOf(path string) (asker string) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return h
+		return ""
 	}
 	_ = scanFile(path, func(r *row) error { // whoever reads all of it reports its faults
-		h.thread = r.Payload.ID
 		if gjson.Get(string(r.Payload.Source), "subagent").Str == "review" {
-			h.reviewOf = strings.Clone(r.Payload.Parent)
+			asker = strings.Clone(r.Payload.Parent)
 		}
 		return errStopped
 	}, func(int, error) {})
-	return h
+	return asker
 }

@@ -107,3 +107,7 @@ func texts(parts gjson.Result) (all []string) {
 	}
 	return all
 }
+
+// isJSON reports whether a string of a row holds JSON that is shallow enough to go
+// into a message. The row's own check does not look into strings.
+func isJSON(text string) bool { return jsontext.Check(text, jsontext.MaxDepth/2) == nil }

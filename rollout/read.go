@@ -19,8 +19,11 @@ type Options struct {
 	// closed as lost and an open call as partial. By default they stay open.
 	Finished bool
 	// OnBadLine is told of each line that is skipped. The transcript gets a gap note
-	// for it either way. A torn last line is not one: the rest may be on its way.
+	// for it either way. A torn last line is one only with Finished: until then the
+	// rest may be on its way.
 	OnBadLine func(error)
+	// Index spares ReadFile from listing the same folders for each of many files.
+	Index *Index
 }
 
 // ErrNotRollout is wrapped by the error for input of another kind, which says
@@ -32,12 +35,12 @@ var errStopped = errors.New("stopped")
 
 // Read yields the envelopes of the rollout in r: recovered, unnumbered, and
 // session_started first. An error ends them. It streams, and takes gzip, zstd,
-// UTF-16 and pretty-printed JSON as well.
+// UTF-16 and pretty-printed JSON as well. The sequence can be used once.
 //
 // Where the thread began in another file, the transcript gets a gap note; use
 // [ReadFile] to have that file read too.
 func Read(r io.Reader, opts *Options) iter.Seq2[envelope.Envelope, error] {
-	return envelopes(opts, func(rd *reader) error { return rd.read(r, "") })
+	return envelopes(opts, func(rd *reader) error { return rd.read(r, "", rd.opts.Finished) })
 }
 
 func envelopes(opts *Options, read func(*reader) error) iter.Seq2[envelope.Envelope, error] {
@@ -61,6 +64,7 @@ type reader struct {
 	opts    Options
 	yield   func(envelope.Envelope, error) bool
 	stopped bool
+	damaged bool // a line was lost ahead of the first thread
 	thread  *thread
 	shelf   *shelf // nil if there are no other files to look at
 }
@@ -70,14 +74,15 @@ func (rd *reader) emit(e envelope.Envelope) {
 }
 
 // read takes in one file, which is called name in what OnBadLine is told.
-func (rd *reader) read(in io.Reader, name string) error {
-	return scan(in, func(r *row) error {
+func (rd *reader) read(in io.Reader, name string, finished bool) error {
+	return scan(in, finished, func(r *row) error {
 		switch th := rd.thread; {
 		case r.Type == sessionMeta && (th == nil || !th.has(&r.Payload)):
 			if th != nil {
 				th.end(rd.opts.Finished) // files were joined
 			}
 			rd.thread = newThread(rd, r)
+			rd.thread.damaged, rd.damaged = rd.damaged, false
 		default:
 			th.take(r)
 		}
@@ -92,6 +97,8 @@ func (rd *reader) badLine(name string) func(int, error) {
 	return func(line int, cause error) {
 		if rd.thread != nil {
 			rd.thread.missed()
+		} else {
+			rd.damaged = true
 		}
 		if rd.opts.OnBadLine != nil {
 			rd.opts.OnBadLine(fmt.Errorf("%s%d: %w", linePrefix(name), line, cause))
@@ -113,8 +120,8 @@ const maxPreamble = 100
 const maxWindow = 128 << 20
 
 // scan gives take each row that matters, of which the first is a session_meta,
-// and bad each line that cannot be read.
-func scan(in io.Reader, take func(*row) error, bad func(line int, cause error)) error {
+// and bad each line that cannot be read, but for a torn last one unless finished.
+func scan(in io.Reader, finished bool, take func(*row) error, bad func(line int, cause error)) error {
 	buffered := bufio.NewReader(in)
 	in = buffered
 	if magic, _ := buffered.Peek(4); string(magic) == "\x28\xb5\x2f\xfd" { // a failed read fails again below
@@ -136,17 +143,17 @@ func scan(in io.Reader, take func(*row) error, bad func(line int, cause error)) 
 	if err := take(&r); err != nil {
 		return err
 	}
-	var torn error // of the line before, which is bad only if another follows
+	var torn error // of the line before
 	for tornLine := 0; ; {
 		o, err := objects.Next()
+		if torn != nil && (err == nil || finished) {
+			bad(tornLine, torn)
+			torn = nil
+		}
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
-		}
-		if torn != nil {
-			bad(tornLine, torn)
-			torn = nil
 		}
 		if needless(o.Text) {
 			continue

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"strings"
 	"testing"
@@ -53,8 +54,13 @@ func returned(callID, output string) string {
 // story tells a transcript in a few words an envelope.
 func story(t *testing.T, file string, opts *rollout.Options) string {
 	t.Helper()
+	return tell(t, rollout.Read(strings.NewReader(file), opts))
+}
+
+func tell(t *testing.T, history iter.Seq2[envelope.Envelope, error]) string {
+	t.Helper()
 	var words []string
-	for e, err := range rollout.Read(strings.NewReader(file), opts) {
+	for e, err := range history {
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -101,15 +107,17 @@ func TestShapes(t *testing.T) {
 			want: "hi hello m=10 completed context_compacted usage_unreported completed"},
 		"a fork that embeds its parent": {file: meta(3, forked) + meta(1, "") + first + ask(4, "on") + spend(10, 10) + say("yes") + spend(5, 15) + done(4),
 			want: "on yes m=5 completed"},
-		"a fork that has done nothing":     {file: meta(3, forked) + meta(1, "") + first},
-		"a fork of usage rows only":        {file: meta(3, forked) + spend(10, 10) + spend(5, 15), want: "usage_unreported"},
-		"a thread of usage rows only":      {file: meta(1, "") + line("turn_context", `"model":"m"`) + spend(10, 10) + spend(10, 10) + spend(5, 15), want: "m=10 m=5"},
-		"a torn last line":                 {file: meta(1, "") + first + say("more")[:70], want: "hi hello m=10 completed"},
-		"a broken line":                    {file: meta(1, "") + ask(2, "hi") + say("more")[:70] + "\n" + say("x"), want: "hi gap x"},
-		"a row run into a skipped one":     {file: meta(1, "") + ask(2, "hi") + line("world_state", `"a":"b"`)[:76] + say("more") + say("x"), want: "hi gap x"},
-		"a count that is text":             {file: meta(1, "") + ask(2, "hi") + strings.ReplaceAll(spend(5, 5), ":5", `:"5"`), want: "hi gap"},
-		"a whole last line that is broken": {file: meta(1, "") + ask(2, "hi") + strings.Replace(say("x"), "}}", ",}}", 1), want: "hi gap"},
-		"two files joined":                 {file: meta(1, "") + first + meta(5, "") + ask(6, "b") + spend(3, 3), want: "hi hello m=10 completed b m=3"},
+		"a fork that has done nothing":         {file: meta(3, forked) + meta(1, "") + first},
+		"a fork of usage rows only":            {file: meta(3, forked) + spend(10, 10) + spend(5, 15), want: "usage_unreported"},
+		"a thread of usage rows only":          {file: meta(1, "") + line("turn_context", `"model":"m"`) + spend(10, 10) + spend(10, 10) + spend(5, 15), want: "m=10 m=5"},
+		"a torn last line":                     {file: meta(1, "") + first + say("more")[:70], want: "hi hello m=10 completed"},
+		"a broken line ahead of the first row": {file: say("more")[:70] + "\n" + meta(1, "") + first, want: "gap hi hello m=10 completed"},
+		"a line that stays torn":               {file: meta(1, "") + first + say("more")[:70], finished: true, want: "hi hello m=10 completed gap"},
+		"a broken line":                        {file: meta(1, "") + ask(2, "hi") + say("more")[:70] + "\n" + say("x"), want: "hi gap x"},
+		"a row run into a skipped one":         {file: meta(1, "") + ask(2, "hi") + line("world_state", `"a":"b"`)[:76] + say("more") + say("x"), want: "hi gap x"},
+		"a count that is text":                 {file: meta(1, "") + ask(2, "hi") + strings.ReplaceAll(spend(5, 5), ":5", `:"5"`), want: "hi gap"},
+		"a whole last line that is broken":     {file: meta(1, "") + ask(2, "hi") + strings.Replace(say("x"), "}}", ",}}", 1), want: "hi gap"},
+		"two files joined":                     {file: meta(1, "") + first + meta(5, "") + ask(6, "b") + spend(3, 3), want: "hi hello m=10 completed b m=3"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			bad := 0
@@ -198,6 +206,23 @@ func BenchmarkRead(b *testing.B) {
 			if err != nil {
 				b.Fatal(err)
 			}
+		}
+	}
+}
+
+func TestArgumentsOfAnyDepthAreKept(t *testing.T) {
+	for _, depth := range []int{2000, 8 << 20} {
+		arguments := strings.Repeat("[", depth) + strings.Repeat("]", depth)
+		file := meta(1, "") + ask(1, "Go.") + call("c", "tool", arguments) + returned("c", "Done.") + done(1)
+		kept := false
+		for e, err := range rollout.Read(strings.NewReader(file), nil) {
+			if err != nil {
+				t.Fatal(err)
+			}
+			kept = kept || e.Kind == envelope.ToolCall && strings.Contains(e.ToolInputJSON, arguments)
+		}
+		if !kept {
+			t.Errorf("no call has the arguments of depth %d", depth)
 		}
 	}
 }

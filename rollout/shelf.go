@@ -1,112 +1,60 @@
 package rollout
 
-import (
-	"cmp"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
-)
+import "slices"
 
-// A shelf finds the files that lie with one rollout, by the names that Codex gives
-// them. It lists them only when a thread turns out to have more than one.
+// A shelf finds the other files of one rollout's thread, by the names that Codex
+// gives them. It has them listed only when the thread turns out to have any.
 type shelf struct {
-	near   string
-	listed bool
-	files  []shelved // oldest first
+	index *Index
+	near  string
+	// parts are the files to read, oldest first.
+	parts []shelved
 }
 
-// A shelved file has a thread's id in its name and, if a revert began it, its own.
-type shelved struct{ path, thread, own string }
-
-var fileName = regexp.MustCompile(`^rollout-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-([0-9a-f-]{36})(?:_([0-9a-f-]{36}))?\.jsonl(?:\.zst|\.gz)?$`)
-
-func shelve(path string) (shelved, bool) {
-	name := filepath.Base(path)
-	if !strings.HasPrefix(name, "rollout-") {
-		return shelved{}, false
-	}
-	m := fileName.FindStringSubmatch(name)
-	if m == nil {
-		return shelved{}, false
-	}
-	return shelved{path, m[1], m[2]}, true
-}
-
-func (s *shelf) list() []shelved {
-	if s.listed {
-		return s.files
-	}
-	s.listed = true
-	folders, deep := s.folders()
-	for _, folder := range folders {
-		// What cannot be listed is not found, which the transcript then says.
-		_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, d fs.DirEntry, err error) error {
-			if err == nil && d.IsDir() && !deep && name != "." {
-				return fs.SkipDir
-			}
-			if f, ok := shelve(filepath.Join(folder, name)); ok {
-				s.files = append(s.files, f)
-			}
-			return nil
-		})
-	}
-	slices.SortFunc(s.files, func(a, b shelved) int {
-		return cmp.Or(cmp.Compare(a.thread, b.thread), cmp.Compare(a.own, b.own), cmp.Compare(a.path, b.path))
-	})
-	s.files = slices.CompactFunc(s.files, func(a, b shelved) bool { return a.thread == b.thread && a.own == b.own })
-	return s.files
-}
-
-// folders returns those of the Codex home that the file is in, or else its own.
-func (s *shelf) folders() (_ []string, deep bool) {
-	const levels = 4                             // sessions/2026/01/02
-	dir, _ := filepath.Abs(filepath.Dir(s.near)) // without one, no home is found
-	for range levels {
-		name, home := filepath.Base(dir), filepath.Dir(dir)
-		if name == "sessions" || name == "archived_sessions" {
-			return []string{filepath.Join(home, "sessions"), filepath.Join(home, "archived_sessions")}, true
-		}
-		dir = home
-	}
-	return []string{filepath.Dir(s.near)}, false
-}
-
-// parts returns the files to read for the one at path, oldest first.
-func (s *shelf) parts(path string) (paths []string) {
+func newShelf(index *Index, path string) *shelf {
+	s := &shelf{index: index, near: path}
 	last, named := shelve(path)
-	if !named {
-		return []string{path}
-	}
-	if asker := headerOf(path).reviewOf; asker != "" {
-		for _, f := range s.list() {
-			if f.thread == asker {
-				paths = append(paths, f.path)
+	if named {
+		if asker := reviewOf(path); asker != "" {
+			if s.parts = s.between(shelved{thread: asker}, shelved{thread: asker + "\x00"}); len(s.parts) > 0 {
+				return s
 			}
-		}
-		if paths != nil {
-			return paths
 		}
 	}
 	if last.own != "" {
-		for _, f := range s.list() {
-			if f.thread == last.thread && f.own < last.own {
-				paths = append(paths, f.path)
-			}
-		}
+		s.parts = s.between(shelved{thread: last.thread}, last)
 	}
-	return append(paths, path)
+	s.parts = append(s.parts, last)
+	return s
+}
+
+// between returns the files from first on that come before end.
+func (s *shelf) between(first, end shelved) []shelved {
+	files := s.index.around(s.near)
+	i, _ := slices.BinarySearchFunc(files, first, byID)
+	n, _ := slices.BinarySearchFunc(files[i:], end, byID)
+	return slices.Clip(files[i : i+n])
 }
 
 // review returns the file of the thread that did a review, or "". That thread was
 // made after the asker's turn, and before its own.
 func (s *shelf) review(asker, turn, innerTurn string) string {
-	for _, f := range s.list() {
-		if order(turn, f.thread) < 0 && order(f.thread, innerTurn) < 0 && headerOf(f.path).reviewOf == asker {
+	if order(turn, innerTurn) >= 0 {
+		return ""
+	}
+	for _, f := range s.between(shelved{thread: turn}, shelved{thread: innerTurn}) {
+		if reviewOf(f.path) == asker {
 			return f.path
 		}
 	}
 	return ""
+}
+
+// lacksStart reports whether a revert began the oldest part. A nil shelf cannot tell.
+func (s *shelf) lacksStart() bool { return s != nil && s.parts[0].own != "" }
+
+// lacks reports whether the file that a revert began, with the given id of its own,
+// is not among the parts. A nil shelf cannot tell, nor can one of a renamed file.
+func (s *shelf) lacks(own string) bool {
+	return s != nil && s.parts[0].thread != "" && !slices.ContainsFunc(s.parts, func(f shelved) bool { return f.own == own })
 }

@@ -26,7 +26,7 @@ var (
 // parseOutput takes apart lines of headers, "Output:" and the output. Any other
 // text is why the command did not run.
 func parseOutput(text string) (o output) {
-	if strings.HasPrefix(text, `{"output":`) && gjson.Valid(text) {
+	if strings.HasPrefix(text, `{"output":`) && isJSON(text) {
 		meta := gjson.Get(text, "metadata")
 		return output{
 			text: gjson.Get(text, "output").Str, exitCode: new(meta.Get("exit_code").Int()),

@@ -43,7 +43,8 @@ func newThread(rd *reader, meta *row) *thread {
 	spawner := cmp.Or(p.Parent, gjson.Get(string(p.Source), "subagent.thread_spawn.parent_thread_id").Str)
 	th.parent, th.fork = cmp.Or(spawner, p.ForkedFrom), spawner == "" && p.ForkedFrom != ""
 	th.created = parseTime(cmp.Or(p.Timestamp, meta.Timestamp))
-	th.headless = p.Base != nil && (p.ForkedFrom == "" || p.Base.File == p.ID)
+	// The base of a fork's first file is its parent's, which is older than the fork.
+	th.headless = rd.shelf.lacksStart() || p.Base != nil && (p.ForkedFrom == "" || p.Base.File == p.ID || order(p.Base.File, p.ID) > 0)
 	if p.Base == nil && p.ForkedFrom == "" {
 		th.inherited = &usage.Tokens{}
 	}
@@ -111,15 +112,11 @@ func (th *thread) announce() {
 		th.rd.emit(e)
 	}
 	if th.headless {
-		th.missingStart()
+		th.note(envelope.NoteGap, "Earlier turns of this thread are in another session file, which was not found.", keys.ReasonEarlierFile)
 	}
 	if th.damaged {
 		th.missed()
 	}
-}
-
-func (th *thread) missingStart() {
-	th.note(envelope.NoteGap, "Earlier turns of this thread are in another session file, which was not found.", keys.ReasonEarlierFile)
 }
 
 // missed notes a line that could not be read.
@@ -166,6 +163,9 @@ func (th *thread) drain() {
 	for _, e := range th.mapper.Take() {
 		e.Recovered = true
 		th.amend(&e)
+		if e.Kind == envelope.TokenUsage {
+			th.bills++
+		}
 		if e.Note != envelope.NoteUsageUnreported || th.origin != unsure || e.Detail().Reason != "missing" {
 			th.rd.emit(e)
 		}

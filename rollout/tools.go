@@ -75,7 +75,7 @@ func conclude(it object, c *call, text string, result gjson.Result) object {
 	case c.name == "view_image" && !result.IsArray():
 		return nil
 	case collabTools[c.name] != "":
-		if !gjson.Valid(text) {
+		if !isJSON(text) {
 			return it.text("status", "failed")
 		}
 		answer := gjson.Parse(text)

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/steno/steno/envelope"
 )
 
 type turns struct {
@@ -166,6 +168,9 @@ func (th *thread) continued(meta *payload) {
 		th.closeTurn()
 		th.call("thread/revert", th.in("").text("beforeTurnId", th.standing[first].id))
 		th.standing = th.standing[:first]
+	}
+	if meta.Base != nil && order(meta.Base.File, th.id) > 0 && th.rd.shelf.lacks(meta.Base.File) {
+		th.note(envelope.NoteGap, "Turns between two reverts are in another session file, which was not found.", "")
 	}
 }
 

@@ -1,0 +1,90 @@
+package rollout
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// An Index remembers the files of the folders that [ReadFile] has searched, so that
+// reading all of a Codex home lists it once. Use one for one such pass: it learns
+// of a new file only when that is the one being read. The zero value is ready, and
+// it is safe for concurrent use.
+type Index struct {
+	mu    sync.Mutex
+	lists map[string][]shelved // by the first of the folders
+}
+
+// around returns the rollouts that lie with the one at path, in order of [byID].
+func (x *Index) around(path string) []shelved {
+	folders, deep := foldersOf(path)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	files, current := x.lists[folders[0]]
+	if self, named := shelve(path); named {
+		_, current = slices.BinarySearchFunc(files, self, byID)
+	}
+	if !current {
+		if x.lists == nil {
+			x.lists = map[string][]shelved{}
+		}
+		files = list(folders, deep)
+		x.lists[folders[0]] = files
+	}
+	return files
+}
+
+// A shelved file has a thread's id in its name and, if a revert began it, its own.
+type shelved struct{ path, thread, own string }
+
+// byID orders threads by their age, and so the files of each.
+func byID(a, b shelved) int {
+	return cmp.Or(cmp.Compare(a.thread, b.thread), cmp.Compare(a.own, b.own))
+}
+
+var fileName = regexp.MustCompile(`^rollout-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-([0-9a-f-]{36})(?:_([0-9a-f-]{36}))?\.jsonl(?:\.zst|\.gz)?$`)
+
+// shelve reports whether the file at path has the name that Codex gave it.
+func shelve(path string) (shelved, bool) {
+	m := fileName.FindStringSubmatch(filepath.Base(path))
+	if m == nil {
+		return shelved{path: path}, false
+	}
+	return shelved{path, m[1], m[2]}, true
+}
+
+// foldersOf returns the folders of the Codex home that a file is in, or else its own.
+func foldersOf(path string) (_ []string, deep bool) {
+	const levels = 4                           // sessions/2026/01/02
+	dir, _ := filepath.Abs(filepath.Dir(path)) // without one, no home is found
+	for range levels {
+		name, home := filepath.Base(dir), filepath.Dir(dir)
+		if name == "sessions" || name == "archived_sessions" {
+			return []string{filepath.Join(home, "sessions"), filepath.Join(home, "archived_sessions")}, true
+		}
+		dir = home
+	}
+	return []string{filepath.Dir(path)}, false
+}
+
+func list(folders []string, deep bool) (files []shelved) {
+	for _, folder := range folders {
+		// What cannot be listed is not found, which the transcript then says.
+		_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, d fs.DirEntry, err error) error {
+			if err == nil && d.IsDir() && !deep && name != "." {
+				return fs.SkipDir
+			}
+			if f, ok := shelve(filepath.Join(folder, name)); ok {
+				files = append(files, f)
+			}
+			return nil
+		})
+	}
+	slices.SortFunc(files, func(a, b shelved) int { return cmp.Or(byID(a, b), strings.Compare(a.path, b.path)) })
+	return slices.CompactFunc(files, func(a, b shelved) bool { return byID(a, b) == 0 })
+}
