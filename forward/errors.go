@@ -15,7 +15,8 @@ var (
 	// ErrNotAccepted says that the server neither took a whole batch nor asked for a resend.
 	ErrNotAccepted = errors.New("the server did not accept all that was sent")
 	// ErrCursorLost says that the server asks for an envelope that the sink does not
-	// hold: one that it had called persisted, or that an earlier process sent.
+	// hold: one that it had called persisted, or that an earlier process sent. If a
+	// store has it, a new sink can catch up, as the package's example shows.
 	ErrCursorLost = errors.New("the server's cursor is outside the resend window")
 	// ErrServerAhead says that the server has a seq from another writer, and so skips
 	// the envelope that this sink has there.

@@ -13,7 +13,10 @@ import (
 )
 
 // A Sink is a [steno.Sink], [steno.Positioner] and [steno.Flusher] for a server
-// that acks. It is safe for concurrent use, with one writer to a thread.
+// that acks. It is safe for concurrent use.
+//
+// A thread must have one writer, over all processes: a server skips a seq that it
+// has, and its ack does not say so.
 type Sink struct {
 	transport Transport
 	opts      Options
@@ -34,10 +37,11 @@ type Sink struct {
 	changed  chan struct{} // closed and replaced to wake all who wait
 }
 
-// New returns a sink that sends over transport. Nil options mean the defaults.
-func New(transport Transport, options *Options) *Sink {
+// New returns a sink that sends over transport. It must be closed, after the
+// recorders that write to it.
+func New(transport Transport, opts *Options) *Sink {
 	s := &Sink{
-		transport: transport, opts: options.withDefaults(), threads: map[string]*thread{},
+		transport: transport, opts: opts.withDefaults(), threads: map[string]*thread{},
 		failed: make(chan struct{}), changed: make(chan struct{}),
 	}
 	s.slots = make(chan struct{}, s.opts.Concurrency)
@@ -46,8 +50,8 @@ func New(transport Transport, options *Options) *Sink {
 }
 
 // Write puts the whole batch in the resend window, or none of it. It waits only
-// for room there, which ephemerals do not need. Once any thread has stopped, it
-// returns that [ThreadError].
+// for room there, which ephemerals do not need. A thread's seqs must follow one another.
+// Once any thread has stopped, Write returns that [*ThreadError].
 func (s *Sink) Write(ctx context.Context, batch []envelope.Envelope) error {
 	entries, need, err := measure(batch)
 	if err != nil {
@@ -134,7 +138,7 @@ func (s *Sink) Close() error {
 // A recorder learns of that only at its next Write or Flush.
 func (s *Sink) Failed() <-chan struct{} { return s.failed }
 
-// Err returns the [ThreadError] of the first thread that stopped, or nil.
+// Err returns the [*ThreadError] of the first thread that stopped, or nil.
 func (s *Sink) Err() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

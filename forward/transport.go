@@ -13,7 +13,8 @@ type Transport interface {
 	// ack, a JSON object. The empty array asks for the thread's cursor.
 	//
 	// Calls for different threads may overlap; those for one thread do not. Send must
-	// return once ctx is done. Any error is retried, unless it wraps [ErrRejected].
+	// return once ctx is done, and leave retrying to the sink: any error is retried,
+	// unless it wraps [ErrRejected]. It may keep batch.
 	Send(ctx context.Context, threadID string, batch []byte) (ack []byte, err error)
 }
 

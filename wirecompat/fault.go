@@ -7,17 +7,18 @@ type Fault int
 
 // The faults that a [Server] can play.
 const (
-	NoFault   Fault = iota
-	LostBatch       // the batch never arrives, and Send returns ErrLost
-	LostAck         // the batch is taken, and Send returns ErrLost
-	Restart         // the server forgets what it has not persisted, and then gets the batch
-	Reject          // the server refuses this batch and all later ones of its thread
+	NoFault   Fault = iota // the batch is taken as usual
+	LostBatch              // the batch never arrives, and Send returns ErrLost
+	LostAck                // the batch is taken, and Send returns ErrLost
+	Restart                // the server forgets what it has not persisted, and then gets the batch
+	Reject                 // the server refuses this batch and all later ones of its thread
 )
 
 // ErrLost is the transport error of a lost batch or ack.
 var ErrLost = errors.New("wirecompat: the connection was lost")
 
-// Inject queues faults, one for each of the next batches.
+// Inject queues faults, one for each of the next batches of any thread. The empty
+// batch that asks for a cursor counts as one.
 func (s *Server) Inject(faults ...Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
