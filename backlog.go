@@ -177,6 +177,14 @@ func (r *Recorder) put(ctx context.Context, e *envelope.Envelope) error {
 	return r.buffer.Drain(ctx)
 }
 
+// release passes on that the mapper has forgotten a thread, with r.mu held. The writer
+// sees only the buffer, so it is not told while the backlog may have more of the thread.
+func (r *Recorder) release(threadID string) {
+	if len(r.backlog.waiting()) == 0 {
+		r.writer.release(threadID)
+	}
+}
+
 // settle tells the mapper where the stored transcript left a thread, before the
 // first bill of its first turn here. The writer learns that with the turn's start.
 func (r *Recorder) settle(ctx context.Context) error {

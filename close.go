@@ -8,7 +8,8 @@ import (
 )
 
 // Failed returns a channel that is closed at the recorder's one terminal fault:
-// a stall, or an error from the sink. Closing the recorder does not close it.
+// a stall, or an error from the sink. Closing the recorder does not close it. With
+// the gate closed it is nil, and so never ready.
 func (r *Recorder) Failed() <-chan struct{} {
 	if !r.Emitting() {
 		return nil

@@ -37,9 +37,9 @@ type Options struct {
 
 	// Redact may change an envelope's content before any sink sees it. It is called
 	// from one goroutine, once for each that a source gives, in both lanes. Changes
-	// to what identifies an envelope are undone: its kind, key, ids and marks, and
-	// the details of a bill. An ephemeral may end in the first half of a secret: turn
-	// the lane off if that matters.
+	// to an envelope's kind, key, ids, note, end reason and marks, to a bill, and to the
+	// details of session_started and usage are undone, except for setting Truncated. An
+	// ephemeral may end in the first half of a secret: turn the lane off if that matters.
 	Redact func(*envelope.Envelope)
 
 	// OnBadLine is told of each line that is skipped, from within the call that was

@@ -51,7 +51,8 @@ type Recorder struct {
 }
 
 // New returns a Recorder that writes to sink. Nil options mean the defaults, and
-// so a closed gate. With the gate open, the Recorder must be closed.
+// so a closed gate. With the gate open, New panics if sink is nil, and the Recorder
+// must be closed.
 func New(sink Sink, opts *Options) *Recorder {
 	if opts == nil || !opts.Emit {
 		return &Recorder{}
@@ -66,10 +67,14 @@ func New(sink Sink, opts *Options) *Recorder {
 	if o.Offline {
 		o.StallTimeout = cmp.Or(o.StallTimeout, -1)
 	}
-	r.mapper = mapping.New(mapping.Options{NoEphemeral: o.NoEphemeral, ItemBytes: o.ItemBytes, Logger: o.Logger, Ledgered: true})
 	r.pacer = pace.New(cmp.Or(o.EphemeralInterval, 50*time.Millisecond))
 	r.buffer = buffer.New(&buffer.Options{Count: o.BufferCount, Bytes: o.BufferBytes, StallTimeout: o.StallTimeout})
 	r.writer = newWriter(sink, r.buffer, o, r.resendSnapshots)
+	rules := mapping.Options{NoEphemeral: o.NoEphemeral, ItemBytes: o.ItemBytes, Logger: o.Logger, Ledgered: true}
+	if r.HasHistory() {
+		rules.Release = r.release
+	}
+	r.mapper = mapping.New(rules)
 	r.writer.start()
 	return r
 }
@@ -88,14 +93,14 @@ func (r *Recorder) HasHistory() bool {
 	return ok
 }
 
-// History yields what the sink has of a thread, which leaves out what is still in
-// the buffer, and nothing unless [Recorder.HasHistory]. It is for a source that can
-// tell what was taken back only by its absence.
-func (r *Recorder) History(ctx context.Context, threadID string) iter.Seq2[envelope.Envelope, error] {
+// History yields what the sink has of a thread, starting at seq from. That leaves
+// out what is still in the buffer, and is nothing unless [Recorder.HasHistory]. It is
+// for a source that can tell what was taken back only by its absence.
+func (r *Recorder) History(ctx context.Context, threadID string, from int64) iter.Seq2[envelope.Envelope, error] {
 	if !r.HasHistory() {
 		return func(func(envelope.Envelope, error) bool) {}
 	}
-	return r.writer.sink.(Historian).History(ctx, threadID, 0)
+	return r.writer.sink.(Historian).History(ctx, threadID, from)
 }
 
 // OptOut returns the notifications that the recorder has no use for, to be given
@@ -160,8 +165,9 @@ func (r *Recorder) Missed(ctx context.Context, cause error) error {
 // End records that the server's output has ended: open items are closed as
 // partial, and open turns as lost. The recorder can then take a new connection.
 //
-// Do not call it when a socket drops and the server lives on. Sending initialize
-// again tells the recorder that, and what is open stays open; so does [Recorder.Detach].
+// Do not call it when a socket drops and the server lives on. Show the recorder the
+// next connection's initialize, with [Recorder.Sent] or [Recorder.Called], or stop it
+// with [Recorder.Detach]: either way, what is open stays open.
 func (r *Recorder) End(ctx context.Context) error {
 	return r.record(ctx, 0, func() error {
 		r.mapper.End()
@@ -229,8 +235,8 @@ func (r *Recorder) report(bad error) {
 // one is unfit, none is recorded. Seq is ignored. An envelope with no Key is known
 // by its item and kind, and with no ItemID either it is always a new fact.
 //
-// A thread's first envelope makes up its session_started if it has none yet, and
-// a later one is dropped: append to a Codex thread only once Codex has started it.
+// A thread that has no session_started is given a bare one, and the real one is then
+// dropped as a repeat: append to a Codex thread only once Codex has started it.
 func (r *Recorder) Append(ctx context.Context, envelopes ...envelope.Envelope) error {
 	if !r.Emitting() {
 		return nil

@@ -17,6 +17,7 @@ import (
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/usage"
 )
 
 // tape is a sink that keeps what it is given.
@@ -230,6 +231,24 @@ func TestAppendIsRedactedDeduplicatedAndNumbered(t *testing.T) {
 	}
 	want := []string{"th 0  false", "th 1 *** false", "th 2 *** false", "th 3 par false", "th 4 whole true"}
 	if diff := cmp.Diff(want, got) + cmp.Diff(steno.Stats{Canonical: 5, Duplicates: 3}, rec.Stats()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestRedactCannotChangeIdentityOrBill(t *testing.T) {
+	var sink tape
+	rec := steno.New(&sink, &steno.Options{Emit: true, Redact: func(e *envelope.Envelope) { *e = envelope.Envelope{} }})
+	want := []envelope.Envelope{
+		{Kind: envelope.SessionStarted, ThreadID: "th", Key: "session", ParentThreadID: "parent"},
+		{Seq: 1, Kind: envelope.UserMessage, ThreadID: "th", TurnID: "t", Key: "line", ClientID: "c", Truncated: true},
+		{Seq: 2, Kind: envelope.TokenUsage, ThreadID: "th", TurnID: "t", Key: "bill", Model: "m"},
+	}
+	want[2].SetTokens(usage.Tokens{Input: 5, Cached: 4, CacheWrite: 1, Output: 3, Reasoning: 2})
+	given := slices.Clone(want)
+	given[1].Text = "hunter2"
+	noError(t, rec.Append(t.Context(), given...))
+	noError(t, rec.Close(t.Context()))
+	if diff := cmp.Diff(want, sink.envelopes); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -186,6 +186,20 @@ func TestALaterSinkOfATeeCannotConflictQuietly(t *testing.T) {
 	}
 }
 
+func TestATeePassesOnWhatItsFirstSinkTookBeforeAConflict(t *testing.T) {
+	line := func(thread string, seq int64, text string) envelope.Envelope {
+		return envelope.Envelope{Kind: envelope.UserMessage, ThreadID: thread, Seq: seq, Text: text}
+	}
+	first, later := archive{tape{envelopes: []envelope.Envelope{line("b", 0, "another's")}}}, tape{}
+	batch := []envelope.Envelope{line("a", 0, "1"), line("c", 0, "2"), line("a", 1, "3"), line("b", 0, "4"), line("a", 2, "5")}
+	if err := steno.Tee(&first, &later).Write(t.Context(), batch); !errors.Is(err, steno.ErrConflict) {
+		t.Errorf("got %v, want the conflict", err)
+	}
+	if diff := cmp.Diff([]envelope.Envelope{batch[0], batch[2], batch[1]}, later.envelopes); diff != "" {
+		t.Errorf("the later sink (-want +got):\n%s", diff)
+	}
+}
+
 // The recorder is killed at any line, and another takes over at the last resume.
 func TestTokensSpentOutOfSightAreBilledOnce(t *testing.T) {
 	for _, name := range []string{"0.147.0/resume-live", "0.177.3/resume-live", "0.177.3/raw-resume-live"} {
@@ -281,5 +295,26 @@ func TestDetachLeavesARunningTurnToTheNextRecorder(t *testing.T) {
 	recordStream(t, &sink, stream)
 	if diff := cmp.Diff(whole.envelopes, sink.envelopes); diff != "" {
 		t.Errorf("the completed transcript differs (-want +got):\n%s", diff)
+	}
+}
+
+func TestACalledInitializeIsANewConnection(t *testing.T) {
+	var transcripts [2]tape
+	for i, initialize := range []func(*steno.Recorder) error{
+		func(rec *steno.Recorder) error {
+			return rec.Sent(t.Context(), []byte(`{"id":1,"method":"initialize"}`))
+		},
+		func(rec *steno.Recorder) error { return rec.Called(t.Context(), "initialize", nil, nil) },
+	} {
+		rec := steno.New(&transcripts[i], &steno.Options{Emit: true, NoEphemeral: true})
+		receive := func(line []byte) { noError(t, rec.Received(t.Context(), line)) }
+		receive([]byte(threadStarted))
+		playTurn(receive, "t1", 10)
+		noError(t, initialize(rec))
+		playTurn(receive, "t3", 50) // after a turn that was missed
+		noError(t, rec.Close(t.Context()))
+	}
+	if diff := cmp.Diff(transcripts[0].envelopes, transcripts[1].envelopes); diff != "" {
+		t.Errorf("(-Sent +Called):\n%s", diff)
 	}
 }

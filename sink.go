@@ -9,7 +9,8 @@ import (
 )
 
 // A Sink is where a transcript goes. It may also be a [Positioner], a
-// [Historian] or a [Flusher].
+// [Historian] or a [Flusher]. A type that wraps a sink hides those methods unless
+// it passes them on; to watch what a sink gets, put another beside it with [Tee].
 type Sink interface {
 	// Write takes a batch of one or more threads, each in order. A recorder calls it
 	// from one goroutine, and reuses the slice once Write returns; the envelopes may
@@ -31,11 +32,12 @@ type Position struct {
 }
 
 // A Positioner is a sink that knows how far each thread has come, so that a
-// resumed thread goes on counting.
+// resumed thread goes on counting. One that is also a [Historian] is asked only
+// for its history.
 type Positioner interface {
 	// Position accounts for all that Write has accepted. It is called from Write's
-	// goroutine before a thread's first envelope, and again after a long quiet, under
-	// the stall timeout.
+	// goroutine before a thread's first envelope, and again for one that returns after
+	// a long quiet, under the stall timeout.
 	Position(ctx context.Context, threadID string) (Position, error)
 }
 
@@ -43,8 +45,9 @@ type Positioner interface {
 // drops what is there already and closes what a crash left open.
 type Historian interface {
 	// History yields a thread's canonical envelopes in order, starting at seq from;
-	// nothing for an unknown thread. It is called when [Positioner.Position] is, and
-	// by [Recorder.History], which may be while Write is running.
+	// nothing for an unknown thread. It includes all that Write has accepted. It is
+	// called in place of [Positioner.Position], also for a closed thread that returns,
+	// and by [Recorder.History], which may be while Write is running.
 	History(ctx context.Context, threadID string, from int64) iter.Seq2[envelope.Envelope, error]
 }
 
@@ -52,6 +55,7 @@ type Historian interface {
 type Flusher interface {
 	// Flush waits until all that Write has accepted is safe. It may be called while
 	// Write is running, and is bounded by ctx alone. To say how much is not safe, it
-	// returns an [*UndeliveredError].
+	// returns an [*UndeliveredError]; a recorder that has failed asks for that count
+	// with a context that is already done.
 	Flush(ctx context.Context) error
 }

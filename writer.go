@@ -124,7 +124,13 @@ func (w *writer) redact(batch []envelope.Envelope) {
 		w.opts.Redact(e)
 		e.Seq, e.Kind, e.Ephemeral, e.Key = was.Seq, was.Kind, was.Ephemeral, was.Key
 		e.ThreadID, e.TurnID, e.ItemID, e.ToolCallID = was.ThreadID, was.TurnID, was.ItemID, was.ToolCallID
+		e.ParentThreadID, e.ClientID = was.ParentThreadID, was.ClientID
 		e.Partial, e.Recovered, e.EndReason, e.Note = was.Partial, was.Recovered, was.EndReason, was.Note
+		e.Truncated = e.Truncated || was.Truncated
+		if e.Kind == envelope.TokenUsage {
+			e.SetTokens(was.Tokens())
+			e.Model, e.Empty = was.Model, was.Empty
+		}
 		if e.Kind == envelope.TokenUsage || e.Kind == envelope.Usage || e.Kind == envelope.SessionStarted {
 			e.Details = was.Details // what identifies a bill, and no content
 		}
@@ -146,6 +152,9 @@ func (w *writer) write(batch []envelope.Envelope) error {
 				w.ledger.Rest(t)
 			}
 		}
+		if w.stored && w.queued() == len(batch) { // nothing waits behind this batch
+			w.ledger.Sweep()
+		}
 		w.ledger.Trim()
 		w.mu.Unlock()
 		clear(w.touched)
@@ -153,6 +162,11 @@ func (w *writer) write(batch []envelope.Envelope) error {
 			return err
 		}
 	}
+}
+
+func (w *writer) queued() int {
+	held := w.buffer.Stats()
+	return held.Canonical + held.Ephemeral
 }
 
 func (w *writer) attempt(batch []envelope.Envelope) error {
@@ -228,6 +242,13 @@ func (w *writer) load(t *ledger.Thread, id string) error {
 		t.Resume(p.NextSeq, ledger.Mark{Total: p.Total, Model: p.Model})
 	}
 	return nil
+}
+
+// release lets go of a closed thread, which the sink's history can bring back.
+func (w *writer) release(threadID string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.ledger.Release(threadID)
 }
 
 // before returns where a thread's billing stood at the start of a turn.

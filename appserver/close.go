@@ -15,8 +15,8 @@ const exitDelay = 5 * time.Second
 // connection from [Dial] it only catches up and leaves: turns and server go on.
 //
 // If ctx ends first, Close gives up on the output and returns in about a second.
-// Either way the connection is over when it returns. Close returns nil only if the recorder
-// has it all and the connection had not failed. Later calls return the same.
+// Either way the connection is over when it returns. Close returns nil only if the
+// recorder has it all and the connection had not failed. Later calls return the same.
 func (c *Conn) Close(ctx context.Context) error {
 	c.closeOnce.Do(func() {
 		unsettled := c.settle(ctx)
@@ -47,7 +47,7 @@ func (c *Conn) settle(ctx context.Context) error {
 			return err
 		}
 		err := c.Call(ctx, "thread/loaded/list", object{"limit": 1}, nil)
-		if _, refused := errors.AsType[*Error](err); err != nil && !refused {
+		if err != nil && !refused(err) {
 			return err
 		}
 		if c.shared || len(c.turns.running()) == 0 {
@@ -96,28 +96,4 @@ func (c *Conn) abort() {
 	c.stopRecording()
 	c.transport.abort()
 	c.loops.Wait()
-}
-
-// await waits for event, unless ctx or the connection ends before it.
-func (c *Conn) await(ctx context.Context, event <-chan struct{}) (err error) {
-	select {
-	case <-event:
-	case <-ctx.Done():
-		err = context.Cause(ctx)
-	case <-c.Done():
-		err = c.Err()
-	}
-	if happened(event) {
-		return nil
-	}
-	return err
-}
-
-func happened(event <-chan struct{}) bool {
-	select {
-	case <-event:
-		return true
-	default:
-		return false
-	}
 }

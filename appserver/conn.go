@@ -29,7 +29,9 @@ type Conn struct {
 	resumes   resumes
 	clock     clock
 	timeout   time.Duration
-	shared    bool // the server has other clients, and outlives the connection
+	// experimental is whether the connection has asked for Codex's experimental API.
+	experimental bool
+	shared       bool // the server has other clients, and outlives the connection
 
 	// life ends, with the reason as its cause, when calls can no longer succeed.
 	// Reading goes on until Codex's output ends.
@@ -54,6 +56,7 @@ func newConn(ctx context.Context, t transport, rec *steno.Recorder, o *Options) 
 	if c.timeout <= 0 {
 		c.timeout = defaultCallTimeout
 	}
+	c.experimental = o.Experimental || rec.Emitting()
 	c.life, c.fail = context.WithCancelCause(ctx)
 	c.recording, c.stopRecording = context.WithCancel(ctx)
 	c.requests = newResponder(c, o.Handler)
@@ -126,11 +129,11 @@ func (c *Conn) bound(ctx context.Context) (context.Context, context.CancelFunc) 
 
 // explain turns what jsonrpc2 reports into the error of a call made under ctx.
 func (c *Conn) explain(ctx context.Context, method string, err error) error {
-	refusal, refused := errors.AsType[*jsonrpc2.Error](err)
+	refusal, isRefusal := errors.AsType[*jsonrpc2.Error](err)
 	switch {
 	case err == nil:
 		return nil
-	case refused:
+	case isRefusal:
 		err = &Error{Code: refusal.Code, Message: refusal.Message, Data: orZero(refusal.Data)}
 	case errors.Is(err, jsonrpc2.ErrClosed):
 		err = c.Err()

@@ -26,7 +26,8 @@ type DialOptions struct {
 	// thread's owner: Codex asks every subscriber, and takes the first answer.
 	Handler Handler
 
-	// These mean what they do in [Options].
+	// These mean what they do in [Options]. CallTimeout also bounds the connecting, and
+	// a response over MaxLine fails its call.
 	ClientName, ClientVersion string
 	Experimental              bool
 	CallTimeout               time.Duration
@@ -42,7 +43,8 @@ func (d *DialOptions) options() *Options {
 
 // Dial connects to a Codex app-server that others may use too, and initializes
 // the connection. ctx bounds only that. The address is ws://HOST:PORT, a wss://
-// URL, unix://PATH, or unix:// alone for the socket in $CODEX_HOME.
+// URL, unix://PATH, or unix:// alone for the socket in $CODEX_HOME. rec is as for
+// [Spawn].
 //
 // The server outlives the connection: [Conn.Close] interrupts nothing, and turns
 // that are running stay open in the transcript if the recorder is then stopped with
@@ -57,11 +59,5 @@ func Dial(ctx context.Context, rec *steno.Recorder, address string, opts *DialOp
 	if err != nil {
 		return nil, fmt.Errorf("connecting to Codex: %w", err)
 	}
-	o := d.options()
-	c := newConn(ctx, s, rec, o)
-	if err := c.initialize(ctx, o); err != nil {
-		c.abort()
-		return nil, err
-	}
-	return c, nil
+	return connect(ctx, s, rec, d.options())
 }

@@ -12,8 +12,8 @@ import (
 // A Request is a question from Codex: an approval, a call of a dynamic tool, or
 // input from the user. The turn that asks waits for the answer.
 type Request struct {
-	Method string // such as "item/commandExecution/requestApproval"
-	Params json.RawMessage
+	Method string          // such as "item/commandExecution/requestApproval"
+	Params json.RawMessage // as Codex sent them; the handler may keep them
 }
 
 // A Handler answers a request with a result that is sent as JSON. A nil result
@@ -22,7 +22,7 @@ type Request struct {
 //
 // Each request gets a goroutine of its own, so a handler may take its time and may
 // call Codex. It should return when ctx ends: then Codex has withdrawn the request,
-// or the connection is over.
+// or the connection is over. [Conn.Close] does not wait for it.
 type Handler func(ctx context.Context, req *Request) (result any, err error)
 
 const declinedText = "The client declined this request."

@@ -14,11 +14,12 @@ import (
 
 // ObserveOptions configures [Observe]. Nil, like the zero value, means the defaults.
 type ObserveOptions struct {
-	// Dial says how to connect. It must have no Handler.
+	// Dial says how to connect. It must have no Handler, and Experimental is implied.
 	Dial DialOptions
 	// ThreadID, if set, is the id of the only thread to record, with its sub-agents.
 	// If it is not loaded, its history is recorded, and it is followed once someone
-	// else loads it.
+	// else loads it. A sub-agent whose ancestry cannot be read is left out, with a
+	// warning to Logger.
 	ThreadID string
 	// Idle is how long a thread with no turn and no command running is kept before
 	// it is let go, so that Codex can unload it. The default is a minute.
@@ -39,9 +40,21 @@ type observer struct {
 	ObserveOptions
 	rec     *steno.Recorder
 	address string
-	// marks has the threads that were loaded when they were last heard of. It belongs
-	// to the current watch.
-	marks map[string]*mark
+
+	// These belong to the current watch.
+	connection int                // counts the watches
+	known      map[string]*memory // the threads that were loaded when they were last heard of
+	requests   map[string]request // that Codex has made and not closed, by their ids
+}
+
+// A memory is what an observer keeps of a thread from one connection to the next.
+type memory struct {
+	mark   mark
+	wanted bool // it is to be recorded
+	// held is the traffic that waits for the thread's history.
+	held [][]byte
+	// missedRequest says that a request has come and gone unheard, and no note says so yet.
+	missedRequest bool
 }
 
 // A mark is how far a thread is known to be recorded.
@@ -58,15 +71,18 @@ type mark struct {
 // one, and appends what they did before it came or while it was away, as
 // recovered. It never answers a request of Codex's, and loads no thread.
 //
-// When it is dropped it connects again. It returns an error if the first
-// connection fails, the server refuses the token, the recorder fails, or Codex
-// does not know [ObserveOptions.ThreadID].
+// When it is dropped it connects again. It returns an error if the recorder's gate is
+// closed, the first connection fails, the server refuses the token ([ErrUnauthorized]),
+// the recorder fails, or Codex does not know [ObserveOptions.ThreadID].
 //
 // Unless the recorder's sink is a [steno.Historian], each new recorder repeats the
-// threads' history. Turns that are running when Observe returns are left open:
-// [steno.Recorder.Detach] keeps them so, and Close calls them lost until they are healed.
+// threads' history. History has no approvals and no warnings, so those of a time when
+// Observe was not connected are missing, and nothing shows it.
+//
+// Turns that are running when Observe returns are left open: [steno.Recorder.Detach]
+// keeps them so, and Close calls them lost until they are healed.
 func Observe(ctx context.Context, rec *steno.Recorder, address string, opts *ObserveOptions) error {
-	o := &observer{ObserveOptions: orZero(opts), rec: rec, address: address, marks: map[string]*mark{}}
+	o := &observer{ObserveOptions: orZero(opts), rec: rec, address: address, known: map[string]*memory{}, requests: map[string]request{}}
 	return o.run(ctx)
 }
 

@@ -3,6 +3,7 @@ package appserver_test
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/steno/steno/appserver"
 	"github.com/steno/steno/envelope"
@@ -71,6 +72,27 @@ func TestALegacyReviewThatIsJoinedLateSaysWhatItLacks(t *testing.T) {
 		before.stop()
 		if gaps := before.read(thread.ID()).notes(envelope.NoteGap); len(gaps) != 0 {
 			t.Errorf("seen whole, it has the gaps %+v", gaps)
+		}
+	})
+}
+
+func TestALegacyReviewThatBeginsInAnOutageSaysWhatItLacks(t *testing.T) {
+	eachCodex(t, func(t *testing.T, bin string) {
+		hold := st.NewHold()
+		server := share(t, bin, st.Script(billed("One.", 100), st.Reply{st.Run("echo look")}, st.Reply{hold, st.Say("Fine.")}))
+		owner, link := dial(t, server.URL, &appserver.DialOptions{Experimental: true}, nil), newRelay(t, server.URL)
+		thread := owner.thread(historyMode("legacy"))
+		owner.run(thread, "First.")
+		o := observe(t, link.url, appserver.ObserveOptions{ThreadID: thread.ID(), Idle: time.Millisecond})
+		o.awaitLog(letGo, 1)
+		link.cut()
+		owner.review(thread)
+		owner.await(hold.Reached())
+		link.mend()
+		o.awaitLog(following, 2)
+		hold.Release()
+		if gaps := o.awaitKind(thread.ID(), envelope.TurnEnded, 2).notes(envelope.NoteGap); len(gaps) != 1 {
+			t.Errorf("the gaps are %+v", gaps)
 		}
 	})
 }

@@ -32,25 +32,6 @@ func share(t *testing.T, bin string, model *st.Model) *testenv.SharedCodex {
 	return testenv.ShareCodex(t, st.NewCodex(t, bin, model).AppServer, testenv.Loopback)
 }
 
-// dial is spawn for a shared server.
-func dial(t *testing.T, url string, opts *appserver.DialOptions, before func(context.Context, envelope.Envelope) error) *session {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
-	s := &session{t: t, ctx: ctx, before: before, changed: make(chan struct{})}
-	s.rec = steno.New(s, &steno.Options{Emit: true})
-	t.Cleanup(func() {
-		cancel()
-		if s.Conn != nil {
-			_ = s.Close(ctx)
-		}
-		_ = s.rec.Close(ctx)
-	})
-	var err error
-	s.Conn, err = appserver.Dial(ctx, s.rec, url, opts)
-	s.ok(err)
-	return s
-}
-
 // An onlooker is Observe at work on a store. It is the recorder's second sink, and
 // the writer of its log.
 type onlooker struct {
@@ -142,16 +123,7 @@ func (o *onlooker) awaitKind(id string, kind envelope.Kind, n int) (all transcri
 	return all
 }
 
-func (o *onlooker) read(id string) (all transcript) {
-	o.t.Helper()
-	for e, err := range o.store.History(context.Background(), id, 0) {
-		if err != nil {
-			o.t.Fatal(err)
-		}
-		all = append(all, e)
-	}
-	return all
-}
+func (o *onlooker) read(id string) transcript { return stored(o.t, o.store, id) }
 
 // wantWhole checks that steno verify would have nothing at all to say.
 func (all transcript) wantWhole(t *testing.T) {

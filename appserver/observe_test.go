@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -161,6 +163,37 @@ func TestAnObserverOfOneThreadFollowsItsSubAgents(t *testing.T) {
 	})
 }
 
+func TestAnObserverOfOneThreadIsNotSilentAboutAnUnreadableAncestor(t *testing.T) {
+	t.Parallel()
+	p := newPost(t, testenv.Codex(t, testenv.NewCodex))
+	root := p.used(fields{"config": fields{"agents.max_depth": 2}})
+	spawned := st.NewHold()
+	p.replies.Store("Delegate.", st.Reply{st.Call("multi_agent_v1.spawn_agent", fields{"message": "Count."})})
+	p.replies.Store("Count.", st.Reply{st.Call("multi_agent_v1.spawn_agent", fields{"message": "Count on."})})
+	p.replies.Store("Count on.", st.Reply{spawned, st.Say("Counted.")})
+	p.run(root, "Delegate.")
+	p.await(spawned.Reached())
+	spawned.Release()
+	family := slices.Sorted(slices.Values(p.loaded())) // ids sort by age
+	child, grandchild := family[1], family[2]
+
+	refusing := func(times int64) *onlooker {
+		var reads atomic.Int64
+		return observe(t, p.through(meddler{before: func(request gjson.Result) string {
+			if calls("thread/read")(request) && request.Get("params.threadId").Str == child && reads.Add(1) <= times {
+				return `{"code":-32603,"message":"failed to read thread"}`
+			}
+			return ""
+		}}), appserver.ObserveOptions{ThreadID: root.ID()})
+	}
+	refusing(3).awaitKind(grandchild, envelope.TurnEnded, 1)
+	o := refusing(math.MaxInt64)
+	o.awaitLog("not recording a sub-agent", 1)
+	if log := o.logged(); !strings.Contains(log, grandchild) || !strings.Contains(log, "ancestor "+child) {
+		t.Errorf("the log:\n%s", log)
+	}
+}
+
 func TestAnObserverOutlivesItsServerAndLoadsNothing(t *testing.T) {
 	eachCodex(t, func(t *testing.T, bin string) {
 		crash := st.NewHold()
@@ -284,4 +317,53 @@ func TestAnObservedForkIsBilledForItsOwnTurns(t *testing.T) {
 			all.wantWhole(t)
 		}
 	})
+}
+
+func TestAnObserverWaitsForTheRolloutOfItsThread(t *testing.T) {
+	t.Parallel()
+	p := newPost(t, testenv.Codex(t, testenv.NewCodex))
+	id := p.used(nil).ID()
+	var reads atomic.Int64
+	url := p.through(meddler{before: func(request gjson.Result) string {
+		if request.Get("method").Str == "thread/read" && reads.Add(1) <= 2 {
+			return `{"code":-32603,"message":"failed to read thread: rollout at rollout.jsonl is empty"}`
+		}
+		return ""
+	}})
+	all := observe(t, url, appserver.ObserveOptions{ThreadID: id}).awaitKind(id, envelope.TurnEnded, 1)
+	if answers := all.kind(envelope.AssistantText); len(answers) != 1 || answers[0].Text != "Done." {
+		t.Errorf("got the answers %+v", answers)
+	}
+}
+
+func TestAnObserverThatLoadsAThreadAgainSaysSo(t *testing.T) {
+	eachCodex(t, func(t *testing.T, bin string) {
+		p := newPost(t, bin)
+		thread := p.used(fields{"sandbox": "workspace-write"})
+		o := observe(t, p.through(meddler{before: once(calls("thread/resume"), func() { p.unload(thread) })}), appserver.ObserveOptions{})
+		all := o.awaitKind(thread.ID(), envelope.TurnEnded, 1)
+		now := p.ask("thread/resume", fields{"threadId": thread.ID()}).Get("sandbox.type").Str
+		warns := func(e envelope.Envelope) bool {
+			return e.Note == envelope.NoteWarning && strings.Contains(e.Text, "sandbox "+now)
+		}
+		if !slices.ContainsFunc(all, warns) || !strings.Contains(o.logged(), "widened") {
+			t.Errorf("the sandbox is %s, and the notes are %+v; the log:\n%s", now, all.kind(envelope.SystemNote), o.logged())
+		}
+	})
+}
+
+func TestAThreadThatWakesAndIsDeletedUnreadGetsAGapNote(t *testing.T) {
+	t.Parallel()
+	p := newPost(t, testenv.Codex(t, testenv.NewCodex))
+	thread := p.used(nil)
+	var rested atomic.Bool
+	rereads := func(request gjson.Result) bool { return rested.Load() && calls("thread/read")(request) }
+	deleted := make(chan struct{})
+	o := observe(t, p.through(meddler{before: once(rereads, func() { p.await(deleted) })}), appserver.ObserveOptions{Idle: time.Millisecond})
+	o.awaitLog(letGo, 1)
+	rested.Store(true)
+	p.run(thread, "Second.")
+	p.ask("thread/delete", fields{"threadId": thread.ID()})
+	close(deleted)
+	o.await("a gap note", func() bool { return len(o.read(thread.ID()).notes(envelope.NoteGap)) == 1 })
 }

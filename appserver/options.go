@@ -4,7 +4,7 @@ import "time"
 
 const defaultCallTimeout = time.Minute
 
-// Options configures a connection. Nil, like the zero value, means the defaults.
+// Options configures [Spawn]. Nil, like the zero value, means the defaults.
 type Options struct {
 	// Binary is the Codex program. The default is "codex", found in PATH.
 	Binary string

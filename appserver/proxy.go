@@ -30,9 +30,9 @@ type ProxyOptions struct {
 	Strict bool
 	// Signals are passed on to Codex, which has a process group of its own.
 	Signals <-chan os.Signal
-	// Warn is told at once of each fault of recording, and of what makes the
+	// OnWarning is told at once of each fault of recording, and of what makes the
 	// transcript poorer without failing it. Calls do not overlap.
-	Warn func(error)
+	OnWarning func(error)
 	// StallTimeout is how long the recorder or the capture may hold up the session
 	// before it is given up. The default is 30 s.
 	StallTimeout time.Duration
@@ -42,16 +42,18 @@ type ProxyOptions struct {
 }
 
 // Proxy runs cmd, an app-server on stdio, and records what passes through it. Set
-// cmd.Stdin and cmd.Stdout to the client's side, and do not start cmd. Bytes pass
-// unchanged as they come, and recording follows up to 16 MiB behind.
+// cmd.Stdin and cmd.Stdout to the client's side, and do not start cmd; Proxy replaces
+// those two, SysProcAttr and WaitDelay. Bytes pass unchanged as they come, and
+// recording follows up to 16 MiB behind.
 //
 // Proxy returns once Codex and its process group are gone and the recorder has been
 // given everything; it does not close the recorder. If ctx ends first, it ends
 // Codex. A Read of cmd.Stdin, or a Write that was given up, may still be waiting.
 //
 // How Codex ended is no error, and is in cmd.ProcessState. The error says that it
-// did not start, or joins the faults of recording: a recorder or capture that failed
-// or stalled, or a client that opted out of notifications that a transcript needs.
+// did not start, or joins ctx's error and the faults of recording: a recorder or
+// capture that failed or stalled, or a client that opted out of notifications that a
+// transcript needs.
 func Proxy(ctx context.Context, rec *steno.Recorder, cmd *exec.Cmd, opts *ProxyOptions) error {
 	switch {
 	case rec == nil:
@@ -124,7 +126,7 @@ type proxy struct {
 	order sync.Mutex // gives all feeds the same order
 	feeds []*feed
 
-	mu     sync.Mutex // held during a call of Warn
+	mu     sync.Mutex // held during a call of OnWarning
 	faults []error
 }
 
@@ -152,7 +154,7 @@ func (p *proxy) pass(dir direction, dst io.Writer, src io.Reader) {
 		}
 		deadline := time.Now().Add(p.StallTimeout)
 		for _, f := range p.feeds {
-			f.wake()
+			stir(f.woken)
 		}
 		for _, f := range p.feeds {
 			f.awaitRoom(dir, deadline)
@@ -199,8 +201,8 @@ func (p *proxy) supervise(session context.Context, codex *process, child *os.Pro
 func (p *proxy) warn(err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.Warn != nil {
-		p.Warn(err)
+	if p.OnWarning != nil {
+		p.OnWarning(err)
 	}
 }
 

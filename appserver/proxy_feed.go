@@ -78,13 +78,6 @@ func (f *feed) put(c chunk) {
 	}
 }
 
-func (f *feed) wake() {
-	select {
-	case f.woken <- struct{}{}:
-	default:
-	}
-}
-
 func (f *feed) run() {
 	partial := [...]splitter{send: {max: f.proxy.MaxLine}, recv: {max: f.proxy.MaxLine}}
 	for {
@@ -154,7 +147,7 @@ func (f *feed) awaitRoom(dir direction, deadline time.Time) {
 
 // close waits for what is queued, for as long as the consumer makes progress.
 func (f *feed) close() {
-	f.wake()
+	stir(f.woken)
 	for f.step(0, time.Now().Add(f.proxy.StallTimeout)) {
 	}
 	f.once.Do(f.cancel)

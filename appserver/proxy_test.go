@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"os"
 	"os/exec"
 	"strings"
@@ -26,18 +25,6 @@ import (
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/capture"
 )
-
-func ExampleProxy() {
-	ctx := context.Background()
-	rec := steno.New(steno.JSONLines(os.Stderr), &steno.Options{Emit: true})
-	codex := exec.Command("codex", "app-server")
-	codex.Stdin, codex.Stdout, codex.Stderr = os.Stdin, os.Stdout, os.Stderr
-	err := appserver.Proxy(ctx, rec, codex, &appserver.ProxyOptions{Warn: func(err error) { log.Print(err) }})
-	if err := errors.Join(err, rec.Close(ctx)); err != nil {
-		log.Fatal(err)
-	}
-	log.Print("Codex ended with ", codex.ProcessState)
-}
 
 const turnBegins = `{"method":"turn/started","params":{"threadId":"t","turn":{"id":"u"}}}` + "\n"
 
@@ -175,7 +162,7 @@ func TestProxyOutlivesWhatRecordsIt(t *testing.T) {
 				c.sink = all.collect()
 			}
 			out, err := proxied(t, c.sink, "cat", strings.NewReader(c.input), &appserver.ProxyOptions{
-				Capture: c.capture, StallTimeout: c.stall, Warn: func(err error) { warned = append(warned, err) },
+				Capture: c.capture, StallTimeout: c.stall, OnWarning: func(err error) { warned = append(warned, err) },
 			})
 			if out != c.input || !errors.Is(err, c.want) || len(warned) != 1 || !errors.Is(warned[0], c.want) {
 				t.Errorf("%d of %d bytes passed, with the error %v and the warnings %v", len(out), len(c.input), err, warned)
@@ -201,7 +188,7 @@ func TestProxySaysWhatTheClientOptsOutOf(t *testing.T) {
 		warnings := 0
 		request := `{"id":1,"method":"initialize","params":{"capabilities":{"optOutNotificationMethods":["` + method + `"]}}}` + "\n"
 		_, err := proxied(t, all.collect(), `read x; echo '{"id":2,"result":{"thread":{"id":"t"},"model":"m"}}'`, strings.NewReader(request),
-			&appserver.ProxyOptions{Warn: func(err error) { warnings += strings.Count(err.Error(), method) }})
+			&appserver.ProxyOptions{OnWarning: func(err error) { warnings += strings.Count(err.Error(), method) }})
 		if gaps := len(all.notes(envelope.NoteGap)); warnings != want.warnings || gaps != want.gaps || (err != nil) != (gaps > 0) {
 			t.Errorf("%s: %d warnings, %d gap notes and the error %v", method, warnings, gaps, err)
 		}
@@ -220,11 +207,11 @@ func TestProxyLeavesAnUnreadableRolloutToTheGapBill(t *testing.T) {
 		`{"id":1,"method":"thread/resume","params":{"threadId":"t"}}` + "\n" +
 			`{"id":1,"result":{"thread":{"id":"t","preview":"Hi","path":"` + t.TempDir() + `/gone.jsonl"},"model":"m","turnsBackwardsCursor":null}}` + "\n" + total(300),
 	} {
-		if _, err := proxied(t, s, "cat", strings.NewReader(server), &appserver.ProxyOptions{Warn: func(err error) { warned += err.Error() }}); err != nil {
+		if _, err := proxied(t, s, "cat", strings.NewReader(server), &appserver.ProxyOptions{OnWarning: func(err error) { warned += err.Error() }}); err != nil {
 			t.Fatal(err)
 		}
 	}
-	all := s.read(t, "t")
+	all := stored(t, s, "t")
 	if bills := all.kind(envelope.TokenUsage); len(bills) != 2 || bills[1].InputTokens != 200 || len(all.notes(envelope.NoteGap)) != 1 || !strings.Contains(warned, "gone.jsonl") {
 		t.Errorf("warned %q, and stored %+v", warned, all)
 	}

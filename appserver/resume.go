@@ -1,124 +1,115 @@
 package appserver
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/tidwall/gjson"
-
-	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/jsontext"
-	"github.com/steno/steno/rollout"
 )
 
-// received shows the recorder a message from Codex. Only a child is known to share
-// this disk, and so its rollouts.
-func (c *Conn) received(message []byte) error {
-	if _, local := c.transport.(*process); c.resumes.answered(message) && local {
-		if err := healResumed(c.recording, c.rec, message, time.Now(), func(error) {}); err != nil {
-			return err
-		}
-	}
-	return c.rec.Received(c.recording, message)
-}
-
-// resumes has the ids of the thread/resume requests that await their response. The
-// zero value is ready, and safe for concurrent use.
-type resumes struct {
-	mu  sync.Mutex
-	ids map[any]bool
-}
-
-// sent is to be shown each of the client's messages.
-func (r *resumes) sent(message []byte) {
-	if methodOf(message) != "thread/resume" {
-		return
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.ids == nil {
-		r.ids = map[any]bool{}
-	}
-	if id := gjson.GetBytes(message, "id"); id.Type == gjson.Number || id.Type == gjson.String {
-		r.ids[id.Value()] = true
-	}
-}
-
-// answered reports whether a message from Codex is the response to one of them.
-func (r *resumes) answered(message []byte) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.ids) == 0 || methodOf(message) != "" { // Codex numbers its own requests
-		return false
-	}
-	id := gjson.GetBytes(message, "id")
-	if id.Type == gjson.JSON || !r.ids[id.Value()] {
-		return false
-	}
-	delete(r.ids, id.Value())
-	return true
-}
-
-// healResumed appends the history of the thread that a response to thread/resume,
-// which arrived at the given time, has resumed. Call it before the recorder is shown
-// the response, at which it gives up as lost what history could still complete.
+// ResumeThread loads a stored thread. Its bill comes from Codex's running totals,
+// which leave out reviews and server-side compaction.
 //
-// The error is the recorder's. A rollout that cannot be read is told to onUnread and
-// adds nothing, so that the recorder bills and notes the gap by itself.
-func healResumed(ctx context.Context, rec *steno.Recorder, response []byte, arrived time.Time, onUnread func(error)) error {
-	thread := gjson.Get(jsontext.String(response), "result.thread")
-	if !rec.HasHistory() || !thread.Exists() {
-		return nil
-	}
-	id, active := thread.Get("id").Str, thread.Get("status.type").Str == "active"
-	history, err := rolloutBefore(ctx, strings.Clone(thread.Get("path").Str), id, !active, arrived)
+// A thread that is not loaded gets back the approval policy and the sandbox that it
+// last had, where Codex would give it the defaults. opts wins over either, also through
+// "config" among its Params. If one cannot be restored, as a custom profile cannot,
+// the thread is resumed all the same and gets a warning note, which a closed gate
+// drops. A granular policy is restored only with the experimental API.
+func (c *Conn) ResumeThread(ctx context.Context, id string, opts *ThreadOptions) (*Thread, error) {
+	named, params := orZero(opts).params(), object{"threadId": id}
+	config, err := takeConfig(named)
 	if err != nil {
-		onUnread(fmt.Errorf("thread %s is resumed without checking its transcript against its rollout: %w", id, err))
-		return nil
+		return nil, err
 	}
-	const batch = 256
-	for envelopes := range slices.Chunk(history, batch) {
-		if err := rec.Append(ctx, envelopes...); err != nil {
-			return err
+	ownSandbox := named["sandbox"] != nil || named["permissions"] != nil ||
+		config.sets("sandbox_mode", "sandbox_workspace_write", "permissions", "default_permissions")
+	ownPolicy := named["approvalPolicy"] != nil || config.sets("approval_policy")
+	last, unknown := c.storedPermissions(ctx, id)
+	if last != nil {
+		if _, plain := last.ApprovalPolicy.(string); (plain || c.experimental) && !ownPolicy {
+			params["approvalPolicy"] = last.ApprovalPolicy
+		}
+		if !config.sets("approvals_reviewer") {
+			params["approvalsReviewer"] = last.ApprovalsReviewer
+		}
+		if unknown == nil && !ownSandbox {
+			params["cwd"] = last.Cwd // which the sandbox is laid around
+			last.addSandbox(params, config)
+			if named["cwd"] == nil && c.experimental {
+				params["runtimeWorkspaceRoots"] = last.RuntimeWorkspaceRoots
+			}
 		}
 	}
-	return nil
+	if len(config) > 0 {
+		params["config"] = config
+	}
+	thread, err := c.loadThread(ctx, "thread/resume", params, named)
+	if err == nil && unknown != nil && (!ownSandbox || last == nil && !ownPolicy) {
+		err = c.rec.Append(ctx, envelope.Envelope{
+			Kind: envelope.SystemNote, ThreadID: thread.id, Time: time.Now().UTC(), Note: envelope.NoteWarning,
+			Text: fmt.Sprintf("The thread was resumed with Codex's configuration, which may allow more than it had: %v.", unknown),
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return thread, nil
 }
 
-// rolloutBefore returns all that a rollout has of a thread, or nothing: a part would
-// pass for the whole. It leaves out turns that started after the given time, which
-// are still to be seen live and must not be taken for lost.
-func rolloutBefore(ctx context.Context, path, threadID string, finished bool, until time.Time) (history []envelope.Envelope, _ error) {
-	if path == "" {
-		return nil, errors.New("the response names none")
-	} else if info, err := os.Stat(path); err != nil {
+// storedPermissions returns what a thread that is not loaded last had, and nil for one
+// that is. With an error, it returns at most the approval policy and its reviewer.
+func (c *Conn) storedPermissions(ctx context.Context, id string) (*permissions, error) {
+	thread, _, err := readThread(ctx, c.Call, id)
+	if err != nil || thread.Status.Type != notLoaded {
 		return nil, err
-	} else if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a file", path)
 	}
-	until = until.Truncate(time.Millisecond) // as a rollout's times are
-	for e, err := range rollout.ReadFile(path, &rollout.Options{Finished: finished}) {
-		switch {
-		case err != nil:
-			return nil, err
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
-		case e.ThreadID != threadID:
-		case e.Kind == envelope.TurnStarted && !e.Time.Before(until):
-			return history, nil
-		default:
-			history = append(history, e)
+	var file []byte
+	if c.shared {
+		file, err = c.fetchRollout(ctx, thread.Path)
+	} else {
+		// Not through Codex: a response too long to read would count as lost traffic.
+		file, err = os.ReadFile(thread.Path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	last, err := lastPermissions(file)
+	if last.ApprovalPolicy == nil {
+		return nil, err
+	}
+	return &last, err
+}
+
+// overrides are settings of Codex's config.toml for one thread. A key may be a dotted path.
+type overrides map[string]any
+
+// takeConfig moves the overrides out of a call's parameters, whatever their Go type.
+func takeConfig(params object) (overrides, error) {
+	var raw map[string]json.RawMessage
+	text, err := json.Marshal(params["config"])
+	if err = cmp.Or(err, json.Unmarshal(text, &raw)); err != nil {
+		return nil, fmt.Errorf("the parameter config is no JSON object: %w", err)
+	}
+	delete(params, "config")
+	config := overrides{}
+	for key, value := range raw {
+		config[key] = value
+	}
+	return config, nil
+}
+
+// sets reports whether o has one of the settings, or a part of one.
+func (o overrides) sets(names ...string) bool {
+	for key := range o {
+		if name, _, _ := strings.Cut(key, "."); slices.Contains(names, name) {
+			return true
 		}
 	}
-	if len(history) == 0 {
-		return nil, fmt.Errorf("%s has nothing of the thread", path)
-	}
-	return history, nil
+	return false
 }

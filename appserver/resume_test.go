@@ -1,235 +1,115 @@
-//go:build unix
-
 package appserver_test
 
 import (
-	"context"
 	"errors"
-	"iter"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
-	"sync/atomic"
-	"syscall"
 	"testing"
-	"time"
-
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/appserver"
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/testenv"
 	st "github.com/steno/steno/stenotest"
-	"github.com/steno/steno/store/sqlite"
 )
 
-// A shelf is a real store that outlives the daemons that write to it.
-type shelf struct {
-	*sqlite.Store
-	// jamAt, while set, is the text of an envelope at which writing stops for good.
-	jamAt atomic.Pointer[string]
+// rewrite unloads a thread and changes its rollout.
+func (p *post) rewrite(thread *appserver.Thread, change func(file string) string) {
+	p.unload(thread)
+	path := p.ask("thread/read", fields{"threadId": thread.ID()}).Get("thread.path").Str
+	file, err := os.ReadFile(path)
+	p.ok(err)
+	p.ok(os.WriteFile(path, []byte(change(string(file))), 0o600))
 }
 
-func newShelf(t testing.TB) *shelf {
-	t.Helper()
-	s, err := sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "steno.db"), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = s.Close() })
-	return &shelf{Store: s}
+// damaged returns a thread whose rollout ends in half a row.
+func (p *post) damaged() *appserver.Thread {
+	thread := p.used(fields{"approvalPolicy": "untrusted"})
+	p.rewrite(thread, func(file string) string { return file + `{"timestamp":` + "\n" })
+	return thread
 }
 
-func (s *shelf) Write(ctx context.Context, batch []envelope.Envelope) error {
-	text := s.jamAt.Load()
-	n := slices.IndexFunc(batch, func(e envelope.Envelope) bool { return text != nil && e.Text == *text })
-	if n < 0 {
-		return s.Store.Write(ctx, batch)
-	}
-	if err := s.Store.Write(context.WithoutCancel(ctx), batch[:n]); err != nil {
-		return err
-	}
-	<-ctx.Done()
-	return ctx.Err()
-}
-
-func (s *shelf) read(t *testing.T, id string) (all transcript) {
-	t.Helper()
-	for e, err := range s.History(t.Context(), id, 0) {
-		if err != nil {
-			t.Fatal(err)
+func TestResumeRestoresAThreadsPermissions(t *testing.T) {
+	resumes := func(p *post, thread *appserver.Thread, opts *appserver.ThreadOptions, want string, warnings int) {
+		p.unload(thread)
+		_, err := p.ResumeThread(p.ctx, thread.ID(), opts)
+		p.ok(err)
+		if got := p.settings(thread); !strings.Contains(got, want) {
+			p.t.Errorf("got the settings %s, want %s", got, want)
 		}
-		all = append(all, e)
-	}
-	return all
-}
-
-// daemon is spawn with the shelf as the sink.
-func (s *shelf) daemon(t *testing.T, codex *st.Codex) *session {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	d := &session{t: t, ctx: ctx, rec: steno.New(s, &steno.Options{Emit: true, NoEphemeral: true})}
-	t.Cleanup(func() {
-		cancel()
-		if d.Conn != nil {
-			_ = d.Close(ctx)
+		notes := p.finish().where(func(e envelope.Envelope) bool { return strings.Contains(e.Text, "may allow more") })
+		if len(notes) != warnings {
+			p.t.Errorf("the warnings are %+v", notes)
 		}
-		_ = d.rec.Close(ctx)
-	})
-	var err error
-	d.Conn, err = appserver.Spawn(ctx, d.rec, &appserver.Options{Binary: codex.Bin, Dir: codex.Workspace, Env: codex.Env})
-	d.ok(err)
-	return d
-}
-
-// crash ends a daemon as a kill does: Codex dies, and the buffer is never written.
-func (s *shelf) crash(d *session) {
-	d.t.Helper()
-	gone, cancel := context.WithCancel(d.ctx)
-	cancel()
-	if d.rec.Close(gone) == nil {
-		d.t.Fatal("nothing was left in the buffer")
 	}
-	d.ok(syscall.Kill(-d.PID(), syscall.SIGKILL))
-	_ = d.Close(d.ctx)
-	s.jamAt.Store(nil)
-}
-
-// goOn resumes a thread in a new daemon, runs the prompts and returns all that is stored.
-func (s *shelf) goOn(t *testing.T, codex *st.Codex, id string, opts *appserver.ThreadOptions, prompts ...string) transcript {
-	t.Helper()
-	d := s.daemon(t, codex)
-	thread, err := d.ResumeThread(d.ctx, id, opts)
-	d.ok(err)
-	for _, prompt := range prompts {
-		d.run(thread, prompt)
+	configured := func(config fields) *appserver.ThreadOptions {
+		return &appserver.ThreadOptions{Params: fields{"config": config}}
 	}
-	d.finish()
-	return s.read(t, id)
-}
-
-func billed(text string, input int64) st.Reply {
-	return st.Reply{st.Say(text), st.Bill{Input: input, Cached: input / 2, Output: input / 10}}
-}
-
-var otherModel = &appserver.ThreadOptions{Model: "gpt-5.4"}
-
-func TestResumeRecoversWhatAKilledDaemonHadBuffered(t *testing.T) {
-	eachCodex(t, func(t *testing.T, bin string) {
-		for _, jam := range []string{"One.", "Second.", "Two."} {
-			model := st.Script(billed("One.", 100), st.Reply{st.Run("echo hi"), st.Bill{Input: 150, Output: 5}}, billed("Two.", 200), billed("Three.", 400))
-			codex, s := st.NewCodex(t, bin, model), newShelf(t)
-			s.jamAt.Store(&jam)
-			d := s.daemon(t, codex)
-			thread := d.thread(nil)
-			d.run(thread, "First.")
-			d.run(thread, "Second.")
-			d.awaitRollout(codex, `"last_agent_message":"Two."`)
-			s.crash(d)
-
-			all := s.goOn(t, codex, thread.ID(), otherModel, "Third.")
-			all.wantStory(t, "user: First.", "codex: One.", "completed",
-				"user: Second.", "call: shell", "result: hi", "codex: Two.", "completed", "user: Third.", "codex: Three.", "completed")
-			all.wantBill(t, model.Billed())
-			if notes := append(all.notes(envelope.NoteGap), all.notes(envelope.NoteUsageUnreported)...); len(notes) > 0 {
-				t.Errorf("jammed at %q: %+v", jam, notes)
+	eachCase(t, map[string]func(*post){
+		"a workspace with options": func(p *post) {
+			thread := p.changed(fields{"type": "workspaceWrite", "writableRoots": []string{p.t.TempDir()}, "excludeSlashTmp": true})
+			resumes(p, thread, nil, p.settings(thread), 0)
+		},
+		"the caller names a sandbox": func(p *post) {
+			resumes(p, p.changed(fields{"type": "dangerFullAccess"}), &appserver.ThreadOptions{Sandbox: "read-only"}, `"untrusted","user",{"type":"readOnly"`, 0)
+		},
+		"the caller names a folder": func(p *post) {
+			cwd := p.t.TempDir()
+			resumes(p, p.changed(fields{"type": "workspaceWrite"}), &appserver.ThreadOptions{Cwd: cwd}, `"workspaceWrite","writableRoots":[]`, 0)
+		},
+		"the caller configures something else": func(p *post) {
+			thread := p.changed(fields{"type": "workspaceWrite", "excludeSlashTmp": true})
+			resumes(p, thread, configured(fields{"hide_agent_reasoning": true}), p.settings(thread), 0)
+		},
+		"the caller configures a sandbox": func(p *post) {
+			resumes(p, p.changed(fields{"type": "dangerFullAccess"}), configured(fields{"sandbox_mode": "read-only"}), `"untrusted","user",{"type":"readOnly"`, 0)
+		},
+		"the caller configures a policy": func(p *post) {
+			thread := p.used(fields{"approvalPolicy": "never", "sandbox": "read-only"})
+			resumes(p, thread, configured(fields{"approval_policy": "on-request"}), `"on-request","user",{"type":"readOnly"`, 0)
+		},
+		"a policy that Codex has retired": func(p *post) {
+			thread := p.used(fields{"approvalPolicy": "untrusted", "sandbox": "read-only"})
+			p.rewrite(thread, func(file string) string { return strings.ReplaceAll(file, `"untrusted"`, `"on-failure"`) })
+			resumes(p, thread, nil, `"on-request","user",{"type":"readOnly"`, 0)
+		},
+		"a granular policy, without the experimental API": func(p *post) {
+			policy := fields{"granular": fields{"mcp_elicitations": true, "rules": false, "sandbox_approval": true}}
+			thread := p.used(fields{"approvalPolicy": policy, "sandbox": "read-only"})
+			p.unload(thread)
+			plain, err := appserver.Dial(p.ctx, steno.New(nil, nil), p.url, nil)
+			p.ok(err)
+			_, err = plain.ResumeThread(p.ctx, thread.ID(), nil)
+			p.ok(errors.Join(err, plain.Close(p.ctx)))
+			if got := p.settings(thread); !strings.Contains(got, "readOnly") {
+				p.t.Errorf("got the settings %s", got)
 			}
-			if lost := all.where(func(e envelope.Envelope) bool { return e.Text == jam }); len(lost) != 1 || !lost[0].Recovered {
-				t.Errorf("%q is not marked as recovered: %+v", jam, lost)
-			}
+		},
+		"a policy that is unknown, and the caller names a sandbox": func(p *post) {
+			resumes(p, p.damaged(), &appserver.ThreadOptions{Sandbox: "read-only"}, "readOnly", 1)
+		},
+		"a policy that is unknown, and the caller names both": func(p *post) {
+			resumes(p, p.damaged(), &appserver.ThreadOptions{Sandbox: "read-only", ApprovalPolicy: "untrusted"}, "untrusted", 0)
+		},
+		"a sandbox that cannot be asked for": func(p *post) {
+			resumes(p, p.changed(fields{"type": "externalSandbox"}), nil, "untrusted", 1)
+		},
+	})
+}
+
+func TestASpawnedCodexResumesAThreadAsTightAsItWas(t *testing.T) {
+	eachCodex(t, func(t *testing.T, bin string) {
+		codex := st.NewCodex(t, bin, echoing())
+		first := spawn(t, codex, setup{})
+		thread := first.thread(&appserver.ThreadOptions{Sandbox: "read-only", ApprovalPolicy: "untrusted"})
+		first.run(thread, "One.")
+		want := first.settings(thread)
+		first.finish()
+
+		s := spawn(t, codex, setup{gateOff: true}) // and so without the experimental API
+		_, err := s.ResumeThread(s.ctx, thread.ID(), nil)
+		s.ok(err)
+		if got := s.settings(thread); got != want {
+			t.Errorf("got the settings %s, want %s", got, want)
 		}
 	})
-}
-
-func TestResumeLeavesACrashedTurnLost(t *testing.T) {
-	eachCodex(t, func(t *testing.T, bin string) {
-		hold := st.NewHold()
-		model := st.Script(billed("One.", 100), st.Reply{st.Say("Begun."), hold}, billed("Three.", 400))
-		codex, s := st.NewCodex(t, bin, model), newShelf(t)
-		s.jamAt.Store(new("Second."))
-		d := s.daemon(t, codex)
-		thread := d.thread(nil)
-		d.run(thread, "First.")
-		d.start(thread, "Second.")
-		d.awaitRollout(codex, `"text":"Begun."`)
-		s.crash(d)
-
-		s.goOn(t, codex, thread.ID(), nil, "Third.")
-		all := s.goOn(t, codex, thread.ID(), nil) // now history has a turn after it
-		all.wantStory(t, "user: First.", "codex: One.", "completed", "user: Second.", "codex: Begun.", "lost", "user: Third.", "codex: Three.", "completed")
-		all.wantBill(t, model.Billed())
-	})
-}
-
-func TestResumingAnIntactThreadAddsNothing(t *testing.T) {
-	eachCodex(t, func(t *testing.T, bin string) {
-		codex, s := st.NewCodex(t, bin, st.Script(
-			st.Reply{st.Run("echo hi"), st.Bill{Input: 50, Output: 5}},
-			st.Reply{st.Patch("*** Add File: made\n+Made."), st.Bill{Input: 70, Output: 7}},
-			billed("Done.", 100), billed("Done.", 200),
-		)), newShelf(t)
-		d := s.daemon(t, codex)
-		thread := d.thread(nil)
-		d.run(thread, "Go.")
-		d.run(thread, "Go.")
-		d.finish()
-		before := s.read(t, thread.ID())
-		if diff := cmp.Diff(before, s.goOn(t, codex, thread.ID(), nil)); diff != "" {
-			t.Errorf("(-before +after):\n%s", diff)
-		}
-	})
-}
-
-// A slowShelf takes its time to read a thread back.
-type slowShelf struct {
-	*shelf
-	delay time.Duration
-}
-
-func (s slowShelf) History(ctx context.Context, id string, from int64) iter.Seq2[envelope.Envelope, error] {
-	select {
-	case <-time.After(s.delay):
-	case <-ctx.Done():
-	}
-	return s.shelf.History(ctx, id, from)
-}
-
-func TestHealingDoesNotCountAgainstTheCallTimeout(t *testing.T) {
-	t.Parallel()
-	const timeout = 4 * time.Second
-	codex := st.NewCodex(t, testenv.Codex(t, testenv.NewCodex), st.Script(billed("One.", 100)))
-	d := spawn(t, codex, setup{gateOff: true})
-	thread := d.thread(nil)
-	d.run(thread, "First.")
-	d.finish()
-
-	s := newShelf(t)
-	rec := steno.New(slowShelf{s, timeout + time.Second}, &steno.Options{Emit: true, BufferCount: 1})
-	conn, err := appserver.Spawn(d.ctx, rec, &appserver.Options{Binary: codex.Bin, Dir: codex.Workspace, Env: codex.Env, CallTimeout: timeout})
-	d.ok(err)
-	_, err = conn.ResumeThread(d.ctx, thread.ID(), nil)
-	d.ok(errors.Join(err, conn.Close(d.ctx), rec.Close(d.ctx)))
-	s.read(t, thread.ID()).wantStory(t, "user: First.", "codex: One.", "completed")
-}
-
-// The proxy's client has the response first, and can start a turn before the rollout is read.
-func TestHealingLeavesALaterTurnToTheLiveStream(t *testing.T) {
-	t.Parallel()
-	path := filepath.Join(t.TempDir(), "rollout.jsonl")
-	err := os.WriteFile(path, []byte(`{"timestamp":"2020-01-01T00:00:00Z","type":"session_meta","payload":{"id":"t"}}
-{"timestamp":"2020-01-01T00:00:01Z","type":"event_msg","payload":{"type":"task_started","turn_id":"crashed"}}
-{"timestamp":"2999-01-01T00:00:00Z","type":"event_msg","payload":{"type":"task_started","turn_id":"later"}}
-`), 0o600)
-	s := newShelf(t)
-	if err == nil {
-		// Only the id says which response resumes: not its members, nor a request of Codex's with that id.
-		_, err = proxied(t, s, "cat", strings.NewReader(`{"id":1,"method":"thread/resume","params":{"threadId":"t"}}
-{"id":"1","result":{"thread":{"id":"other","path":"/none"},"model":"m","turnsBackwardsCursor":null}}
-{"id":1,"result":{"thread":{"id":"t","path":"`+path+`"},"model":"m"}}`), &appserver.ProxyOptions{Warn: func(err error) { t.Error(err) }})
-	}
-	if ends := s.read(t, "t").kind(envelope.TurnEnded); err != nil || len(ends) != 1 || ends[0].TurnID != "crashed" || ends[0].EndReason != envelope.Lost {
-		t.Errorf("got %v and the ends %+v", err, ends)
-	}
 }

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http/httptrace"
-	"strings"
 	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/internal/backoff"
+	"github.com/steno/steno/internal/sending"
 	"github.com/steno/steno/receipt"
 )
 
@@ -21,17 +21,22 @@ import (
 // would reset the connection, and leave the outcome unknown.
 const maxInput = 1 << 20
 
+// SendOptions configures [Send]. Nil, like the zero value, means the defaults.
+type SendOptions struct {
+	// Dial configures the connection. Its Handler and Experimental are ignored.
+	Dial DialOptions
+}
+
 // Send gives a line to a thread of the shared server at address, which is as for
 // [Dial], and waits to see it in the thread. The error is only for a line, an
-// address or options that make no sense; every other outcome, the end of ctx
-// included, is in the receipt.
+// address or options that make no sense, and comes with a refused receipt; every
+// other outcome, the end of ctx included, is in the receipt alone.
 //
 // Send never repeats a line that Codex may have taken, answers none of Codex's
 // requests, and leaves the turn running. It loads a thread only with the approval
-// and sandbox settings that the thread last had. Of opts, it ignores Handler and
-// Experimental.
-func Send(ctx context.Context, address string, line receipt.Line, opts *DialOptions) (receipt.Receipt, error) {
-	s := &sender{line: line, address: address, dial: orZero(opts)}
+// and sandbox settings that the thread last had.
+func Send(ctx context.Context, address string, line receipt.Line, opts *SendOptions) (receipt.Receipt, error) {
+	s := &sender{line: line, address: address, dial: orZero(opts).Dial}
 	s.dial.Handler, s.dial.Experimental = nil, true
 	s.ThreadID = line.ThreadID
 	if err := s.check(); err != nil {
@@ -49,7 +54,7 @@ func Send(ctx context.Context, address string, line receipt.Line, opts *DialOpti
 
 // A sender is one call of [Send], with its receipt so far.
 type sender struct {
-	receipt.Receipt
+	sending.Draft
 	line    receipt.Line
 	address string
 	dial    DialOptions
@@ -75,15 +80,8 @@ func settled(class receipt.Class, format string, args ...any) error {
 }
 
 func (s *sender) check() error {
-	switch l := s.line; {
-	case l.ThreadID == "":
-		return errors.New("the thread's id is empty")
-	case strings.TrimSpace(l.Text) == "":
-		return errors.New("the line is empty")
-	case !utf8.ValidString(l.Text):
-		return errors.New("the line is not valid UTF-8")
-	case l.Wait < 0 || l.MinInterval < 0:
-		return errors.New("the wait or the interval is negative")
+	if err := sending.Check(s.line); err != nil {
+		return err
 	}
 	_, err := newEndpoint(s.address, &s.dial)
 	return err
@@ -137,19 +135,4 @@ func (s *sender) connect(ctx context.Context) error {
 		s.conn.abort()
 	}
 	return err
-}
-
-// notReady reports whether the server has turned a call away for the moment.
-func notReady(err error) bool {
-	if refusal, ok := errors.AsType[*Error](err); ok {
-		return refusal.Code == codeOverloaded || says(err, "Server is draining")
-	}
-	return strings.HasSuffix(err.Error(), "but got 503") // the WebSocket handshake's status
-}
-
-// says reports whether err is a refusal with these words. Codex gives most of its
-// refusals the same code.
-func says(err error, words string) bool {
-	refusal, ok := errors.AsType[*Error](err)
-	return ok && strings.Contains(refusal.Message, words)
 }

@@ -41,7 +41,7 @@ func TestSendAtRandomMoments(t *testing.T) {
 			for i, random := 0, rand.New(rand.NewPCG(1, 1)); working.Err() == nil; i++ {
 				prompt := fmt.Sprintf("Work %d.", i)
 				p.replies.Store(prompt, st.Reply{st.Say("Working.").Deltas(4), st.Run("sleep 0.1")})
-				if turn, err := thread.Start(p.ctx, prompt); err == nil {
+				if turn, err := thread.Start(p.ctx, prompt, nil); err == nil {
 					if random.IntN(3) == 0 {
 						pause(working, random, 300)
 						_ = turn.Interrupt(working) // it may have ended

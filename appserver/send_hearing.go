@@ -40,22 +40,15 @@ func (h *hearing) read() ([]byte, error) {
 		got := gjson.GetManyBytes(message, "params.item.type", "params.item.clientId", "params.turnId")
 		if got[0].Str == "userMessage" && got[1].Str == h.clientID {
 			h.turn.Store(&got[2].Str)
-			h.stir()
+			stir(h.stirred)
 		}
 	case "turn/completed", "thread/status/changed", "thread/closed", "thread/archived":
 		if gjson.GetBytes(message, "params.threadId").Str == h.thread {
 			if method == "thread/closed" || method == "thread/archived" || gjson.GetBytes(message, "params.status.type").Str == notLoaded {
 				h.unloaded.Store(true)
 			}
-			h.stir()
+			stir(h.stirred)
 		}
 	}
 	return message, nil
-}
-
-func (h *hearing) stir() {
-	select {
-	case h.stirred <- struct{}{}:
-	default:
-	}
 }

@@ -10,24 +10,13 @@ import (
 	"github.com/steno/steno/receipt"
 )
 
-// rollout fetches the thread's session file through the server, which may be on
-// another machine. A thread that has had no turn has none.
-func (s *sender) rollout(ctx context.Context, thread target) ([]byte, error) {
-	var file struct{ DataBase64 []byte }
-	err := s.conn.Call(ctx, "fs/readFile", object{"path": thread.Path}, &file)
-	if says(err, "(os error 2)") || says(err, "(os error 3)") { // no such file; on Windows, no such folder
-		return nil, nil
-	}
-	return file.DataBase64, err
-}
-
 // keepInterval refuses a line that comes too soon. Only the rollout has the time of
 // every message.
-func (s *sender) keepInterval(ctx context.Context, thread target) error {
+func (s *sender) keepInterval(ctx context.Context, path string) error {
 	if s.line.MinInterval == 0 {
 		return nil
 	}
-	file, err := s.rollout(ctx, thread)
+	file, err := s.conn.fetchRollout(ctx, path)
 	if err != nil {
 		return err
 	}
@@ -47,8 +36,8 @@ func (s *sender) keepInterval(ctx context.Context, thread target) error {
 
 // load resumes the thread with the settings that it last had. Left to itself, Codex
 // gives it the server's default sandbox.
-func (s *sender) load(ctx context.Context, thread target) error {
-	file, err := s.rollout(ctx, thread)
+func (s *sender) load(ctx context.Context, path string) error {
+	file, err := s.conn.fetchRollout(ctx, path)
 	if err != nil && (!refused(err) || notReady(err)) {
 		return err
 	}

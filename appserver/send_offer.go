@@ -10,21 +10,14 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 
 	"github.com/steno/steno/internal/backoff"
+	"github.com/steno/steno/internal/history"
 	"github.com/steno/steno/receipt"
 )
 
-// A target is what thread/read, which loads nothing, says of the thread.
-type target struct {
-	Path      string
-	Ephemeral bool
-	Status    struct{ Type string }
-}
-
-func (s *sender) look(ctx context.Context) (target, error) {
-	var result struct{ Thread target }
+func (s *sender) look(ctx context.Context) (history.Thread, error) {
 	s.heard.unloaded.Store(false)
-	err := s.conn.Call(ctx, "thread/read", object{"threadId": s.ThreadID}, &result)
-	return result.Thread, err
+	thread, _, err := readThread(ctx, s.conn.Call, s.ThreadID)
+	return thread, err
 }
 
 // errMoved says that the thread has changed since it was looked at, and that Codex
@@ -57,12 +50,12 @@ func (s *sender) prepare(ctx context.Context) error {
 	case thread.Ephemeral:
 		return settled(receipt.Refused, "the thread is ephemeral, so nothing could prove that a line has arrived")
 	}
-	if err := s.keepInterval(ctx, thread); err != nil {
+	if err := s.keepInterval(ctx, thread.Path); err != nil {
 		return err
 	}
 	switch thread.Status.Type {
 	case notLoaded:
-		return s.load(ctx, thread)
+		return s.load(ctx, thread.Path)
 	case active:
 		if reloaded := s.subscribe(ctx); reloaded != "" {
 			return settled(receipt.HealSkipped, "%s", reloaded)
@@ -98,9 +91,8 @@ func (s *sender) submit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	method, params := "turn/start", object{
-		"threadId": s.ThreadID, "clientUserMessageId": s.ClientID, "input": textInput(s.line.Message()),
-	}
+	method, params := "turn/start", PromptOptions{ClientID: s.ClientID}.params(s.line.Message())
+	params["threadId"] = s.ThreadID
 	// Codex 0.147 accepts a start during a review and drops it, but refuses a steer.
 	if s.steered = running != ""; s.steered {
 		method, params["expectedTurnId"] = "turn/steer", running
@@ -118,7 +110,7 @@ func (s *sender) submit(ctx context.Context) error {
 		return nil
 	case !isRefusal:
 		return settled(receipt.AckUnknown, "the line was sent, and Codex did not respond: %v", err)
-	case says(err, "no active turn"), says(err, "expected active turn"), says(err, "thread not found"):
+	case noSuchTurn(err), says(err, "thread not found"):
 		return errMoved
 	case unsteerable(err):
 		return settled(receipt.Refused, "a review or a compaction is running, and takes no input: %v", err)
@@ -126,10 +118,6 @@ func (s *sender) submit(ctx context.Context) error {
 		return &outcome{class: receipt.Refused, reason: err.Error(), unsure: true}
 	}
 	return err
-}
-
-func unsteerable(err error) bool {
-	return says(err, "cannot steer a") || says(err, "ActiveTurnNotSteerable")
 }
 
 var foundTurn = regexp.MustCompile("but found `([^`]+)`")

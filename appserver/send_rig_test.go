@@ -53,17 +53,31 @@ func (p *post) in(t *testing.T) *post {
 	return &q
 }
 
-func (p *post) ask(method string, params fields) gjson.Result {
-	p.t.Helper()
+func (s *session) ask(method string, params fields) gjson.Result {
+	s.t.Helper()
 	var result json.RawMessage
-	p.ok(p.Call(p.ctx, method, params, &result))
+	s.ok(s.Call(s.ctx, method, params, &result))
 	return gjson.ParseBytes(result)
+}
+
+func (s *session) settings(thread *appserver.Thread) string {
+	return s.ask("thread/resume", fields{"threadId": thread.ID()}).Get("[approvalPolicy,approvalsReviewer,sandbox,cwd,model]").Raw
 }
 
 // used returns a thread that has had a turn.
 func (p *post) used(params fields) *appserver.Thread {
 	thread := p.thread(&appserver.ThreadOptions{Params: params})
 	p.run(thread, "First.")
+	return thread
+}
+
+// changed returns a thread that was given a sandbox after its last turn.
+func (p *post) changed(sandbox fields) *appserver.Thread {
+	thread := p.used(fields{"model": "gpt-5.4"})
+	p.ask("thread/settings/update", fields{"threadId": thread.ID(), "approvalPolicy": "untrusted", "sandboxPolicy": sandbox})
+	for !strings.Contains(p.settings(thread), "untrusted") { // the update is applied after its response
+		p.ok(p.ctx.Err())
+	}
 	return thread
 }
 
@@ -134,6 +148,10 @@ type meddler struct {
 
 func carriesLine(request gjson.Result) bool {
 	return request.Get("params.clientUserMessageId").Exists()
+}
+
+func calls(method string) func(gjson.Result) bool {
+	return func(request gjson.Result) bool { return request.Get("method").Str == method }
 }
 
 // once returns a before that calls f ahead of the first request that matches.

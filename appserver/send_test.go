@@ -65,12 +65,12 @@ func TestSendToALoadedThread(t *testing.T) {
 		},
 		"a running turn": func(p *post) {
 			thread := p.used(nil)
-			turn, hold := p.hold(thread.Start)
+			turn, hold := p.hold(plainly(thread))
 			p.wantOnce(p.send(p.through(meddler{accepted: releasing(&hold)}), lineTo(thread), receipt.DeliveredSteer, ""), turn)
 		},
 		"a turn that ends first": func(p *post) {
 			thread := p.used(nil)
-			turn, hold := p.hold(thread.Start)
+			turn, hold := p.hold(plainly(thread))
 			r := p.send(p.through(meddler{before: once(carriesLine, func() {
 				hold.Release()
 				p.ok(turn.Wait(p.ctx))
@@ -169,40 +169,29 @@ func TestSendToALoadedThread(t *testing.T) {
 }
 
 func TestSendToAThreadThatIsNotLoaded(t *testing.T) {
-	settings := func(p *post, thread *appserver.Thread) string {
-		return p.ask("thread/resume", fields{"threadId": thread.ID()}).Get("[approvalPolicy,approvalsReviewer,sandbox,cwd,model]").Raw
-	}
-	changed := func(p *post, sandbox fields) *appserver.Thread {
-		thread := p.used(fields{"model": "gpt-5.4"})
-		p.ask("thread/settings/update", fields{"threadId": thread.ID(), "approvalPolicy": "untrusted", "sandboxPolicy": sandbox})
-		for !strings.Contains(settings(p, thread), "untrusted") { // the update is applied after its response
-			p.ok(p.ctx.Err())
-		}
-		return thread
-	}
 	restores := func(p *post, thread *appserver.Thread) {
-		want := settings(p, thread)
+		want := p.settings(thread)
 		p.unload(thread)
 		p.send(p.url, lineTo(thread), receipt.DeliveredHeadless, "")
-		if got := settings(p, thread); got != want {
+		if got := p.settings(thread); got != want {
 			p.t.Errorf("got the settings %s, want %s", got, want)
 		}
 	}
-	resumes := func(request gjson.Result) bool { return request.Get("method").Str == "thread/resume" }
+	resumes := calls("thread/resume")
 	eachCase(t, map[string]func(*post){
 		"full access":                   func(p *post) { restores(p, p.used(nil)) },
-		"tightened after its last turn": func(p *post) { restores(p, changed(p, fields{"type": "readOnly"})) },
+		"tightened after its last turn": func(p *post) { restores(p, p.changed(fields{"type": "readOnly"})) },
 		"a workspace": func(p *post) {
 			restores(p, p.used(fields{"sandbox": "workspace-write", "approvalPolicy": fields{"granular": fields{
 				"rules": true, "sandbox_approval": false, "mcp_elicitations": false,
 			}}}))
 		},
 		"a workspace with options": func(p *post) {
-			thread := changed(p, fields{"type": "workspaceWrite", "writableRoots": []string{p.t.TempDir()}, "networkAccess": true, "excludeSlashTmp": true})
+			thread := p.changed(fields{"type": "workspaceWrite", "writableRoots": []string{p.t.TempDir()}, "networkAccess": true, "excludeSlashTmp": true})
 			restores(p, thread)
 		},
 		"a sandbox that cannot be asked for": func(p *post) {
-			thread := changed(p, fields{"type": "externalSandbox"})
+			thread := p.changed(fields{"type": "externalSandbox"})
 			p.unload(thread)
 			p.send(p.url, lineTo(thread), receipt.HealSkipped, "its sandbox")
 			if loaded := p.ask("thread/loaded/list", fields{}).Raw; strings.Contains(loaded, thread.ID()) {
@@ -211,18 +200,18 @@ func TestSendToAThreadThatIsNotLoaded(t *testing.T) {
 		},
 		"unloaded after the look": func(p *post) {
 			thread := p.used(fields{"sandbox": "read-only"})
-			want := settings(p, thread)
+			want := p.settings(thread)
 			afterLook := func(request gjson.Result) bool { return resumes(request) || carriesLine(request) }
 			p.send(p.through(meddler{before: once(afterLook, func() { p.unload(thread) })}), lineTo(thread), receipt.DeliveredHeadless, "")
-			if got := settings(p, thread); got != want {
+			if got := p.settings(thread); got != want {
 				p.t.Errorf("got the settings %s, want %s", got, want)
 			}
 		},
 		"unloaded in mid-turn, after the look": func(p *post) {
 			thread := p.used(fields{"sandbox": "workspace-write"})
-			p.hold(thread.Start)
+			p.hold(plainly(thread))
 			p.send(p.through(meddler{before: once(resumes, func() { p.unload(thread) })}), lineTo(thread), receipt.HealSkipped, "left read-only")
-			if got := settings(p, thread); !strings.Contains(got, "readOnly") {
+			if got := p.settings(thread); !strings.Contains(got, "readOnly") {
 				p.t.Errorf("got the settings %s", got)
 			}
 		},
@@ -245,7 +234,7 @@ func TestSendToAThreadThatIsNotLoaded(t *testing.T) {
 				}
 				return ""
 			}}), lineTo(thread), receipt.HealSkipped, "left read-only")
-			if got := settings(p, thread); !strings.Contains(got, "readOnly") {
+			if got := p.settings(thread); !strings.Contains(got, "readOnly") {
 				p.t.Errorf("got the settings %s", got)
 			}
 		},

@@ -46,18 +46,19 @@ type setup struct {
 	options  appserver.Options
 	recorder steno.Options
 	gateOff  bool
+	sink     steno.Sink // in place of the session
 	// before runs in the sink ahead of each envelope, to pause or to fail it.
 	before func(context.Context, envelope.Envelope) error
 }
 
-func spawn(t *testing.T, codex *stenotest.Codex, with setup) *session {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+// newSession returns a session that has no Conn yet.
+func newSession(t *testing.T, with setup) *session {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	s := &session{t: t, ctx: ctx, before: with.before, changed: make(chan struct{})}
-	with.recorder.Emit = !with.gateOff
-	s.rec = steno.New(s, &with.recorder)
-	with.options.Binary, with.options.Dir = codex.Bin, codex.Workspace
-	with.options.Env = slices.Concat(codex.Env, with.options.Env)
+	if with.recorder.Emit = !with.gateOff; with.sink == nil {
+		with.sink = s
+	}
+	s.rec = steno.New(with.sink, &with.recorder)
 	t.Cleanup(func() {
 		cancel()
 		if s.Conn != nil {
@@ -65,8 +66,26 @@ func spawn(t *testing.T, codex *stenotest.Codex, with setup) *session {
 		}
 		_ = s.rec.Close(ctx)
 	})
+	return s
+}
+
+func spawn(t *testing.T, codex *stenotest.Codex, with setup) *session {
+	t.Helper()
+	s := newSession(t, with)
+	with.options.Binary, with.options.Dir = codex.Binary, codex.Workspace
+	with.options.Env = slices.Concat(codex.Env, with.options.Env)
 	var err error
-	s.Conn, err = appserver.Spawn(ctx, s.rec, &with.options)
+	s.Conn, err = appserver.Spawn(s.ctx, s.rec, &with.options)
+	s.ok(err)
+	return s
+}
+
+// dial is spawn for a shared server.
+func dial(t *testing.T, url string, opts *appserver.DialOptions, before func(context.Context, envelope.Envelope) error) *session {
+	t.Helper()
+	s := newSession(t, setup{before: before})
+	var err error
+	s.Conn, err = appserver.Dial(s.ctx, s.rec, url, opts)
 	s.ok(err)
 	return s
 }
@@ -108,9 +127,16 @@ func (s *session) thread(opts *appserver.ThreadOptions) *appserver.Thread {
 	return thread
 }
 
+// plainly is thread.Start in the shape of thread.Review.
+func plainly(thread *appserver.Thread) func(context.Context, string) (*appserver.Turn, error) {
+	return func(ctx context.Context, prompt string) (*appserver.Turn, error) {
+		return thread.Start(ctx, prompt, nil)
+	}
+}
+
 func (s *session) start(thread *appserver.Thread, prompt string) *appserver.Turn {
 	s.t.Helper()
-	turn, err := thread.Start(s.ctx, prompt)
+	turn, err := thread.Start(s.ctx, prompt, nil)
 	s.ok(err)
 	return turn
 }
@@ -177,6 +203,17 @@ func (s *session) transcript() (all transcript) {
 
 type transcript []envelope.Envelope
 
+func stored(t *testing.T, store steno.Historian, id string) (all transcript) {
+	t.Helper()
+	for e, err := range store.History(t.Context(), id, 0) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, e)
+	}
+	return all
+}
+
 func (all transcript) where(keep func(envelope.Envelope) bool) transcript {
 	return slices.DeleteFunc(slices.Clone(all), func(e envelope.Envelope) bool { return !keep(e) })
 }
@@ -236,6 +273,10 @@ func (all transcript) wantBill(t *testing.T, want map[string]stenotest.Bill) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("bill (-want +got):\n%s", diff)
 	}
+}
+
+func billed(text string, input int64) stenotest.Reply {
+	return stenotest.Reply{stenotest.Say(text), stenotest.Bill{Input: input, Cached: input / 2, Output: input / 10}}
 }
 
 // halfSaid is a reply that stops at hold, after "Half".

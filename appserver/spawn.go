@@ -19,7 +19,7 @@ import (
 // it: what becomes of a running turn is the caller's choice.
 //
 // A recorder serves one connection at a time, and can take another once that one
-// is closed.
+// is closed. rec must not be nil: steno.New(nil, nil) is one that records nothing.
 func Spawn(ctx context.Context, rec *steno.Recorder, opts *Options) (*Conn, error) {
 	if rec == nil {
 		return nil, errors.New("starting Codex: the recorder is nil")
@@ -43,33 +43,5 @@ func Spawn(ctx context.Context, rec *steno.Recorder, opts *Options) (*Conn, erro
 	if err != nil {
 		return nil, fmt.Errorf("starting Codex: %w", err)
 	}
-	c := newConn(ctx, p, rec, &o)
-	if err := c.initialize(ctx, &o); err != nil {
-		c.abort()
-		return nil, err
-	}
-	return c, nil
-}
-
-func (c *Conn) initialize(ctx context.Context, o *Options) error {
-	optOut := c.rec.OptOut()
-	if c.rec.Emitting() {
-		// Raw events are wanted for their bills; their items repeat the transcript.
-		optOut = append(optOut, "rawResponseItem/completed")
-	}
-	return c.handshake(ctx, o, optOut)
-}
-
-func (c *Conn) handshake(ctx context.Context, o *Options, optOut []string) error {
-	err := c.Call(ctx, "initialize", object{
-		"clientInfo": object{"name": cmp.Or(o.ClientName, "steno"), "version": cmp.Or(o.ClientVersion, "0")},
-		"capabilities": object{
-			"experimentalApi":           o.Experimental || c.rec.Emitting(),
-			"optOutNotificationMethods": optOut,
-		},
-	}, nil)
-	if err != nil {
-		return err
-	}
-	return c.notify(ctx, "initialized")
+	return connect(ctx, p, rec, &o)
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 )
 
-// Run is [Thread.Start] and then [Turn.Wait]: the error is nil only if the turn
-// completed. The turn is returned with an error too, if there is one by then.
+// Run is [Thread.Start] with no options and then [Turn.Wait]: the error is nil only if
+// the turn completed. The turn is returned with an error too, if there is one by then.
 //
 // If ctx ends first, Run returns at once and has the turn interrupted. The thread's
 // next prompt waits for that.
@@ -19,16 +19,16 @@ func (t *Thread) Run(ctx context.Context, prompt string) (*Turn, error) {
 	}
 	var (
 		turn             *Turn
-		refused          error
+		failure          error
 		started, settled = make(chan struct{}), make(chan struct{})
 	)
 	go func() {
 		defer close(settled)
 		// A start is seen through even if ctx ends, or its turn could not be stopped.
 		detached := context.WithoutCancel(ctx)
-		turn, refused = t.start(detached, prompt)
+		turn, failure = t.start(detached, prompt, nil)
 		close(started)
-		if refused == nil && t.conn.await(ctx, turn.ended) != nil {
+		if failure == nil && t.conn.await(ctx, turn.ended) != nil {
 			_ = turn.stop(detached) // no one is left to tell, and Close tries again
 		}
 	}()
@@ -40,8 +40,8 @@ func (t *Thread) Run(ctx context.Context, prompt string) (*Turn, error) {
 	if err := t.conn.await(ctx, started); err != nil {
 		return nil, err
 	}
-	if refused != nil {
-		return nil, refused
+	if failure != nil {
+		return nil, failure
 	}
 	return turn, turn.Wait(ctx)
 }
@@ -58,23 +58,25 @@ func (t *Thread) ready(ctx context.Context) error {
 
 // Start sends a prompt, and returns the turn that it belongs to without waiting
 // for its end. If a turn is running, the prompt steers it and that turn is
-// returned; a review or a compaction refuses.
-func (t *Thread) Start(ctx context.Context, prompt string) (*Turn, error) {
+// returned; that fails for a review, a compaction, or a prompt with
+// [PromptOptions.Params]. ctx bounds only the sending, and a start that is given up
+// may still take effect.
+func (t *Thread) Start(ctx context.Context, prompt string, opts *PromptOptions) (*Turn, error) {
 	if err := t.ready(ctx); err != nil {
 		return nil, err
 	}
-	return t.start(ctx, prompt)
+	return t.start(ctx, prompt, opts)
 }
 
-func (t *Thread) start(ctx context.Context, prompt string) (*Turn, error) {
+func (t *Thread) start(ctx context.Context, prompt string, opts *PromptOptions) (*Turn, error) {
 	for {
 		turn, fresh := t.conn.turns.claim(t.conn, t.id, false)
 		if fresh {
-			return t.begin(ctx, turn, "turn/start", object{"input": textInput(prompt)})
+			return t.begin(ctx, turn, "turn/start", orZero(opts).params(prompt))
 		}
 		// Not turn/start, to which Codex 0.147 responds with the id of no turn, and
 		// with success even where it drops the prompt.
-		if err := turn.Steer(ctx, prompt); err == nil {
+		if err := turn.Steer(ctx, prompt, opts); err == nil {
 			return turn, nil
 		} else if !errors.Is(err, ErrTurnEnded) {
 			return nil, err
@@ -110,5 +112,3 @@ func (t *Thread) begin(ctx context.Context, turn *Turn, method string, params ob
 	}
 	return turn, nil
 }
-
-func textInput(text string) []object { return []object{{"type": "text", "text": text}} }

@@ -2,14 +2,18 @@ package appserver
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"sync/atomic"
+
+	"github.com/steno/steno/internal/history"
 )
 
 // ThreadOptions overrides Codex's configuration for one thread. Nil, like the zero
 // value, overrides nothing.
 type ThreadOptions struct {
+	// Model is the model of its turns.
 	Model string
 	// Cwd is the folder that the thread works in.
 	Cwd string
@@ -20,6 +24,13 @@ type ThreadOptions struct {
 	// Params are further parameters of the call, by their names in the protocol.
 	// They win over all others.
 	Params map[string]any
+}
+
+func (o ThreadOptions) params() object {
+	params := object{"model": o.Model, "cwd": o.Cwd, "approvalPolicy": o.ApprovalPolicy, "sandbox": o.Sandbox}
+	maps.DeleteFunc(params, func(_ string, value any) bool { return value == "" })
+	maps.Copy(params, o.Params)
+	return params
 }
 
 // A Thread is a conversation that Codex has loaded. It runs one turn at a time, and
@@ -47,34 +58,19 @@ func (c *Conn) StartThread(ctx context.Context, opts *ThreadOptions) (*Thread, e
 	if c.rec.Emitting() {
 		params["experimentalRawEvents"] = true
 	}
-	return c.loadThread(ctx, "thread/start", params, orZero(opts))
-}
-
-// ResumeThread loads a stored thread. Its bill comes from Codex's running totals,
-// which leave out reviews and server-side compaction.
-//
-// A thread that is not loaded can get Codex's default sandbox, which may be wider
-// than its own, and on Codex 0.147 the default approval policy too. Name both in
-// opts to keep them.
-func (c *Conn) ResumeThread(ctx context.Context, id string, opts *ThreadOptions) (*Thread, error) {
-	return c.loadThread(ctx, "thread/resume", object{"threadId": id}, orZero(opts))
+	return c.loadThread(ctx, "thread/start", params, orZero(opts).params())
 }
 
 // ForkThread starts a new thread with the history of a stored one. It is billed
-// like a resumed thread, and only for its own turns.
+// like a resumed thread, and only for its own turns. Unlike one, it can get Codex's
+// default approval policy and sandbox: name both in opts to keep the original's.
 func (c *Conn) ForkThread(ctx context.Context, id string, opts *ThreadOptions) (*Thread, error) {
-	return c.loadThread(ctx, "thread/fork", object{"threadId": id}, orZero(opts))
+	return c.loadThread(ctx, "thread/fork", object{"threadId": id}, orZero(opts).params())
 }
 
-func (c *Conn) loadThread(ctx context.Context, method string, params object, o ThreadOptions) (*Thread, error) {
-	for name, value := range map[string]string{
-		"model": o.Model, "cwd": o.Cwd, "approvalPolicy": o.ApprovalPolicy, "sandbox": o.Sandbox,
-	} {
-		if value != "" {
-			params[name] = value
-		}
-	}
-	maps.Copy(params, o.Params)
+// loadThread calls method with params, over which those that the caller named win.
+func (c *Conn) loadThread(ctx context.Context, method string, params, named object) (*Thread, error) {
+	maps.Copy(params, named)
 	var result struct {
 		Thread     struct{ ID string }
 		Cwd, Model string
@@ -86,4 +82,25 @@ func (c *Conn) loadThread(ctx context.Context, method string, params object, o T
 		return nil, fmt.Errorf("%s: the response names no thread", method)
 	}
 	return &Thread{conn: c, id: result.Thread.ID, cwd: result.Cwd, model: result.Model}, nil
+}
+
+// readThread asks about a thread, which does not load it. raw is the whole result.
+func readThread(ctx context.Context, call history.Call, id string) (thread history.Thread, raw json.RawMessage, err error) {
+	var result struct{ Thread history.Thread }
+	if err = call(ctx, "thread/read", object{"threadId": id}, &raw); err == nil {
+		err = json.Unmarshal(raw, &result)
+	}
+	result.Thread.ID = id
+	return result.Thread, raw, err
+}
+
+// fetchRollout reads a session file through the server, which may be on another
+// machine. A thread that has had no turn has none.
+func (c *Conn) fetchRollout(ctx context.Context, path string) ([]byte, error) {
+	var file struct{ DataBase64 []byte }
+	err := c.Call(ctx, "fs/readFile", object{"path": path}, &file)
+	if says(err, "(os error 2)") || says(err, "(os error 3)") { // no such file; on Windows, no such folder
+		return nil, nil
+	}
+	return file.DataBase64, err
 }

@@ -170,13 +170,4 @@ func (k *tracker) end(turn *Turn, err error) {
 	announce(turn.ended, turn.started, turn.named)
 }
 
-// announce closes those of the events that are still open. It needs the lock.
-func announce(events ...chan struct{}) {
-	for _, event := range events {
-		if !happened(event) {
-			close(event)
-		}
-	}
-}
-
 func turnFailed(reason string) error { return fmt.Errorf("%w: %s", ErrTurnFailed, reason) }

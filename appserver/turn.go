@@ -3,9 +3,7 @@ package appserver
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 )
 
 // A Turn is Codex's work on one prompt or review. It is safe for concurrent use.
@@ -62,19 +60,24 @@ func (t *Turn) Wait(ctx context.Context) error {
 	return t.err
 }
 
-// Steer adds a message to the turn. The error wraps [ErrTurnEnded] if that came
-// too late.
+// Steer adds a prompt to the turn. The error wraps [ErrTurnEnded] if that came
+// too late. opts must have no Params.
 //
-// Success means that Codex accepted the message, not that the model saw it: an
-// interrupt can still discard it. The proof is its user_message in the transcript.
-func (t *Turn) Steer(ctx context.Context, text string) error {
+// Success means that Codex accepted the prompt, not that the model saw it: an
+// interrupt can still discard it. The proof is its user_message in the transcript,
+// which has the [PromptOptions.ClientID].
+func (t *Turn) Steer(ctx context.Context, prompt string, opts *PromptOptions) error {
 	ctx, cancel := t.conn.bound(ctx)
 	defer cancel()
 	err := t.conn.await(ctx, t.started)
 	if err == nil && !happened(t.ended) {
-		err = t.conn.Call(ctx, "turn/steer",
-			object{"threadId": t.threadID, "expectedTurnId": t.ID(), "input": textInput(text)}, nil)
-		if !noSuchTurn(err) {
+		o := orZero(opts)
+		if len(o.Params) > 0 {
+			return fmt.Errorf("turn/steer: thread %s is running a turn, which cannot take a prompt's Params", t.threadID)
+		}
+		params := o.params(prompt)
+		params["threadId"], params["expectedTurnId"] = t.threadID, t.ID()
+		if err = t.conn.Call(ctx, "turn/steer", params, nil); !noSuchTurn(err) {
 			return err
 		}
 		err = t.conn.await(ctx, t.ended)
@@ -129,12 +132,4 @@ func (t *Turn) stop(ctx context.Context) error {
 		return err
 	}
 	return t.conn.await(ctx, t.ended)
-}
-
-// noSuchTurn reports whether Codex refused a call because the turn that it names is
-// not running. Only the message tells.
-func noSuchTurn(err error) bool {
-	refusal, ok := errors.AsType[*Error](err)
-	return ok && (strings.HasPrefix(refusal.Message, "no active turn") ||
-		strings.HasPrefix(refusal.Message, "expected active turn"))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,7 +28,7 @@ func TestTurnWithACommandAndAPatch(t *testing.T) {
 			t.Errorf("the thread has the model %q and the folder %q", thread.Model(), thread.Cwd())
 		}
 		turn := s.run(thread, "Greet.")
-		s.is(turn.Steer(s.ctx, "Too late."), appserver.ErrTurnEnded)
+		s.is(turn.Steer(s.ctx, "Too late.", nil), appserver.ErrTurnEnded)
 		s.ok(turn.Interrupt(s.ctx))
 
 		all := s.finish()
@@ -80,7 +81,7 @@ func TestInterruptRightAfterTheStart(t *testing.T) {
 		s := spawn(t, st.NewCodex(t, bin, st.Respond(func(st.Request) st.Reply { return st.Reply{st.NewHold()} })), setup{})
 		thread := s.thread(nil)
 		for range 3 {
-			for _, begin := range []func(context.Context, string) (*appserver.Turn, error){thread.Start, thread.Review} {
+			for _, begin := range []func(context.Context, string) (*appserver.Turn, error){plainly(thread), thread.Review} {
 				turn, err := begin(s.ctx, "Go.")
 				s.ok(err)
 				s.ok(turn.Interrupt(s.ctx))
@@ -113,6 +114,39 @@ func TestCancellingRunInterruptsItsTurn(t *testing.T) {
 	})
 }
 
+func TestPromptOptionsReachCodex(t *testing.T) {
+	eachCodex(t, func(t *testing.T, bin string) {
+		model := st.Script(st.Reply{st.Run("until [ -e go ]; do sleep 0.05; done")}, st.Reply{st.Say("Heard.")})
+		codex := st.NewCodex(t, bin, model)
+		s := spawn(t, codex, setup{})
+		thread := s.thread(nil)
+		opts := &appserver.PromptOptions{
+			ClientID: "first", Input: []map[string]any{{"type": "text", "text": "And more."}}, Params: map[string]any{"model": "other-model"},
+		}
+		turn, err := thread.Start(s.ctx, "One.", opts)
+		s.ok(err)
+		s.awaitKind(envelope.ToolCall)
+		if _, err := thread.Start(s.ctx, "Never under another model.", opts); err == nil || !strings.Contains(err.Error(), "Params") {
+			t.Errorf("a prompt with Params met a running turn, and the error is %v", err)
+		}
+		s.ok(turn.Steer(s.ctx, "Two.", &appserver.PromptOptions{ClientID: "second"}))
+		s.ok(os.WriteFile(filepath.Join(codex.Workspace, "go"), nil, 0o600))
+		s.ok(turn.Wait(s.ctx))
+		var got []string
+		for _, e := range s.finish() {
+			if e.Kind == envelope.UserMessage {
+				got = append(got, e.ClientID+": "+strings.Join(strings.Fields(e.Text), " "))
+			}
+		}
+		if want := []string{"first: One. And more.", "second: Two."}; !slices.Equal(got, want) {
+			t.Errorf("the user messages are %q, want %q", got, want)
+		}
+		if got := model.Requests()[0].Model; got != "other-model" {
+			t.Errorf("Codex asked %s", got)
+		}
+	})
+}
+
 func TestSteerAndStartJoinTheRunningTurn(t *testing.T) {
 	eachCodex(t, func(t *testing.T, bin string) {
 		codex := st.NewCodex(t, bin, st.Script(
@@ -123,7 +157,7 @@ func TestSteerAndStartJoinTheRunningTurn(t *testing.T) {
 		thread := s.thread(nil)
 		turn := s.start(thread, "One.")
 		s.awaitKind(envelope.ToolCall)
-		s.ok(turn.Steer(s.ctx, "Two."))
+		s.ok(turn.Steer(s.ctx, "Two.", nil))
 		if joined := s.start(thread, "Three."); joined != turn {
 			t.Errorf("Start gave the turn %s during %s", joined.ID(), turn.ID())
 		}
@@ -145,7 +179,7 @@ func TestAPromptThatMeetsACompactionFails(t *testing.T) {
 		s.run(thread, "One.")
 		// The response comes ahead of the compaction's turn/started.
 		s.ok(s.Call(s.ctx, "thread/compact/start", map[string]any{"threadId": thread.ID()}, nil))
-		turn, err := thread.Start(s.ctx, "Two.")
+		turn, err := thread.Start(s.ctx, "Two.", nil)
 		s.eventually("the compaction asks the model", func() bool { return len(model.Requests()) == 2 })
 		hold.Release()
 		if err == nil {
@@ -169,7 +203,7 @@ func TestReviewHasItsExactBill(t *testing.T) {
 		turn, err := thread.Review(s.ctx, "Check it.")
 		s.ok(err)
 		s.await(hold.Reached())
-		if _, err := thread.Start(s.ctx, "Never dropped in silence."); err == nil || !strings.Contains(err.Error(), "review") {
+		if _, err := thread.Start(s.ctx, "Never dropped in silence.", nil); err == nil || !strings.Contains(err.Error(), "review") {
 			t.Errorf("a prompt during a review gave %v", err)
 		}
 		hold.Release()

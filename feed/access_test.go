@@ -15,7 +15,7 @@ import (
 func TestNewRefusesBadOptions(t *testing.T) {
 	db := newRig(t, feed.Options{}).db
 	for _, opts := range []*feed.Options{nil, {}, {Token: "two words"}, {Token: "x", QueueBytes: -1}} {
-		if _, err := feed.New(db, opts); err == nil {
+		if _, err := feed.New(t.Context(), db, opts); err == nil {
 			t.Errorf("%+v is accepted", opts)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -58,6 +59,34 @@ func TestTheClientPagesThreadsAndHistory(t *testing.T) {
 	for _, last = range r.client.History(r.ctx, "missing", 0) {
 	}
 	same(t, true, errors.Is(last, store.ErrNotFound))
+}
+
+func TestTheClientTakesNoOtherAnswerForAPage(t *testing.T) {
+	for body, damaged := range map[string]bool{
+		`{}`: false,
+		`{"envelopes":[],"next":0,"has_more":true}`:               false,
+		`{"envelopes":[{"contract_version":1,"seq":1}],"next":1}`: false,
+		`{"error":{"code":"damaged","message":"so"}}`:             true,
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			if damaged {
+				w.WriteHeader(http.StatusInternalServerError)
+			}
+			fmt.Fprint(w, body)
+		}))
+		client := &feed.Client{URL: server.URL, HTTPClient: server.Client()}
+		var errs [2]error
+		for _, errs[0] = range client.History(t.Context(), "t", 0) {
+		}
+		for _, errs[1] = range client.Threads(t.Context()) {
+		}
+		server.Close()
+		for _, err := range errs {
+			if err == nil || errors.Is(err, store.ErrDamaged) != damaged {
+				t.Errorf("%s: got %v", body, err)
+			}
+		}
+	}
 }
 
 func TestErrorsAreJSONWithTheirStatus(t *testing.T) {

@@ -145,7 +145,7 @@ func BenchmarkViewers(b *testing.B) {
 func benchmarkViewers(b *testing.B) {
 	ctx := b.Context()
 	bare, fed := newDaemon(b), newDaemon(b)
-	handler, err := feed.New(fed.db, &feed.Options{Token: secret, QueueBytes: 32 << 10, PingInterval: time.Minute})
+	handler, err := feed.New(b.Context(), fed.db, &feed.Options{Token: secret, QueueBytes: 32 << 10, PingInterval: time.Minute})
 	check(b, err)
 	defer handler.Close()
 	bare.start(b)

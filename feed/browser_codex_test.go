@@ -19,7 +19,7 @@ func codexOnSite(t *testing.T, s *site, replies ...stenotest.Reply) (*appserver.
 	t.Helper()
 	codex := stenotest.NewCodex(t, testenv.Codex(t, testenv.NewCodex), stenotest.Script(replies...))
 	rec := steno.New(s.sink, &steno.Options{Emit: true})
-	conn, err := appserver.Spawn(t.Context(), rec, &appserver.Options{Binary: codex.Bin, Env: codex.Env, Dir: codex.Workspace})
+	conn, err := appserver.Spawn(t.Context(), rec, &appserver.Options{Binary: codex.Binary, Env: codex.Env, Dir: codex.Workspace})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,7 +53,7 @@ func TestBrowserWatchesCodex(t *testing.T) {
 	b.shows("#connection", "Live")
 	b.until(`location.hash === "#thread=` + thread.ID() + `"`) // with no token left in it
 
-	if _, err := thread.Start(t.Context(), "Count."); err != nil {
+	if _, err := thread.Start(t.Context(), "Count.", nil); err != nil {
 		t.Fatal(err)
 	}
 	b.shows(".user_message", "Count.")
@@ -78,7 +78,7 @@ func TestBrowserWatchesCodex(t *testing.T) {
 	b.shows(".legend li", "gpt-5.5912")
 
 	// The rest of this answer comes while the page has no connection.
-	turn, err := thread.Start(t.Context(), "Go on.")
+	turn, err := thread.Start(t.Context(), "Go on.", nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -61,7 +61,7 @@ func newSite(t testing.TB) *site {
 		t.Fatal(err)
 	}
 	s := &site{store: db}
-	handler, err := feed.New(flakyStore{db, &s.failures}, &feed.Options{Token: siteToken})
+	handler, err := feed.New(t.Context(), flakyStore{db, &s.failures}, &feed.Options{Token: siteToken})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -21,6 +21,8 @@ import (
 // A Client reads a feed. It is safe for concurrent use. What the feed refuses is
 // an [*Error].
 type Client struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// URL is where the feed is mounted, such as "http://127.0.0.1:8080/steno".
 	URL string
 	// Token is sent as a bearer token, unless it is empty.
@@ -31,13 +33,18 @@ type Client struct {
 	Logger *slog.Logger
 }
 
-// Threads yields the threads, most recently updated first. An error is the last
-// thing yielded.
+// Threads yields the threads, most recently updated first. It reads a page at a
+// time, so one that is written to meanwhile may be left out or come twice. An error
+// is the last thing yielded.
 func (c *Client) Threads(ctx context.Context) iter.Seq2[store.Thread, error] {
 	return func(yield func(store.Thread, error) bool) {
 		for cursor := new(""); cursor != nil; {
 			var page threadPage
-			if err := c.get(ctx, threadsRoute+"?cursor="+url.QueryEscape(*cursor), &page); err != nil {
+			err := c.get(ctx, threadsRoute+"?cursor="+url.QueryEscape(*cursor), &page)
+			if err == nil && page.Threads == nil {
+				err = fmt.Errorf("%w: the answer is no page of threads", errProtocol)
+			}
+			if err != nil {
 				yield(store.Thread{}, err)
 				return
 			}
@@ -51,15 +58,20 @@ func (c *Client) Threads(ctx context.Context) iter.Seq2[store.Thread, error] {
 	}
 }
 
-// History yields a thread's stored envelopes, starting at seq from. An error is
-// the last thing yielded.
+// History yields a thread's stored envelopes, starting at seq from, with no gap or
+// repeat. An error is the last thing yielded. Unlike a store, it has one for an
+// unknown thread, and for a from that is negative or past the end.
 func (c *Client) History(ctx context.Context, threadID string, from int64) iter.Seq2[envelope.Envelope, error] {
 	// Dots are escaped too, or a ServeMux on the way would resolve the id "..".
 	route := threadsRoute + "/" + strings.ReplaceAll(url.PathEscape(threadID), ".", "%2E") + "/history?from="
 	return func(yield func(envelope.Envelope, error) bool) {
 		for next, more := from, true; more; {
 			var page historyPage[envelope.Envelope]
-			if err := c.get(ctx, route+strconv.FormatInt(next, 10), &page); err != nil {
+			err := c.get(ctx, route+strconv.FormatInt(next, 10), &page)
+			if err == nil && !continues(&page, next) {
+				err = fmt.Errorf("%w: the answer is not the page of history from seq %d", errProtocol, next)
+			}
+			if err != nil {
 				yield(envelope.Envelope{}, err)
 				return
 			}
@@ -71,6 +83,18 @@ func (c *Client) History(ctx context.Context, threadID string, from int64) iter.
 			next, more = page.Next, page.HasMore
 		}
 	}
+}
+
+// continues reports whether page goes on from seq next, and gets further if it says
+// that there is more.
+func continues(page *historyPage[envelope.Envelope], next int64) bool {
+	for _, e := range page.Envelopes {
+		if e.Seq != next {
+			return false
+		}
+		next++
+	}
+	return page.Envelopes != nil && page.Next == next && (len(page.Envelopes) > 0 || !page.HasMore)
 }
 
 func (c *Client) get(ctx context.Context, route string, into any) error {

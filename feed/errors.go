@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,15 +13,19 @@ import (
 // An Error is a feed's refusal of a request, or its reason to end a subscription.
 type Error struct {
 	// Code is stable, such as "unauthorized", "forbidden", "not_found" or "deleted".
-	Code    string `json:"code"`
+	// feed.schema.json lists them all, and a later release may add more.
+	Code string `json:"code"`
+	// Message is for people, and may change.
 	Message string `json:"message"`
 }
 
 func (e *Error) Error() string { return "feed: " + e.Message + " (" + e.Code + ")" }
 
-// Is makes the error for a missing or deleted thread match [store.ErrNotFound].
+// Is makes the error for a missing or deleted thread match [store.ErrNotFound], and
+// that for a damaged one [store.ErrDamaged].
 func (e *Error) Is(target error) bool {
-	return target == store.ErrNotFound && (e.Code == codeNotFound || e.Code == codeDeleted)
+	return target == store.ErrNotFound && (e.Code == codeNotFound || e.Code == codeDeleted) ||
+		target == store.ErrDamaged && e.Code == codeDamaged
 }
 
 const (
@@ -77,7 +82,7 @@ func (ts *topics) public(err error, threadID string) *Error {
 	if errors.Is(err, store.ErrNotFound) {
 		return refuse(codeNotFound, "there is no such thread")
 	}
-	if !canceled(err) {
+	if !errors.Is(err, context.Canceled) {
 		ts.log.Error("the feed cannot read the store", "thread", threadID, "cause", err)
 	}
 	if errors.Is(err, store.ErrDamaged) {

@@ -28,7 +28,7 @@ func Example() {
 	}
 	defer db.Close()
 
-	live, err := feed.New(db, &feed.Options{Token: "secret"})
+	live, err := feed.New(ctx, db, &feed.Options{Token: "secret"})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -14,6 +14,13 @@ func (h *Handler) Settle() {
 	}
 }
 
+// Topics returns how many threads the handler remembers.
+func (h *Handler) Topics() int {
+	h.topics.mu.Lock()
+	defer h.topics.mu.Unlock()
+	return len(h.topics.byID)
+}
+
 // OpenBytes returns the size of the open items that the topics hold.
 func (h *Handler) OpenBytes() (n int) {
 	h.topics.mu.Lock()

@@ -68,8 +68,9 @@ type Handler struct {
 	blind   bool // the store's changes are not being heard
 }
 
-// New returns a handler that serves s. Close it before s.
-func New(s store.Store, opts *Options) (*Handler, error) {
+// New returns a handler that serves s. It waits until it is watching s, for as long
+// as ctx allows. The handler outlives ctx; close it before s.
+func New(ctx context.Context, s store.Store, opts *Options) (*Handler, error) {
 	o, err := opts.resolve()
 	if err != nil {
 		return nil, err
@@ -80,7 +81,11 @@ func New(s store.Store, opts *Options) (*Handler, error) {
 	h := &Handler{store: s, opts: o, page: viewer.Handler(), markdown: viewer.Markdown(), sockets: map[*socket]bool{}}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	h.topics = newTopics(h.ctx, s, o.Logger)
-	if err := h.watch(); err != nil {
+	stop := context.AfterFunc(ctx, h.cancel)
+	if err = h.watch(); !stop() {
+		err = ctx.Err()
+	}
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("feed: watching the store: %w", err), h.Close())
 	}
 	return h, nil
@@ -118,7 +123,7 @@ func (h *Handler) Write(_ context.Context, batch []envelope.Envelope) error {
 // Close sends each live subscription the rest of what is stored, ends every socket,
 // which [http.Server.Shutdown] does not, and waits for them. It waits two seconds
 // for a stalled store, and two for stalled clients. Later requests get status 503.
-// The store stays open.
+// The store stays open. Closing again does nothing.
 func (h *Handler) Close() error {
 	h.drain()
 	h.mu.Lock()

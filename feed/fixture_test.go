@@ -74,7 +74,7 @@ func newRig(t tester, opts feed.Options, wrap ...func(store.Store) store.Store) 
 		served = wrap(served)
 	}
 	opts.Token = secret
-	r.handler, err = feed.New(served, &opts)
+	r.handler, err = feed.New(ctx, served, &opts)
 	check(t, err)
 	r.tap = &tap{t: t, next: http.StripPrefix("/mount", r.handler)}
 	server := httptest.NewServer(r.tap)

@@ -11,13 +11,14 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
 
 	"github.com/steno/steno/envelope"
 )
 
 // Follow yields a thread's canonical envelopes from seq from, with no gap or
-// repeat, and among them the ephemeral ones of open items. It waits for a thread
-// that does not exist yet.
+// repeat, and among them the ephemeral ones of open items. From 0, it waits for a
+// thread that does not exist yet.
 //
 // It connects again from its cursor, for as long as it takes, whenever the
 // connection fails or the loop was too slow. It ends only with an error: that of
@@ -91,8 +92,7 @@ func (f *follower) connect(ctx context.Context) error {
 	}
 	defer func() { _ = conn.CloseNow() }()
 	conn.SetReadLimit(-1) // an envelope has no limit
-	subscribe := message{Type: "subscribe", Thread: f.thread, From: &f.next}
-	if err := conn.Write(ctx, websocket.MessageText, subscribe.encode()); err != nil {
+	if err := wsjson.Write(ctx, conn, request{Type: "subscribe", Thread: f.thread, From: f.next}); err != nil {
 		return err
 	}
 	for {

@@ -81,5 +81,3 @@ func encode(e *envelope.Envelope) (json.RawMessage, error) {
 	const names = 256 // what the members' names take beyond Size's allowance
 	return e.AppendJSON(make([]byte, 0, e.Size()+names))
 }
-
-func canceled(err error) bool { return errors.Is(err, context.Canceled) }

@@ -17,7 +17,7 @@ func (s *socket) read() {
 			return
 		}
 		s.heard.Store(true)
-		var m message
+		var m request
 		if err := json.Unmarshal(data, &m); err != nil || kind != websocket.MessageText {
 			s.send(message{Type: "error", Error: refuse(codeBadRequest, "a message must be a JSON object in a text frame, with members of the right types")})
 		} else if err := s.obey(m); err != nil {
@@ -26,7 +26,7 @@ func (s *socket) read() {
 	}
 }
 
-func (s *socket) obey(m message) *Error {
+func (s *socket) obey(m request) *Error {
 	switch {
 	case m.Type == "ping":
 		s.send(message{Type: "pong"})
@@ -47,10 +47,8 @@ func (s *socket) obey(m message) *Error {
 		return refuse(codeBadRequest, "%s needs either a thread or list", m.Type)
 	case m.Type == "unsubscribe":
 		return nil
-	case m.From == nil:
-		return s.subscribe(m.Thread, 0)
 	}
-	return s.subscribe(m.Thread, *m.From)
+	return s.subscribe(m.Thread, m.From)
 }
 
 func (s *socket) subscribe(id string, from int64) *Error {

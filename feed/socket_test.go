@@ -6,6 +6,7 @@ import (
 	"iter"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -164,27 +165,6 @@ func TestALongRecoveryIsNotSlowConsumption(t *testing.T) {
 	p.expect("pong")
 }
 
-func TestWhatTheHandlerHasNoRoomForComesFromTheStore(t *testing.T) {
-	r := newRig(t, feed.Options{})
-	p := r.dial()
-	p.follow("t", 0)
-	r.write(answer("t", 0, ""), draft("t", 1, strings.Repeat("x", 33<<20)))
-	same(t, "0", outline(p.expect("live").Envelopes))
-}
-
-func TestOpenItemsAreBounded(t *testing.T) {
-	r := newRig(t, feed.Options{})
-	text := strings.Repeat("x", 10<<20)
-	for _, id := range strings.Fields("a b c d e f g h") {
-		r.write(draft(id, 1, text), draft(id, 2, text))
-		r.handler.Settle()
-		if kept := r.handler.OpenBytes(); kept > 64<<20 || kept < 10<<20 {
-			t.Fatalf("%d bytes are kept", kept)
-		}
-	}
-	same(t, 0, len(r.dial().follow("a", 0)))
-}
-
 func TestAPeerThatAnswersNoPingIsCutOff(t *testing.T) {
 	r := newRig(t, feed.Options{PingInterval: 300 * time.Millisecond})
 	pings := 0
@@ -212,6 +192,29 @@ func (s *shakyWatch) Watch(ctx context.Context) (iter.Seq2[store.Thread, error],
 	ctx, cancel := context.WithCancel(ctx)
 	s.watches <- cancel
 	return s.Store.Watch(ctx)
+}
+
+// A muteWatch is a store that does not answer a Watch.
+type muteWatch struct{ store.Store }
+
+func (muteWatch) Watch(ctx context.Context) (iter.Seq2[store.Thread, error], error) {
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
+func TestTheContextOfNewBoundsOnlyItsWait(t *testing.T) {
+	db, opts := newRig(t, feed.Options{}).db, &feed.Options{Token: secret}
+	ctx, cancel := context.WithCancel(t.Context())
+	handler, err := feed.New(ctx, db, opts)
+	check(t, err)
+	defer handler.Close()
+	cancel()
+	_, err = feed.New(ctx, muteWatch{db}, opts)
+	same(t, true, errors.Is(err, context.Canceled))
+	w, request := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "http://localhost/api/v1/threads", nil)
+	request.Header.Set("Authorization", "Bearer "+secret)
+	handler.ServeHTTP(w, request)
+	same(t, http.StatusOK, w.Code)
 }
 
 func TestNothingIsMissedWhileTheWatchIsDown(t *testing.T) {

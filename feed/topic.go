@@ -59,7 +59,8 @@ func (t *topic) deliver(d delivery) error {
 	if d.deleted {
 		return errDeleted
 	}
-	if d.at == unknown && t.next == unknown {
+	// The item may have ended while the thread had no topic to hear of it.
+	if t.next == unknown && (d.at == unknown || d.relayed) {
 		end, err := t.storedEnd()
 		if err != nil {
 			return err

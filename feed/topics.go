@@ -13,6 +13,9 @@ import (
 
 // topics sorts what the tee, the store's watch and its relay report into each
 // thread's inbox. The recorder takes mu, so nothing slow is done under it.
+//
+// It has a topic only for a thread that is followed, has an open item, or is in
+// the middle of a turn that comes through the tee.
 type topics struct {
 	ctx   context.Context
 	store store.Store
@@ -32,12 +35,16 @@ type mail struct {
 	inbox   []delivery
 	stored  int64 // how many envelopes the store was last said to have, or unknown
 	teed    int64 // the seq after the last one from the tee, or unknown
+	midTurn bool  // so teed is kept, which spares the next snapshot a search of the store
 	woken   bool  // there is news that the pump has not looked at
 	pumping bool
 	holders int // subscriptions
 	used    int64
 	kept    int // its share of openBytes
 }
+
+// idle reports whether no subscription or pump has the topic.
+func (m *mail) idle() bool { return m.holders == 0 && !m.pumping }
 
 // A delivery is one thread's part of a batch, a relayed snapshot, or a deletion.
 type delivery struct {
@@ -61,13 +68,22 @@ func (ts *topics) written(batch []envelope.Envelope) {
 	}
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
+	if ts.ctx.Err() != nil {
+		return
+	}
 	for id, part := range parts {
 		t := ts.topic(id)
-		d := delivery{envelopes: part, at: t.teed}
-		for i := len(part) - 1; i >= 0; i-- {
-			if e := &part[i]; !e.Ephemeral {
-				d.at, t.teed = e.Seq, max(t.teed, e.Seq+1)
+		d, placed := delivery{envelopes: part, at: t.teed}, false
+		for i := range part {
+			e := &part[i]
+			if e.Ephemeral {
+				continue
 			}
+			if !placed {
+				d.at, placed = e.Seq, true
+			}
+			t.teed = max(t.teed, e.Seq+1)
+			t.midTurn = e.Kind == envelope.TurnStarted || t.midTurn && e.Kind != envelope.TurnEnded
 		}
 		t.stored = max(t.stored, t.teed)
 		ts.post(t, d)
@@ -89,10 +105,11 @@ func (ts *topics) changed(state store.Thread) {
 	switch t := ts.byID[state.ID]; {
 	case t == nil:
 	case state.NextSeq == 0:
-		t.stored, t.teed = unknown, unknown
+		t.stored, t.teed, t.midTurn = unknown, unknown, false
 		ts.post(t, delivery{deleted: true})
 	case state.NextSeq > t.stored:
 		t.stored = state.NextSeq
+		t.midTurn = t.midTurn && (state.Running() || state.NextSeq < t.teed)
 		ts.wake(t)
 	}
 }
@@ -102,7 +119,7 @@ func (ts *topics) post(t *topic, d delivery) {
 	for i := range d.envelopes {
 		d.size += d.envelopes[i].Size()
 	}
-	if ts.ctx.Err() == nil && ts.inboxBytes+d.size <= maxInboxBytes {
+	if ts.inboxBytes+d.size <= maxInboxBytes {
 		t.inbox, ts.inboxBytes = append(t.inbox, d), ts.inboxBytes+d.size
 	}
 	ts.wake(t)
@@ -123,6 +140,7 @@ func (ts *topics) due(t *topic) bool {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	t.pumping, t.woken = t.woken, false
+	ts.retire(t)
 	return t.pumping
 }
 
@@ -155,6 +173,14 @@ func (ts *topics) release(t *topic) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	t.holders--
+	ts.retire(t)
+}
+
+// retire drops t if it knows nothing that the store does not.
+func (ts *topics) retire(t *topic) {
+	if t.idle() && t.kept == 0 && !t.midTurn {
+		delete(ts.byID, t.id)
+	}
 }
 
 func (ts *topics) followed() (held []*topic) {
@@ -200,11 +226,11 @@ func (ts *topics) reserve(t *topic, n int) bool {
 	return true
 }
 
-// forget drops the idle topics that nobody follows, oldest first, until enough.
+// forget drops idle topics, oldest first, until enough.
 func (ts *topics) forget(enough func() bool) {
 	var idle []*topic
 	for _, t := range ts.byID {
-		if t.holders == 0 && !t.pumping {
+		if t.idle() {
 			idle = append(idle, t)
 		}
 	}

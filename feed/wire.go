@@ -46,7 +46,15 @@ type historyPage[E any] struct {
 	InFlight  bool  `json:"in_flight"`
 }
 
-// A message is what either side says on a socket, but for envelopes.
+// A request is what a client says on a socket. Other members are skipped.
+type request struct {
+	Type   string `json:"type"`
+	Thread string `json:"thread"`
+	From   int64  `json:"from"`
+	List   bool   `json:"list,omitzero"`
+}
+
+// A message is what the server says on a socket, but for envelopes.
 type message struct {
 	Type    string   `json:"type"`
 	Version int      `json:"version,omitzero"`

@@ -30,6 +30,9 @@ const (
 	codeUnknownSession = 40401
 )
 
+// ErrUnauthorized is wrapped by the error of a server that refuses the token.
+var ErrUnauthorized = errors.New("the server refuses the token")
+
 // An apiError is the server's own no. Most come with HTTP status 200.
 type apiError struct {
 	Status int // of HTTP
@@ -42,6 +45,10 @@ func (e *apiError) Error() string {
 		return fmt.Sprintf("the server answers HTTP %d", e.Status)
 	}
 	return fmt.Sprintf("the server answers %q (code %d)", e.Msg, e.Code)
+}
+
+func (e *apiError) Is(target error) bool {
+	return target == ErrUnauthorized && e.Code == codeUnauthorized
 }
 
 // hasCode reports whether err is the server's error with that code.
@@ -65,10 +72,7 @@ type client struct {
 }
 
 // connect discovers the server and reads its token.
-func connect(ctx context.Context, opts *Options) (*client, error) {
-	if opts == nil {
-		opts = &Options{}
-	}
+func connect(ctx context.Context, opts *DiscoverOptions) (*client, error) {
 	server, err := Discover(ctx, opts)
 	if err != nil {
 		return nil, err
@@ -80,18 +84,18 @@ func connect(ctx context.Context, opts *Options) (*client, error) {
 	path := filepath.Join(home, tokenFile)
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("kimi: reading the server's token: %w", err)
+		return nil, fmt.Errorf("reading the server's token: %w", err)
 	}
 	c := newClient(server, opts)
 	c.token = strings.TrimSpace(string(text))
 	if c.token == "" || strings.ContainsFunc(c.token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, fmt.Errorf("kimi: %s holds no token", path)
+		return nil, fmt.Errorf("%s holds no token", path)
 	}
 	return c, nil
 }
 
 // newClient returns a client without a token.
-func newClient(server Server, opts *Options) *client {
+func newClient(server Server, opts *DiscoverOptions) *client {
 	dial := opts.dial
 	if dial == nil {
 		dial = new(net.Dialer).DialContext

@@ -9,7 +9,7 @@ import (
 
 func TestClientDialsOnlyLoopback(t *testing.T) {
 	for _, host := range []string{foreignHost, "example.invalid", "[2001:db8::1]"} {
-		c := newClient(Server{URL: "http://" + host + ":80"}, &Options{dial: neverDial(t)})
+		c := newClient(Server{URL: "http://" + host + ":80"}, &DiscoverOptions{dial: neverDial(t)})
 		if _, ok := errors.AsType[dialError](c.get(t.Context(), "/meta", nil)); !ok {
 			t.Errorf("%s is not turned down", host)
 		}
@@ -23,7 +23,7 @@ func TestClientFollowsNoRedirect(t *testing.T) {
 	defer target.Close()
 	server := httptest.NewServer(http.RedirectHandler(target.URL, http.StatusTemporaryRedirect))
 	defer server.Close()
-	err := newClient(Server{URL: server.URL}, &Options{}).get(t.Context(), "/meta", nil)
+	err := newClient(Server{URL: server.URL}, &DiscoverOptions{}).get(t.Context(), "/meta", nil)
 	if e, ok := errors.AsType[*apiError](err); !ok || e.Status != http.StatusTemporaryRedirect {
 		t.Errorf("error = %v", err)
 	}

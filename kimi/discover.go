@@ -14,9 +14,10 @@ import (
 var (
 	// ErrNoServer means that no usable server was found. The error that wraps it
 	// says where [Discover] looked, and what was wrong with each file there.
-	ErrNoServer = errors.New("kimi: no server found")
-	// ErrSeveralServers means that more than one server is healthy.
-	ErrSeveralServers = errors.New("kimi: several servers are running")
+	ErrNoServer = errors.New("no server found")
+	// ErrSeveralServers means that more than one server is usable. The error that
+	// wraps it names each one's file, for [DiscoverOptions.File].
+	ErrSeveralServers = errors.New("several servers are running")
 )
 
 const howToStart = `start one with "kimi web --no-open" ("kimi server run" on 0.27)`
@@ -26,24 +27,28 @@ type Server struct {
 	// URL is where it listens, such as http://127.0.0.1:58627. It is on loopback.
 	URL string
 	// ID is the id in its instance file. A lock has none.
-	ID      string
+	ID string
+	// Version is Kimi Code's, such as 2.1.0.
 	Version string
 	PID     int
 	// File is the lock or instance file that names it.
 	File string
 }
 
-// Discover finds the server: the one in Options.Lock; else the one in
+// Discover finds the server: the one in [DiscoverOptions.File]; else the one in
 // server/lock, if its process lives; else the only usable one in
 // server/instances. A usable server has a live process, a loopback address and a
 // healthy answer, and an instance also has an id, a version and a heartbeat at
 // most 60 s old. Discover sends no token, and changes no file.
-func Discover(ctx context.Context, opts *Options) (Server, error) {
+//
+// With no usable server the error wraps [ErrNoServer], and with more than one
+// [ErrSeveralServers].
+func Discover(ctx context.Context, opts *DiscoverOptions) (Server, error) {
 	if opts == nil {
-		opts = &Options{}
+		opts = &DiscoverOptions{}
 	}
-	if opts.Lock != "" {
-		server, err := examine(ctx, opts.Lock, false, opts)
+	if opts.File != "" {
+		server, err := examine(ctx, opts.File, false, opts)
 		if err != nil {
 			return Server{}, fmt.Errorf("%w: %w; %s", ErrNoServer, err, howToStart)
 		}
@@ -88,7 +93,7 @@ func Discover(ctx context.Context, opts *Options) (Server, error) {
 
 // examineAll examines the instance files in dir side by side, so that a server
 // that hangs does not use up the others' time.
-func examineAll(ctx context.Context, dir string, opts *Options) (servers []Server, faults []error) {
+func examineAll(ctx context.Context, dir string, opts *DiscoverOptions) (servers []Server, faults []error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, []error{err}

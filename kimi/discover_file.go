@@ -51,7 +51,7 @@ func (m *moment) UnmarshalJSON(data []byte) error {
 }
 
 // examine returns the server that a file names, if it is usable.
-func examine(ctx context.Context, path string, instance bool, opts *Options) (Server, error) {
+func examine(ctx context.Context, path string, instance bool, opts *DiscoverOptions) (Server, error) {
 	var f serverFile
 	data, err := os.ReadFile(path)
 	if err == nil {

@@ -107,7 +107,7 @@ func TestDiscoverRejectsAnInstanceWithoutDialling(t *testing.T) {
 	} {
 		home := t.TempDir()
 		path := writeServerFile(t, home, "server/instances/A.json", good, c.change)
-		_, err := Discover(t.Context(), &Options{Home: home, dial: neverDial(t)})
+		_, err := Discover(t.Context(), &DiscoverOptions{Home: home, dial: neverDial(t)})
 		wantDiscoveryError(t, err, ErrNoServer, c.want, path, filepath.Join(home, "server", "lock"), "*.json", "kimi web")
 	}
 }
@@ -122,7 +122,7 @@ func TestDiscoverNeedsAHealthyAnswer(t *testing.T) {
 	} {
 		home := t.TempDir()
 		writeServerFile(t, home, "server/instances/A.json", serveInstance(t, handler))
-		_, err := Discover(t.Context(), &Options{Home: home})
+		_, err := Discover(t.Context(), &DiscoverOptions{Home: home})
 		wantDiscoveryError(t, err, ErrNoServer, "no healthy answer", want)
 	}
 }
@@ -136,7 +136,7 @@ func TestDiscoverOrder(t *testing.T) {
 	})
 	home := newHome(t)
 	t.Setenv("KIMI_CODE_HOME", home)
-	want := func(opts *Options, file string) {
+	want := func(opts *DiscoverOptions, file string) {
 		t.Helper()
 		if got, err := Discover(t.Context(), opts); err != nil || got.File != file {
 			t.Errorf("Discover = %+v, %v; want %s", got, err, file)
@@ -150,13 +150,13 @@ func TestDiscoverOrder(t *testing.T) {
 	want(nil, instance)
 	want(nil, writeServerFile(t, home, "server/lock", good, fields{"heartbeat_at": nil, "server_id": nil}))
 	explicit := writeServerFile(t, t.TempDir(), "lock", good)
-	want(&Options{Lock: explicit}, explicit)
+	want(&DiscoverOptions{File: explicit}, explicit)
 
 	// Neither an explicit lock nor a live one gives way to another server.
-	_, err := Discover(t.Context(), &Options{Lock: explicit + "x", dial: neverDial(t)})
+	_, err := Discover(t.Context(), &DiscoverOptions{File: explicit + "x", dial: neverDial(t)})
 	wantDiscoveryError(t, err, ErrNoServer, explicit+"x")
 	writeServerFile(t, home, "server/lock", good, fields{"host": foreignHost})
-	_, err = Discover(t.Context(), &Options{dial: neverDial(t)})
+	_, err = Discover(t.Context(), &DiscoverOptions{dial: neverDial(t)})
 	wantDiscoveryError(t, err, ErrNoServer, "not loopback")
 }
 
@@ -165,19 +165,19 @@ func TestDefaultHome(t *testing.T) {
 	t.Setenv("KIMI_CODE_HOME", "")
 	t.Setenv("HOME", user)
 	t.Setenv("USERPROFILE", user)
-	_, err := Discover(t.Context(), &Options{dial: neverDial(t)})
+	_, err := Discover(t.Context(), &DiscoverOptions{dial: neverDial(t)})
 	wantDiscoveryError(t, err, ErrNoServer, filepath.Join(user, ".kimi-code", "server", "instances"))
 }
 
-func TestParseURL(t *testing.T) {
+func TestParseAddress(t *testing.T) {
 	for address, lock := range map[string]string{"kimi://": "", "kimi:///": "", "kimi:///a%20b/c d": "/a b/c d"} {
-		if got, err := ParseURL(address); err != nil || got.Lock != filepath.FromSlash(lock) {
-			t.Errorf("ParseURL(%q) = %+v, %v", address, got, err)
+		if got, err := ParseAddress(address); err != nil || got.File != filepath.FromSlash(lock) {
+			t.Errorf("ParseAddress(%q) = %+v, %v", address, got, err)
 		}
 	}
 	for _, address := range []string{"", "kimi:", "kimi://host", "kimi://host/lock", "kimi:///a?b", "kimi:///%zz", "ws://"} {
-		if got, err := ParseURL(address); err == nil {
-			t.Errorf("ParseURL(%q) = %+v", address, got)
+		if got, err := ParseAddress(address); err == nil {
+			t.Errorf("ParseAddress(%q) = %+v", address, got)
 		}
 	}
 }

@@ -2,7 +2,7 @@
 //
 // It speaks to the server that "kimi web" runs on this machine. Use [Discover]
 // to find that server, [Send] to send a line and learn what became of it,
-// [Observe] to record, and [ParseURL] to turn a kimi:// address into [Options].
+// and [Observe] to record. [ParseAddress] reads a kimi:// address.
 //
 // The server's token goes to loopback only, through no proxy and no redirect.
 package kimi

@@ -7,32 +7,40 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/steno/steno/internal/backoff"
+	"github.com/steno/steno/internal/sending"
 	"github.com/steno/steno/receipt"
 )
 
+// SendOptions configures [Send]. Nil, like the zero value, means the defaults.
+type SendOptions struct {
+	// Discover says which server to use.
+	Discover DiscoverOptions
+	// Steer has the line join a running turn, instead of queueing behind it.
+	Steer bool
+}
+
 // Send sends a line to the session line.ThreadID, and says what became of it.
-// The error is for wrong usage only; every other outcome is a receipt.
+// The error is only for wrong usage, and comes with a refused receipt; every other
+// outcome is in the receipt alone.
 //
 // The line is delivered once it is among the session's messages under its
 // prompt's id. A busy session queues it, and Send waits for its turn, unless
-// Options.Steer has it join the running one. Send submits the line at most once,
+// [SendOptions.Steer] has it join the running one. Send submits the line at most once,
 // changes no setting and answers no approval. Ending ctx ends the wait, but does
 // not take the line back.
 //
 // The receipt speaks for the server alone: a terminal that has the same session
 // open neither shows the line nor gives it to its model.
-func Send(ctx context.Context, line receipt.Line, opts *Options) (receipt.Receipt, error) {
-	if err := check(line); err != nil {
-		return receipt.Receipt{ThreadID: line.ThreadID}.As(receipt.Refused, err.Error()), err
+func Send(ctx context.Context, line receipt.Line, opts *SendOptions) (receipt.Receipt, error) {
+	if err := sending.Check(line); err != nil {
+		return sending.Draft{ThreadID: line.ThreadID}.As(receipt.Refused, err.Error()), err
 	}
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(line.Wait, receipt.DefaultWait))
 	defer cancel()
-	s := &sender{line: line, opts: cmp.Or(opts, &Options{}), path: sessionPath(line.ThreadID)}
+	s := &sender{line: line, opts: cmp.Or(opts, &SendOptions{}), path: sessionPath(line.ThreadID)}
 	s.receipt.ThreadID = line.ThreadID
 
 	err := s.prepare(ctx)
@@ -48,27 +56,13 @@ func Send(ctx context.Context, line receipt.Line, opts *Options) (receipt.Receip
 	return s.submit(ctx), nil
 }
 
-func check(line receipt.Line) error {
-	switch {
-	case line.ThreadID == "":
-		return errors.New("kimi: the session's id is empty")
-	case strings.TrimSpace(line.Text) == "":
-		return errors.New("kimi: the line is empty")
-	case !utf8.ValidString(line.Message()):
-		return errors.New("kimi: the line is not valid UTF-8")
-	case line.Wait < 0 || line.MinInterval < 0:
-		return errors.New("kimi: the wait and the minimum interval cannot be negative")
-	}
-	return nil
-}
-
 // A sender is the state of one [Send].
 type sender struct {
 	line    receipt.Line
-	opts    *Options
+	opts    *SendOptions
 	path    string // of the session
 	client  *client
-	receipt receipt.Receipt
+	receipt sending.Draft
 
 	// hasTranscript is false on old servers, which also choose every prompt's id
 	// themselves, and drop it when they steer.
@@ -95,7 +89,7 @@ func (s *sender) notSent(err error) receipt.Receipt {
 		return s.receipt.As(receipt.Loading, err.Error())
 	case errors.Is(err, ErrNoServer):
 		return s.receipt.As(receipt.DoorClosed, err.Error())
-	case hasCode(err, codeUnauthorized):
+	case errors.Is(err, ErrUnauthorized):
 		return s.receipt.As(receipt.DoorClosed, fmt.Sprintf("the server rejects the token in %s: %v", tokenFile, err))
 	case refused, answered:
 		return s.receipt.As(receipt.Refused, err.Error())

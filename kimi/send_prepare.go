@@ -11,7 +11,7 @@ import (
 
 // prepare finds the server, and returns nil if the line should go to it. It sends nothing.
 func (s *sender) prepare(ctx context.Context) (err error) {
-	if s.client, err = connect(ctx, s.opts); err != nil {
+	if s.client, err = connect(ctx, &s.opts.Discover); err != nil {
 		return err
 	}
 	var session struct {

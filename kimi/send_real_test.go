@@ -3,6 +3,7 @@ package kimi
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"os"
 	"strings"
@@ -110,7 +111,7 @@ var realSends = map[string]func(*testing.T, *sendRig){
 	},
 	"steers": func(t *testing.T, r *sendRig) {
 		turn, hold := r.busy()
-		r.opts.Steer = true
+		r.steer = true
 		if r.Version != testenv.NewKimi {
 			got := r.send()
 			outcome{class: receipt.Timeout, accepted: true, reason: "drops the id"}.check(t, got)
@@ -132,7 +133,7 @@ var realSends = map[string]func(*testing.T, *sendRig){
 	},
 	"the turn ends before the steer": func(t *testing.T, r *sendRig) {
 		_, hold := r.busy()
-		r.opts.Steer = true
+		r.steer = true
 		finish := r.sendUntil(t.Context(), ":steer")
 		hold.Release()
 		r.AwaitIdle(t, r.line.ThreadID)
@@ -141,7 +142,7 @@ var realSends = map[string]func(*testing.T, *sendRig){
 	},
 	"an abort overtakes the steer": func(t *testing.T, r *sendRig) {
 		turn, _ := r.busy()
-		r.opts.Steer = true
+		r.steer = true
 		if r.Version != testenv.NewKimi {
 			outcome{class: receipt.Timeout, accepted: true}.check(t, r.send())
 			r.abort(turn)
@@ -205,8 +206,11 @@ var realSends = map[string]func(*testing.T, *sendRig){
 		}
 	},
 	"wrong token": func(t *testing.T, r *sendRig) {
-		r.opts = Options{Home: newHome(t), Lock: r.File}
+		r.opts = DiscoverOptions{Home: newHome(t), File: r.File}
 		notSentAs(receipt.DoorClosed, "rejects the token").check(t, r.send())
+		if err := Observe(t.Context(), newObserveRig(t).rec, &ObserveOptions{Discover: r.opts}); !errors.Is(err, ErrUnauthorized) {
+			t.Errorf("Observe gives %v", err)
+		}
 		r.wantHeard(0)
 	},
 }
@@ -214,7 +218,7 @@ var realSends = map[string]func(*testing.T, *sendRig){
 // testRealDiscovery also spoils copies of the server's own file.
 func testRealDiscovery(t *testing.T, s *kimitest.Server) {
 	t.Helper()
-	got, err := Discover(t.Context(), &Options{Home: s.Home})
+	got, err := Discover(t.Context(), &DiscoverOptions{Home: s.Home})
 	if want := (Server{URL: s.URL, ID: got.ID, Version: s.Version, PID: s.PID, File: s.File}); err != nil || got != want {
 		t.Fatalf("Discover = %+v, %v; want %+v", got, err, want)
 	}
@@ -232,7 +236,7 @@ func testRealDiscovery(t *testing.T, s *kimitest.Server) {
 		}
 		home := newHome(t)
 		writeServerFile(t, home, s.File[len(s.Home):], file, change)
-		_, err := Discover(t.Context(), &Options{Home: home, dial: neverDial(t)})
+		_, err := Discover(t.Context(), &DiscoverOptions{Home: home, dial: neverDial(t)})
 		wantDiscoveryError(t, err, ErrNoServer, want)
 	}
 }
@@ -250,7 +254,7 @@ func testRealDeath(t *testing.T, s *kimitest.Server) {
 		notSentAs(receipt.DoorClosed, "several servers").check(t, r.send())
 	}
 
-	r.opts = Options{Lock: s.File}
+	r.opts = DiscoverOptions{File: s.File}
 	r.busy()
 	finish := r.sendUntil(t.Context(), whileQueued...)
 	s.Kill()

@@ -15,9 +15,10 @@ import (
 // A sendRig is one session of a real server, and one line for it.
 type sendRig struct {
 	*kimitest.Server
-	t    *testing.T
-	line receipt.Line
-	opts Options
+	t     *testing.T
+	line  receipt.Line
+	opts  DiscoverOptions
+	steer bool
 	// onRequest, if set while sendUntil has stopped a send, sees its later requests.
 	onRequest func(string)
 }
@@ -25,7 +26,7 @@ type sendRig struct {
 func newSendRig(t *testing.T, s *kimitest.Server) *sendRig {
 	line := receipt.Line{ThreadID: s.Session(t), Wait: time.Minute}
 	line.Text = "wake up, " + line.ThreadID
-	return &sendRig{Server: s, t: t, line: line, opts: Options{Home: s.Home}}
+	return &sendRig{Server: s, t: t, line: line, opts: DiscoverOptions{Home: s.Home}}
 }
 
 // busy begins a turn that runs until the hold is released.
@@ -38,7 +39,9 @@ func (r *sendRig) busy() (turn string, hold *kimitest.Hold) {
 	return turn, hold
 }
 
-func (r *sendRig) send() receipt.Receipt { return mustSend(r.t.Context(), r.t, r.line, r.opts) }
+func (r *sendRig) send() receipt.Receipt {
+	return mustSend(r.t.Context(), r.t, r.line, SendOptions{r.opts, r.steer})
+}
 
 // sendUntil starts the send, and stops it just before a request: the one with the
 // last of the marks, after requests with the others. The result lets it finish.
@@ -66,7 +69,7 @@ func (r *sendRig) sendUntil(ctx context.Context, marks ...string) (finish func()
 		conn, err := new(net.Dialer).DialContext(ctx, network, address)
 		return tappedConn{conn, tap}, err
 	}
-	go func() { done <- mustSend(ctx, r.t, r.line, opts) }()
+	go func() { done <- mustSend(ctx, r.t, r.line, SendOptions{opts, r.steer}) }()
 	select {
 	case <-reached:
 	case got := <-done:
@@ -98,7 +101,7 @@ func (r *sendRig) wantHeard(want int) {
 	}
 }
 
-func mustSend(ctx context.Context, t *testing.T, line receipt.Line, opts Options) receipt.Receipt {
+func mustSend(ctx context.Context, t *testing.T, line receipt.Line, opts SendOptions) receipt.Receipt {
 	got, err := Send(ctx, line, &opts)
 	if err != nil {
 		t.Error(err)

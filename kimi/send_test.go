@@ -2,6 +2,7 @@ package kimi
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net"
 	"net/http"
@@ -21,7 +22,7 @@ func TestSendWrongUsage(t *testing.T) {
 		{ThreadID: "s", Text: "x", Wait: -1},
 		{ThreadID: "s", Text: "x", MinInterval: -1},
 	} {
-		if got, err := Send(t.Context(), line, &Options{Home: t.TempDir()}); err == nil || got.Class != receipt.Refused {
+		if got, err := Send(t.Context(), line, &SendOptions{Discover: DiscoverOptions{Home: t.TempDir()}}); err == nil || got.Class != receipt.Refused {
 			t.Errorf("Send(%+v) = %+v", line, got)
 		}
 	}
@@ -32,7 +33,7 @@ func TestSendThatIsCancelledBlamesNoServer(t *testing.T) {
 	writeServerFile(t, home, "server/instances/a.json", serveInstance(t, healthy))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	notSentAs(receipt.Refused, "cancelled").check(t, mustSend(ctx, t, receipt.Line{ThreadID: "s", Text: "x"}, Options{Home: home}))
+	notSentAs(receipt.Refused, "cancelled").check(t, mustSend(ctx, t, receipt.Line{ThreadID: "s", Text: "x"}, SendOptions{Discover: DiscoverOptions{Home: home}}))
 }
 
 func TestSendWaitsOnlyForAServerThatIsStarting(t *testing.T) {
@@ -46,11 +47,11 @@ func TestSendWaitsOnlyForAServerThatIsStarting(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			start := time.Now()
-			opts := Options{Home: newHome(t), dial: func(context.Context, string, string) (net.Conn, error) {
+			opts := DiscoverOptions{Home: newHome(t), dial: func(context.Context, string, string) (net.Conn, error) {
 				return nil, errors.New("connection refused")
 			}}
 			writeServerFile(t, opts.Home, "server/lock", instance, fields{"started_at": start.Add(-c.age), "heartbeat_at": nil})
-			c.want.check(t, mustSend(t.Context(), t, receipt.Line{ThreadID: "s", Text: "x"}, opts))
+			c.want.check(t, mustSend(t.Context(), t, receipt.Line{ThreadID: "s", Text: "x"}, SendOptions{Discover: opts}))
 			if took := time.Since(start); took != c.took {
 				t.Errorf("the send took %v, want %v", took, c.took)
 			}
@@ -82,10 +83,22 @@ func TestSendPostsOnceWhateverTheAnswer(t *testing.T) {
 				}
 				answering(`{"code":0,"data":{"ok":true,"id":"s","model":"m"}}`)(w, r)
 			}))
-			c.want.check(t, mustSend(t.Context(), t, receipt.Line{ThreadID: "s", Text: "x"}, Options{Home: home}))
+			c.want.check(t, mustSend(t.Context(), t, receipt.Line{ThreadID: "s", Text: "x"}, SendOptions{Discover: DiscoverOptions{Home: home}}))
 			if posts.Load() != 1 {
 				t.Errorf("the line was posted %d times", posts.Load())
 			}
 		})
+	}
+}
+
+func TestAReceiptNamesATurnAsTheTranscriptDoesOrNotAtAll(t *testing.T) {
+	// The origin is "other" for a while if Kimi's stream began in the midst of the turn.
+	for origin, want := range map[string]string{"user": "P", "other": "P", "cron": ""} {
+		var page turnIndex
+		err := json.Unmarshal([]byte(`{"items":[{"turnId":"t3","triggerPromptId":"P","origin":{"kind":"`+origin+`"},
+			"steps":[{"frames":[{"promptIds":["line"]}]}]}]}`), &page)
+		if got := page.turnOf("line"); err != nil || got != want {
+			t.Errorf("a line steered into a %s turn: got %q and %v, want %q", origin, got, err, want)
+		}
 	}
 }

@@ -1,10 +1,11 @@
 package kimi
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/steno/steno/internal/kimimap"
 )
 
 const codeUnknownMessage = 40403
@@ -49,8 +50,8 @@ type messagePage struct {
 type turnIndex struct {
 	Seq   *int64 `json:"seq"` // nil unless the session is loaded
 	Items []struct {
-		ID      string `json:"turnId"`
-		Trigger string `json:"triggerPromptId"`
+		Trigger string         `json:"triggerPromptId"`
+		Origin  kimimap.Origin `json:"origin"`
 		Steps   []struct {
 			Frames []struct {
 				PromptIDs []string `json:"promptIds"`
@@ -69,6 +70,7 @@ func (s *sender) latestTurns(ctx context.Context, n int) (page turnIndex, err er
 }
 
 // turnOf returns the turn that a prompt began or joined, as the recorder names it.
+// It is "" for a turn that is not the user's, whose name only all of history tells.
 func (x turnIndex) turnOf(id string) string {
 	for _, turn := range x.Items {
 		if turn.Trigger == id {
@@ -76,8 +78,8 @@ func (x turnIndex) turnOf(id string) string {
 		}
 		for _, step := range turn.Steps {
 			for _, frame := range step.Frames {
-				if slices.Contains(frame.PromptIDs, id) {
-					return cmp.Or(turn.Trigger, turn.ID)
+				if slices.Contains(frame.PromptIDs, id) && turn.Origin.NamedByPrompt() {
+					return turn.Trigger
 				}
 			}
 		}

@@ -11,14 +11,19 @@ const DefaultWait = 30 * time.Second
 
 // A Line is what to send, and how.
 type Line struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
+	// ThreadID is the thread's whole id.
 	ThreadID string
-	Text     string
-	// From names the sender, visibly to the model.
+	// Text must be valid UTF-8, and not blank.
+	Text string
+	// From names the sender, visibly to the model. It is a label, and no proof.
 	From string
 	// Wait bounds the whole send: reaching the server, and waiting for the proof.
 	// Zero means [DefaultWait].
 	Wait time.Duration
 	// MinInterval refuses the line if the thread's last user message is more recent.
+	// It is no lock between senders.
 	MinInterval time.Duration
 }
 

@@ -5,7 +5,8 @@
 // sender's own id. Use appserver.Send or kimi.Send to get one.
 package receipt
 
-// A Class is the outcome of a send.
+// A Class is the outcome of a send. More may be added, so decide by
+// [Receipt.Delivered] and [Receipt.RetrySafe].
 type Class string
 
 // The outcomes.
@@ -21,7 +22,7 @@ const (
 	Refused     Class = "refused"      // the line was refused, or is known to be dropped
 
 	Timeout    Class = "timeout"     // accepted, and not seen in time; it may still arrive
-	AckUnknown Class = "ack-unknown" // sent, and the connection ended before any proof
+	AckUnknown Class = "ack-unknown" // sent, and the connection or the wait ended before any answer or proof
 )
 
 // A Receipt is what became of one line. Every member is always in its JSON.
@@ -42,14 +43,4 @@ type Receipt struct {
 	// RetrySafe is true only if the line is known not to be in the thread and never
 	// to arrive, so that sending it again cannot double it.
 	RetrySafe bool `json:"retry_safe"`
-}
-
-// As returns r with the class c and the reason, and with the fields that follow
-// from the class.
-func (r Receipt) As(c Class, reason string) Receipt {
-	r.Class, r.Reason = c, reason
-	r.Delivered = c == DeliveredStart || c == DeliveredSteer || c == DeliveredHeadless
-	r.Accepted = r.Accepted || r.Delivered
-	r.RetrySafe = c == HealSkipped || c == HeldByApp || c == DoorClosed || c == Loading || c == Refused
-	return r
 }

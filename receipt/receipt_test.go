@@ -1,7 +1,6 @@
 package receipt_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"testing"
 
@@ -9,7 +8,7 @@ import (
 )
 
 func Example() {
-	r := receipt.Receipt{ThreadID: "t", ClientID: "c", Accepted: true}.As(receipt.Timeout, "a command is running")
+	r := receipt.Receipt{Class: receipt.Timeout, Accepted: true, Reason: "a command is running"}
 	switch {
 	case r.Delivered:
 		fmt.Println("in turn", r.TurnID)
@@ -19,21 +18,6 @@ func Example() {
 		fmt.Println("it may still arrive:", r.Reason)
 	}
 	// Output: it may still arrive: a command is running
-}
-
-func TestWhatFollowsFromAClass(t *testing.T) {
-	for class, want := range map[receipt.Class][2]bool{ // delivered, safe to retry
-		"delivered-app-start": {true, false}, "delivered-app-steer": {true, false}, "delivered-headless": {true, false},
-		"heal-skipped": {false, true}, "held-by-app": {false, true}, "door-closed": {false, true},
-		"loading": {false, true}, "refused": {false, true},
-		"timeout": {}, "ack-unknown": {}, "a-class-to-come": {},
-	} {
-		got, err := json.Marshal(receipt.Receipt{}.As(class, ""))
-		const form = `{"class":%q,"delivered":%t,"accepted":%[2]t,"thread_id":"","turn_id":"","client_id":"","reason":"","retry_safe":%t}`
-		if want := fmt.Sprintf(form, class, want[0], want[1]); err != nil || string(got) != want {
-			t.Errorf("got %s (%v), want %s", got, err, want)
-		}
-	}
 }
 
 func TestANameStaysInItsLabel(t *testing.T) {

@@ -64,7 +64,7 @@ func (c *checker) run() {
 	frame := mapping.Frame()
 	delete(frame.Members, "id") // a notification has neither of these
 	delete(frame.Members, "result")
-	c.compare(Finding{Sort: "frame", Name: "ServerNotification"}, frame, notifications)
+	c.compare(Finding{Kind: "frame", Name: "ServerNotification"}, frame, notifications)
 
 	for _, row := range mapping.Vocabulary() {
 		if row.Ignored == "" {
@@ -81,7 +81,7 @@ func (c *checker) run() {
 		{mapping.ServerRequest, "new; steno leaves it out"},
 	} {
 		for _, name := range slices.Sorted(maps.Keys(tables[news.sort])) {
-			Finding{Sort: string(news.sort), Name: name}.addTo(&c.report.New, news.problem)
+			Finding{Kind: string(news.sort), Name: name}.addTo(&c.report.New, news.problem)
 		}
 	}
 }
@@ -102,7 +102,7 @@ func (c *checker) union(name string) []form {
 
 // row checks a mapped row against the forms that the schema has under its name.
 func (c *checker) row(row mapping.Row, forms []form) {
-	at := Finding{Sort: string(row.Sort), Name: row.Name}
+	at := Finding{Kind: string(row.Sort), Name: row.Name}
 	switch {
 	case forms == nil && unlisted[row.Name] != "":
 		c.compareNamed(at.member("params"), row.Reads, unlisted[row.Name])

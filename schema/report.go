@@ -2,7 +2,7 @@ package schema
 
 import "slices"
 
-// A Report is how a schema differs from what steno expects.
+// A Report is how a schema differs from what steno expects. No list is nil.
 type Report struct {
 	// Breaking is what steno reads, and the schema lacks or gives another type.
 	// With any, transcripts may be incomplete.
@@ -19,9 +19,9 @@ func (r *Report) Safe() bool { return len(r.Breaking) == 0 }
 
 // A Finding is one difference.
 type Finding struct {
-	// Sort is "notification", "item type", "server request", "client request", or
-	// "frame" for the members around a notification.
-	Sort string `json:"sort"`
+	// Kind is "notification", "item type", "server request", "client request", or
+	// "frame" for the members around a notification. Later releases may add kinds.
+	Kind string `json:"kind"`
 	// Name is the method or the item type.
 	Name string `json:"name"`
 	// Field is a path such as "params.turn.status" or "changes[].diff", or "" if
@@ -29,12 +29,12 @@ type Finding struct {
 	Field string `json:"field,omitempty"`
 	// Value is set if the finding is about one value of an enumeration.
 	Value string `json:"value,omitempty"`
-	// Problem says what the matter is, for people.
-	Problem string `json:"problem"`
+	// Text says what the matter is, for people.
+	Text string `json:"text"`
 }
 
 // String returns the finding as one line.
-func (f Finding) String() string { return f.Sort + " " + f.subject() + ": " + f.Problem }
+func (f Finding) String() string { return f.Kind + " " + f.subject() + ": " + f.Text }
 
 func (f Finding) subject() string {
 	subject := f.Name
@@ -56,7 +56,7 @@ func (f Finding) member(name string) Finding {
 }
 
 func (f Finding) addTo(list *[]Finding, problem string) {
-	if f.Problem = problem; !slices.Contains(*list, f) {
+	if f.Text = problem; !slices.Contains(*list, f) {
 		*list = append(*list, f)
 	}
 }

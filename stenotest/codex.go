@@ -17,8 +17,8 @@ import (
 // number of processes can share one, so a thread that one of them starts can
 // be resumed in the next.
 type Codex struct {
-	// Bin is the absolute path of the binary.
-	Bin string
+	// Binary is the absolute path of the program.
+	Binary string
 	// Env is the whole environment for Codex, or for a program that starts it.
 	Env []string
 	// Home is its CODEX_HOME, which holds config.toml and the session files.
@@ -59,7 +59,7 @@ func NewCodex(t testing.TB, bin string, model *Model, config ...string) *Codex {
 		server.Close()
 	})
 
-	c := &Codex{Bin: bin, Home: filepath.Join(root, ".codex"), Workspace: filepath.Join(root, "workspace")}
+	c := &Codex{Binary: bin, Home: filepath.Join(root, ".codex"), Workspace: filepath.Join(root, "workspace")}
 	tmp := filepath.Join(root, "tmp")
 	c.Env = []string{
 		"PATH=" + os.Getenv("PATH"),
@@ -82,7 +82,7 @@ func NewCodex(t testing.TB, bin string, model *Model, config ...string) *Codex {
 // AppServer returns the command "codex app-server args...", to run in the
 // workspace. The caller starts it, and ends it before the test does.
 func (c *Codex) AppServer(args ...string) *exec.Cmd {
-	cmd := exec.Command(c.Bin, append([]string{"app-server"}, args...)...)
+	cmd := exec.Command(c.Binary, append([]string{"app-server"}, args...)...)
 	cmd.Dir = c.Workspace
 	cmd.Env = slices.Clone(c.Env)
 	return cmd

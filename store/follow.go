@@ -10,7 +10,8 @@ import (
 
 // Follow yields a thread's envelopes from seq from, and then each new one, with
 // no gap or repeat. It waits for a thread that does not exist yet. It ends only
-// with an error: that of ctx or the store, or [ErrNotFound] if the thread is deleted.
+// with an error: that of ctx or the store, or one that wraps [ErrNotFound] if the
+// thread is deleted.
 func Follow(ctx context.Context, s Store, threadID string, from int64) iter.Seq2[envelope.Envelope, error] {
 	return func(yield func(envelope.Envelope, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
@@ -20,13 +21,16 @@ func Follow(ctx context.Context, s Store, threadID string, from int64) iter.Seq2
 			yield(envelope.Envelope{}, err)
 			return
 		}
-		next := from
+		next := max(from, 0)
 		catchUp := func() bool {
 			for e, err := range s.History(ctx, threadID, next) {
+				if err == nil && e.Seq != next {
+					e, err = envelope.Envelope{}, fmt.Errorf("%w: thread %q lacks seq %d", ErrDamaged, threadID, next)
+				}
 				if !yield(e, err) || err != nil {
 					return false
 				}
-				next = e.Seq + 1
+				next++
 			}
 			return true
 		}

@@ -11,7 +11,7 @@ import (
 var ErrAmbiguous = errors.New("several threads match")
 
 // Resolve returns the thread with the given id, or else the only one whose id
-// begins with it.
+// begins with it. Otherwise its error wraps [ErrNotFound] or [ErrAmbiguous].
 func Resolve(ctx context.Context, s Store, prefix string) (Thread, error) {
 	const named = 5
 	found, err := s.Thread(ctx, prefix)

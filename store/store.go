@@ -20,6 +20,9 @@ import (
 
 // A Store keeps transcripts. It is a [steno.Sink] and a [steno.Historian], and is
 // safe for concurrent use, also by several processes.
+//
+// The interface will gain no methods. What only some stores can do is an interface
+// of its own, as [Relay] is, which a type that wraps a Store must pass on.
 type Store interface {
 	// Write appends the canonical envelopes of batch to their threads, and passes
 	// over the ephemeral ones. Once it returns nil they are durable. Whatever fails
@@ -31,14 +34,16 @@ type Store interface {
 	Write(ctx context.Context, batch []envelope.Envelope) error
 
 	// History yields a thread's envelopes as they were written, in order, starting
-	// at seq from; nothing for an unknown thread. An error is the last thing yielded.
+	// at seq from; nothing for an unknown thread. An error is the last thing yielded,
+	// and only a sequence that ends without one was whole.
 	History(ctx context.Context, threadID string, from int64) iter.Seq2[envelope.Envelope, error]
 
 	// Thread returns where a thread stands, or an error that wraps [ErrNotFound].
 	Thread(ctx context.Context, threadID string) (Thread, error)
 
 	// List yields the threads that match q, most recently updated first, and by id
-	// where the times are equal.
+	// where the times are equal. One that is written to meanwhile comes once, but may
+	// come out of order. An error is the last thing yielded.
 	List(ctx context.Context, q Query) iter.Seq2[Thread, error]
 
 	// Watch returns the changes that any writer makes after Watch has returned: the
@@ -51,12 +56,15 @@ type Store interface {
 	// Delete removes a thread for good, or returns an error that wraps [ErrNotFound].
 	Delete(ctx context.Context, threadID string) error
 
-	// Close releases the store. Close its recorders first.
+	// Close releases the store, and ends its watches with [ErrClosed]. Close its
+	// recorders first. Closing again does nothing.
 	Close() error
 }
 
-// A Query selects threads. The zero value selects all.
+// A Query selects the threads that match all of its fields. The zero value selects all.
 type Query struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// Prefix is what the id begins with.
 	Prefix string
 	// ParentID selects the sub-agents and forks of one thread.
@@ -70,6 +78,8 @@ type Query struct {
 var (
 	// ErrNotFound is wrapped by the error for a thread that the store does not have.
 	ErrNotFound = errors.New("no such thread")
+	// ErrClosed is wrapped by the error of a store that is used after Close.
+	ErrClosed = errors.New("the store is closed")
 	// ErrDamaged is wrapped by the error for what is no longer as it was written.
 	// Trying again does not help, but the thread can be deleted.
 	ErrDamaged = errors.New("the store is damaged")
@@ -92,4 +102,5 @@ func (e *ConflictError) Error() string {
 	return fmt.Sprintf("thread %s has a different envelope at seq %d: %v", e.ThreadID, e.Seq, steno.ErrConflict)
 }
 
+// Unwrap returns [steno.ErrConflict].
 func (e *ConflictError) Unwrap() error { return steno.ErrConflict }

@@ -101,7 +101,7 @@ func TestWhatIsRecoveredDoesNotReplaceWhatIsNewer(t *testing.T) {
 		{Kind: envelope.TurnEnded, TurnID: "old", EndReason: envelope.Completed, Time: old, Recovered: true},
 	} {
 		e.ThreadID, e.Seq = "a", int64(i)
-		got.Add(&e)
+		got.Add(e)
 	}
 	want := store.Thread{
 		ID: "a", NextSeq: 9, Title: "New", Prompt: strings.Repeat("世", 170), Model: "new",

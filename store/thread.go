@@ -15,15 +15,21 @@ const maxLabel = 512
 // A Thread says where a stored thread stands: enough to list it without reading
 // it. For its turns, its bill by model and its verdict, fold its history with
 // package transcript.
+//
+// Its JSON is part of the stored formats. A field that a later release adds is zero
+// for what was stored before.
 type Thread struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	ID string `json:"id"`
-	// NextSeq is how many envelopes it has.
+	// NextSeq is how many envelopes it has. In a watch, 0 means that it was deleted.
 	NextSeq int64 `json:"next_seq"`
 	// ParentID is the thread that spawned it or, with Fork, that it was forked from.
 	ParentID string `json:"parent_id,omitempty"`
 	Fork     bool   `json:"fork,omitempty"`
 
-	// Title is its latest title, and Prompt the beginning of the first user message stored.
+	// Title is its latest title, and Prompt the first user message stored. They, Cwd
+	// and Model are cut to 512 bytes.
 	Title  string `json:"title,omitempty"`
 	Prompt string `json:"prompt,omitempty"`
 	Cwd    string `json:"cwd,omitempty"`
@@ -52,7 +58,7 @@ func (t *Thread) Running() bool { return t.TurnID != "" && t.TurnEnd == "" }
 
 // Add brings t up to date with the thread's next canonical envelope. It is for
 // back ends, which keep a Thread beside the envelopes.
-func (t *Thread) Add(e *envelope.Envelope) {
+func (t *Thread) Add(e envelope.Envelope) {
 	t.ID, t.NextSeq = e.ThreadID, e.Seq+1
 	at := e.Time.UTC().Truncate(100 * time.Nanosecond)
 	// What is recovered may be older than what is there.

@@ -25,9 +25,9 @@ func Example() {
 	for _, turn := range thread.Turns() {
 		for _, item := range turn.Items() {
 			if item.Result != nil {
-				fmt.Println(item.ToolName, item.ToolInputJSON, "gave", item.Result.ToolResult)
+				fmt.Println(item.Envelope.ToolName, item.Envelope.ToolInputJSON, "gave", item.Result.ToolResult)
 			} else {
-				fmt.Println(item.Kind, item.Text)
+				fmt.Println(item.Envelope.Kind, item.Envelope.Text)
 			}
 		}
 	}

@@ -120,7 +120,7 @@ func TestRevertedTurnKeepsItsBillAndLosesItsPlan(t *testing.T) {
 	if got := thread.Bill.Total().Input; got != 13 {
 		t.Errorf("total input is %d, want 13", got)
 	}
-	if got := thread.Plan().Text; got != "second" {
+	if got := thread.Plan().Envelope.Text; got != "second" {
 		t.Errorf("plan is %q, want second", got)
 	}
 	if items := thread.Reverted()[0].Items(); len(items) > 0 {

@@ -97,7 +97,7 @@ func (t *Thread) addEphemeral(e *envelope.Envelope) Change {
 	} else {
 		item.Envelope = *e
 	}
-	if item.Ephemeral {
+	if item.Envelope.Ephemeral {
 		t.drafts[id] = item
 	}
 	return Change{Turn: item.turn, Item: item}
@@ -112,7 +112,7 @@ func (t *Thread) sweep(turn *Turn) (vanished []*Item) {
 		}
 		id := idOf(&item.Envelope)
 		delete(turn.live, id)
-		if item.Ephemeral {
+		if item.Envelope.Ephemeral {
 			delete(t.drafts, id)
 			vanished = append(vanished, item)
 		} else {

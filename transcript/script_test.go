@@ -81,7 +81,7 @@ func sketch(thread *transcript.Thread) string {
 	for _, turn := range thread.Turns() {
 		var items []string
 		for _, item := range turn.Items() {
-			s := item.Text + item.ToolName + tilde[item.Ephemeral]
+			s := item.Envelope.Text + item.Envelope.ToolName + tilde[item.Envelope.Ephemeral]
 			if r := item.Result; r != nil {
 				s += "=" + r.ToolResult + tilde[r.Ephemeral]
 			}

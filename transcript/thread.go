@@ -2,7 +2,7 @@
 //
 // Give a [Thread] its envelopes in order, from a store or as they happen, with
 // [Thread.Add]. At any point, use [Thread.Turns] for what was said and done,
-// [Thread.Plan] for the latest plan, Thread.Bill for the tokens by model, and
+// [Thread.Plan] for the latest plan, [Thread.Bill] for the tokens by model, and
 // [Thread.Verdict] to learn whether anything is damaged or missing. A view that
 // draws as envelopes arrive follows the [Change] that Add returns.
 //
@@ -19,15 +19,20 @@ import (
 )
 
 // A Thread is the fold of one thread's envelopes. The zero value is an empty
-// thread. But for Outline, its fields and all that it returns are for reading
-// only, and later calls of Add change them. It is not safe for concurrent use.
+// thread. But for Outline and ID, its fields and all that it returns are for
+// reading only, and later calls of Add change them. It is not safe for concurrent
+// use, and must not be copied after the first Add.
 type Thread struct {
 	// Outline makes the thread forget the content of a finished item at the next
 	// Add, so that memory grows only with the number of items. Bills and the
 	// verdict are unaffected.
 	Outline bool
 
-	ID, Title string
+	// ID is that of the first envelope, and any other thread's is then a finding.
+	// Set it beforehand to hold the first to it too.
+	ID string
+	// Title is the latest, or "".
+	Title string
 	// Model and Cwd are those that the thread started with.
 	Model, Cwd string
 	// ParentID is the thread that spawned this one or, with Fork, that it was
@@ -99,7 +104,7 @@ func (t *Thread) Reverted() []*Turn {
 func (t *Thread) Plan() *Item {
 	for _, turn := range slices.Backward(t.Turns()) {
 		for _, item := range slices.Backward(turn.Items()) {
-			if item.Kind == envelope.Plan {
+			if item.Envelope.Kind == envelope.Plan {
 				return item
 			}
 		}

@@ -11,6 +11,7 @@ import (
 
 // A Turn is one prompt and all the work on it.
 type Turn struct {
+	// ID is "" for a run of items outside any turn.
 	ID string
 	// Time is when the turn began; zero if unknown.
 	Time time.Time
@@ -23,7 +24,8 @@ type Turn struct {
 	Recovered bool
 	// Reverted marks a turn that was taken back.
 	Reverted bool
-	Bill     Bill
+	// Bill is what the turn took, reverted or not.
+	Bill Bill
 
 	items  []*Item          // canonical, in order of arrival
 	live   map[itemID]*Item // drafts, and calls with output so far
@@ -43,7 +45,7 @@ func (t *Turn) Items() []*Item {
 	}
 	items := t.standing()
 	for _, item := range byArrival(t.live) {
-		if item.Ephemeral {
+		if item.Envelope.Ephemeral {
 			items = append(items, item)
 		}
 	}
@@ -53,9 +55,9 @@ func (t *Turn) Items() []*Item {
 // standing returns the canonical items, but for a note that only told of a loss
 // that has been made good.
 func (t *Turn) standing() []*Item {
-	items := place(t.items, func(item *Item) (time.Time, bool) { return item.Time, item.Recovered })
+	items := place(t.items, func(item *Item) (time.Time, bool) { return item.Envelope.Time, item.Envelope.Recovered })
 	return slices.DeleteFunc(items, func(item *Item) bool {
-		return t.found && item.Note == envelope.NoteUsageUnreported && item.Detail().Reason == string(envelope.Lost)
+		return t.found && item.Envelope.Note == envelope.NoteUsageUnreported && item.Envelope.Detail().Reason == string(envelope.Lost)
 	})
 }
 
@@ -66,7 +68,7 @@ func (t *Turn) over() bool { return t.End != nil && !t.End.Provisional() }
 type Item struct {
 	// Envelope is the item's latest state, which is Ephemeral while it streams.
 	// For a result whose call was not seen, it is a tool_call with ids alone.
-	envelope.Envelope
+	Envelope envelope.Envelope
 	// Result is a tool call's result, or if Ephemeral its output so far; else nil.
 	Result *envelope.Envelope
 
@@ -99,20 +101,20 @@ func callOf(result *envelope.Envelope) envelope.Envelope {
 }
 
 // command reports whether the item may outlive its turn.
-func (i *Item) command() bool { return i.ToolName == "shell" }
+func (i *Item) command() bool { return i.Envelope.ToolName == "shell" }
 
 func (i *Item) unanswered() bool {
-	return i.Kind == envelope.ToolCall && (i.Result == nil || i.Result.Ephemeral)
+	return i.Envelope.Kind == envelope.ToolCall && (i.Result == nil || i.Result.Ephemeral)
 }
 
 // forget drops the content of a finished item, but for what the verdict quotes.
 func (i *Item) forget() {
-	if i.Ephemeral || i.unanswered() || i.Note == envelope.NoteGap || i.Note == envelope.NoteUsageUnreported {
+	if i.Envelope.Ephemeral || i.unanswered() || i.Envelope.Note == envelope.NoteGap || i.Envelope.Note == envelope.NoteUsageUnreported {
 		return
 	}
-	i.Text, i.Details, i.Unknown = "", nil, nil
+	i.Envelope.Text, i.Envelope.Details, i.Envelope.Unknown = "", nil, nil
 	if i.Result == nil || !i.Result.Provisional() { // else the real result may yet need its call
-		i.ToolInputJSON = ""
+		i.Envelope.ToolInputJSON = ""
 	}
 	if r := i.Result; r != nil {
 		r.Text, r.ToolInputJSON, r.ToolResult, r.Details, r.Unknown = "", "", "", nil, nil

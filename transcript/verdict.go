@@ -30,14 +30,15 @@ type Finding struct {
 // A Severity says what a finding means for the record.
 type Severity string
 
-// The severities.
+// The severities. There will be no others.
 const (
 	Warning Severity = "warning" // the record has all that the agent has reported
 	Missing Severity = "missing" // something happened that the record lacks
 	Damaged Severity = "damaged" // the record breaks the contract
 )
 
-// A Code says what a finding is about.
+// A Code says what a finding is about. Later releases may add codes, so judge a
+// finding by its [Severity].
 type Code string
 
 // The codes.
@@ -48,7 +49,7 @@ const (
 	Gap             Code = "gap"              // a gap note
 	LostTurn        Code = "lost_turn"        // the input ended before the turn did
 	UsageUnreported Code = "usage_unreported" // the model worked and no bill came
-	StillRunning    Code = "still_running"    // a turn or a tool has not ended yet
+	StillRunning    Code = "still_running"    // a turn or a call has no end yet
 	PartialItem     Code = "partial"          // the agent never completed an item
 	TruncatedItem   Code = "truncated"        // an item's content is cut
 	UnknownRevert   Code = "unknown_revert"   // some of the turns that stand were taken back
@@ -56,6 +57,11 @@ const (
 
 // Verdict judges the canonical envelopes so far. Reverted turns are judged too,
 // since their bills stand.
+//
+// What has no end is a [Warning] while it may be running, which a transcript cannot
+// tell from a recorder that was killed. It is [Missing] once the transcript shows
+// it to be over: a turn when the next has started, a call when its turn has ended,
+// and a command, which can outlive its turn, when the session has.
 func (t *Thread) Verdict() Verdict {
 	v := slices.Clone(t.findings)
 	overtaken := t.Ended
@@ -78,7 +84,7 @@ func (v *Verdict) judgeTurn(turn *Turn, overtaken bool) {
 	case turn.Running() && overtaken:
 		v.add(Missing, Pairing, start, "the turn never ended")
 	case turn.Running():
-		v.add(Warning, StillRunning, start, "the turn is still running")
+		v.add(Warning, StillRunning, start, "the turn has no end yet")
 	case turn.End != nil && !turn.Started:
 		v.add(Missing, Pairing, turn.End, "the turn ended without a start")
 	}
@@ -95,7 +101,7 @@ func (v *Verdict) judgePairing(item *Item, sessionEnded bool) {
 	case sessionEnded || item.turn.End != nil && !item.command():
 		v.add(Missing, Pairing, e, "the %s call %s has no result", e.ToolName, idOf(e).id)
 	default:
-		v.add(Warning, StillRunning, e, "the %s call %s is still running", e.ToolName, idOf(e).id)
+		v.add(Warning, StillRunning, e, "the %s call %s has no result yet", e.ToolName, idOf(e).id)
 	}
 }
 

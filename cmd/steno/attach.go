@@ -4,22 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/steno/steno"
 	"github.com/steno/steno/appserver"
 )
-
-// tokenVariable names the variable with the server's token. No flag takes the token
-// itself, since other users can read a command line.
-const tokenVariable = "STENO_CODEX_TOKEN"
 
 type attachFlags struct {
 	observe appserver.ObserveOptions
@@ -65,27 +58,19 @@ A Codex server's bearer token comes from --token-file, or else $` + tokenVariabl
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, args []string) error { return f.attach(cmd, args[0]) },
 	}
-	cmd.Flags().StringVar(&f.observe.ThreadID, "thread", "", "record only `THREAD` and its sub-agents: its id, or a prefix of a stored one")
-	cmd.Flags().StringVar(&f.observe.Dial.TokenFile, "token-file", "", "read the bearer token from `FILE`")
-	cmd.Flags().DurationVar(&f.observe.Idle, "idle", time.Minute, "let go of a thread that has rested for `TIME`, so that it can unload")
-	cmd.Flags().BoolVar(&f.noStore, "no-store", false, "only print the transcripts")
-	f.store.bind(cmd)
-	cmd.MarkFlagsMutuallyExclusive("store", "no-store")
-	f.output.bind(cmd)
-	f.site.bindServe(cmd)
+	bindString(cmd, &f.observe.ThreadID, "thread", "record only `THREAD` and its sub-agents: its id, or a prefix of a stored one")
+	bindString(cmd, &f.observe.Dial.TokenFile, "token-file", "read the bearer token from `FILE`")
+	f.observe.Idle = time.Minute
+	cmd.Flags().Var((*seconds)(&f.observe.Idle), "idle", "let go of a thread that has rested for `S` seconds, so that it can unload")
+	f.bind(cmd)
 	complete(cmd, "thread", f.store.completeThread)
 	complete(cmd, "idle", cobra.NoFileCompletions)
 	return cmd
 }
 
 func (f *attachFlags) attach(cmd *cobra.Command, url string) (err error) {
-	switch {
-	case cmd.Flags().Changed("thread") && f.observe.ThreadID == "":
-		return usagef("--thread needs the id of a thread")
-	case cmd.Flags().Changed("token-file") && f.observe.Dial.TokenFile == "":
-		return usagef("--token-file needs the name of a file")
-	case f.observe.Idle <= 0:
-		return usagef("--idle needs a time above zero, such as 30s")
+	if f.observe.Idle <= 0 {
+		return usagef("--idle needs a time above zero, such as 30")
 	}
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
@@ -95,9 +80,7 @@ func (f *attachFlags) attach(cmd *cobra.Command, url string) (err error) {
 		return err
 	}
 	defer func() { err = addError(err, release()) }()
-	out.options.StallTimeout = -1 // a pager may rest as long as it likes
-	out.options.OnBadLine = func(err error) { warnf(stderr, "skipped a message from Codex: %v", err) }
-	rec := steno.New(out.sink, &out.options)
+	rec := out.liveRecorder(stderr)
 
 	f.observe.Dial.Token, f.observe.Dial.ClientVersion = os.Getenv(tokenVariable), version()
 	f.observe.Logger = slog.New(remarks{stderr})
@@ -107,7 +90,7 @@ func (f *attachFlags) attach(cmd *cobra.Command, url string) (err error) {
 		err = appserver.Observe(ctx, rec, url, &f.observe)
 	}
 	if errors.Is(err, appserver.ErrUnauthorized) {
-		err = fmt.Errorf("%w (give it with --token-file or $%s)", err, tokenVariable)
+		err = fmt.Errorf("%w (%s)", err, tokenAdvice)
 	}
 
 	// A store keeps running turns open for the next attach; a printed transcript ends here.
@@ -116,25 +99,9 @@ func (f *attachFlags) attach(cmd *cobra.Command, url string) (err error) {
 		end = rec.Close
 	}
 	err = addError(err, end(context.WithoutCancel(ctx)))
-	if last := out.finish(); err == nil || !errors.Is(last, syscall.EPIPE) { // which would silence err
+	if last := out.finish(); err == nil || !readerLeft(last) { // which would silence err
 		err = addError(err, last)
 	}
 	reportDrift(stderr, rec.Stats())
 	return err
-}
-
-// remarks is a log handler that words each record as steno's other messages are.
-type remarks struct{ stderr io.Writer }
-
-func (remarks) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
-func (r remarks) WithAttrs([]slog.Attr) slog.Handler             { return r }
-func (r remarks) WithGroup(string) slog.Handler                  { return r }
-
-func (r remarks) Handle(_ context.Context, record slog.Record) error {
-	text := record.Message
-	for attr := range record.Attrs {
-		text += ": " + attr.Value.String()
-	}
-	warnf(r.stderr, "%s", text)
-	return nil
 }

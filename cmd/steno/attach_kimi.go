@@ -17,15 +17,15 @@ func checkKimi(cmd *cobra.Command, url string) error {
 			return usagef("--%s is for Codex, and does not apply to kimi://", name)
 		}
 	}
-	_, err := kimi.ParseURL(url)
+	_, err := kimi.ParseAddress(url)
 	return err
 }
 
 func (f *attachFlags) observeKimi(ctx context.Context, rec *steno.Recorder, url string) error {
-	server, err := kimi.ParseURL(url)
+	server, err := kimi.ParseAddress(url)
 	if err != nil {
 		return err
 	}
 	session, _, _ := strings.Cut(f.observe.ThreadID, "/") // a sub-agent comes with its session
-	return kimi.Observe(ctx, rec, &kimi.ObserveOptions{Server: *server, ThreadID: session, Logger: f.observe.Logger})
+	return kimi.Observe(ctx, rec, &kimi.ObserveOptions{Discover: server, ThreadID: session, Logger: f.observe.Logger})
 }

@@ -65,7 +65,7 @@ func TestAttachHealsATurnThatItWasStoppedAndKilledIn(t *testing.T) {
 		thread, err := owner.StartThread(ctx, &appserver.ThreadOptions{Params: map[string]any{"historyMode": "paginated"}})
 		must(err)
 		r := startAttach(t, append(codex.Env, tokenVariable+"="+token), "--store", where, url)
-		turn, err := thread.Start(ctx, "Go.")
+		turn, err := thread.Start(ctx, "Go.", nil)
 		must(err)
 		r.readTo("Alpha.")
 		r.ctrlC()
@@ -111,7 +111,7 @@ func TestAttachSaysWhatIsWrong(t *testing.T) {
 	}{
 		{nil, exitUsage, "takes the server's URL"},
 		{[]string{"127.0.0.1:1"}, exitUsage, "begins with ws://"},
-		{[]string{"--thread=", socket}, exitUsage, "--thread needs"},
+		{[]string{"--thread=", socket}, exitUsage, `"--thread" flag: it is empty`},
 		{[]string{"--idle=0", socket}, exitUsage, "--idle needs"},
 		{[]string{"--token-file", filepath.Join(t.TempDir(), "none"), socket}, exitFailure, "reading the token"},
 		{[]string{socket}, exitFailure, socket},

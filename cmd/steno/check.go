@@ -1,13 +1,11 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -52,10 +50,10 @@ steno reads, or a line that is no message, makes the exit status 1.`,
 		},
 		RunE: flags.check,
 	}
-	cmd.Flags().StringVar(&flags.codex, "codex", "codex", "the Codex program `BIN`")
-	cmd.Flags().StringVar(&flags.schema, "schema", "", "the folder `DIR` that Codex generated its JSON Schema into")
-	cmd.Flags().BoolVar(&flags.json, "json", false, "print the report as one JSON object")
-	cmd.Flags().StringVar(&flags.client, "client", "", "with a capture, the `FILE` of what the client sent")
+	bindCodex(cmd, &flags.codex)
+	bindString(cmd, &flags.schema, "schema", "the folder `DIR` that Codex generated its JSON Schema into")
+	bindJSON(cmd, &flags.json)
+	bindString(cmd, &flags.client, "client", "with a capture, the `FILE` of what the client sent")
 	cmd.Flags().Var(&flags.maxLine, "max-line", "with a capture, skip a line longer than this `SIZE`")
 	cmd.MarkFlagsMutuallyExclusive("codex", "schema")
 	complete(cmd, "schema", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
@@ -71,8 +69,6 @@ func (f *checkFlags) check(cmd *cobra.Command, args []string) error {
 		return f.checkCapture(cmd, args[0])
 	case given("client") || given("max-line"):
 		return usagef("--client and --max-line need a FILE")
-	case f.codex == "" || given("schema") && f.schema == "":
-		return usagef("the value of --codex or --schema is empty")
 	}
 	report, err := f.schemaReport(cmd)
 	if err != nil {
@@ -102,10 +98,7 @@ func (f *checkFlags) check(cmd *cobra.Command, args []string) error {
 func (f *checkFlags) schemaReport(cmd *cobra.Command) (*schema.Report, error) {
 	if f.schema == "" {
 		report, err := schema.CheckCodex(cmd.Context(), f.codex)
-		if errors.Is(err, exec.ErrNotFound) {
-			err = fmt.Errorf("%w (install Codex, or name it with --codex)", err)
-		}
-		return report, err
+		return report, adviseInstall(err)
 	}
 	info, err := os.Stat(f.schema)
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
@@ -127,7 +120,7 @@ func (f *checkFlags) schemaReport(cmd *cobra.Command) (*schema.Report, error) {
 // print writes a report: as its lines of text, or with --json as its value.
 func (f *checkFlags) print(stdout io.Writer, text []string, value any) error {
 	if f.json {
-		return json.NewEncoder(stdout).Encode(value)
+		return printJSON(stdout, value)
 	}
 	var out strings.Builder
 	for _, line := range text {

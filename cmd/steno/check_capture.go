@@ -6,7 +6,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -33,20 +32,10 @@ func (f *checkFlags) checkCapture(cmd *cobra.Command, path string) error {
 		Safe: len(stats.Drift.Fields) == 0 && stats.BadLines == 0, Messages: stats.Messages, BadLines: stats.BadLines,
 		Methods: map[string]int{}, Items: map[string]int{}, Fields: map[string]int{},
 	}
-	var text []string
-	for _, drift := range []struct {
-		what, outcome string
-		from, to      map[string]int
-	}{
-		{"warning: unknown method", "left out", stats.Drift.Methods, report.Methods},
-		{"warning: unknown item type", "kept as a tool call", stats.Drift.Items, report.Items},
-		{"breaking: unexpected value of", "the rest of the event is kept", stats.Drift.Fields, report.Fields},
-	} {
-		maps.Copy(drift.to, drift.from)
-		for _, name := range slices.Sorted(maps.Keys(drift.from)) {
-			text = append(text, fmt.Sprintf("%s %q (%s; %s)", drift.what, name, count(drift.from[name], "time"), drift.outcome))
-		}
-	}
+	maps.Copy(report.Methods, stats.Drift.Methods)
+	maps.Copy(report.Items, stats.Drift.Items)
+	maps.Copy(report.Fields, stats.Drift.Fields)
+	text := describeDrift(stats, "warning", "breaking")
 	var verdict error
 	if report.Safe {
 		text = append(text, fmt.Sprintf("Safe: read %s; %s.", count(stats.Messages, "message"), count(len(text), "warning")))

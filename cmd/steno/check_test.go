@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -49,7 +51,7 @@ func TestCheck(t *testing.T) {
 	}{
 		"an invented item type": {args: []string{"--schema", invented}, stdout: "warning: item type hologram: new"},
 		"a renamed field":       {[]string{"--schema", renamed}, "", 1, "breaking: item type commandExecution aggregatedOutput: removed", "not safe: 1 breaking change"},
-		"that as JSON":          {[]string{"--json", "--schema", renamed}, "", 1, `{"safe":false,"breaking":[{"sort":"item type","name":"commandExecution","field":"aggregatedOutput","problem":"removed or renamed"}],"new":[],`, "not safe"},
+		"that as JSON":          {[]string{"--json", "--schema", renamed}, "", 1, `{"safe":false,"breaking":[{"kind":"item type","name":"commandExecution","field":"aggregatedOutput","text":"removed or renamed"}],"new":[],`, "not safe"},
 		"an empty folder":       {[]string{"--schema", t.TempDir()}, "", 1, "", "no schema"},
 		"no folder":             {[]string{"--schema", filepath.Join(renamed, "x")}, "", 1, "", filepath.Join(renamed, "x") + ": "},
 		"a file for a folder":   {[]string{"--schema", hello.StreamPath}, "", 1, "", "is a file"},
@@ -67,6 +69,9 @@ func TestCheck(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			status, stdout, stderr := invoke(t, test.stdin, append([]string{"check"}, test.args...)...)
+			if compact := new(bytes.Buffer); json.Compact(compact, []byte(stdout)) == nil {
+				stdout = compact.String()
+			}
 			has := func(got, want string) bool { return strings.Contains(got, want) && (want == "") == (got == "") }
 			if status != test.status || !has(stdout, test.stdout) || !has(stderr, test.stderr) {
 				t.Errorf("status %d, stdout %q, stderr %q; want %d, %q, %q", status, stdout, stderr, test.status, test.stdout, test.stderr)

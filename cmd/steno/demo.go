@@ -23,7 +23,7 @@ Codex really ran its commands and patches; the model's part is scripted.
 It serves until Ctrl-C, from a temporary store that it then removes. Your own store
 is not touched.`,
 		Example:           "  steno demo",
-		Args:              cobra.NoArgs,
+		Args:              onlyFlags,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return runDemo(cmd, &site) },
 	}

@@ -86,6 +86,7 @@ type importer struct {
 	cmd    *cobra.Command
 	rec    *steno.Recorder
 	stderr io.Writer
+	index  rollout.Index
 
 	mu               sync.Mutex
 	threads          map[string]bool
@@ -112,7 +113,7 @@ func (im *importer) all(ctx context.Context, files []string) {
 // recorder is left for its Close to tell.
 func (im *importer) file(ctx context.Context, path string) (sound bool) {
 	faults, prefix := 0, ""
-	opts := &rollout.Options{OnBadLine: func(err error) {
+	opts := &rollout.Options{Index: &im.index, OnBadLine: func(err error) {
 		if faults++; faults <= capture.MaxListed {
 			im.warn(fmt.Errorf("%s%w", prefix, err))
 		}

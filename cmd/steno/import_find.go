@@ -19,7 +19,7 @@ func findRollouts(paths []string) (files []string, problems []error) {
 	if len(paths) == 0 {
 		home, err := codexHome()
 		if err != nil {
-			return nil, []error{err}
+			return nil, []error{fmt.Errorf("%w (set $CODEX_HOME, or name a PATH)", err)}
 		}
 		if files, problems = searchHome(home); len(files)+len(problems) == 0 {
 			problems = []error{fmt.Errorf("there are no rollouts in %s (set $CODEX_HOME, or name a PATH)", home)}
@@ -27,8 +27,13 @@ func findRollouts(paths []string) (files []string, problems []error) {
 		return files, problems
 	}
 	for _, path := range paths {
-		if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
-			files = append(files, path) // reading it says what is wrong
+		info, err := os.Stat(path)
+		if cause, ok := errors.AsType[*fs.PathError](err); ok && path != "-" {
+			problems = append(problems, fmt.Errorf("%s: %w", path, cause.Err))
+			continue
+		}
+		if path == "-" || !info.IsDir() {
+			files = append(files, path)
 			continue
 		}
 		found, failed := searchHome(path)
@@ -42,17 +47,6 @@ func findRollouts(paths []string) (files []string, problems []error) {
 	}
 	slices.Sort(files)
 	return slices.Compact(files), problems
-}
-
-func codexHome() (string, error) {
-	if home := os.Getenv("CODEX_HOME"); home != "" {
-		return home, nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", fmt.Errorf("%w (set $CODEX_HOME, or name a PATH)", err)
-	}
-	return filepath.Join(home, ".codex"), nil
 }
 
 func searchHome(home string) (files []string, problems []error) {

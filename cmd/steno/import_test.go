@@ -10,6 +10,14 @@ import (
 	"github.com/steno/steno/internal/corpus"
 )
 
+func TestImportOfAMistypedPathMakesNoStore(t *testing.T) {
+	where := newStorePath(t)
+	status, _, stderr := invoke(t, "", "import", "--store", where, "nowhere")
+	if status != exitFailure || !strings.HasPrefix(stderr, "steno: nowhere: ") || strings.Count(stderr, "\n") != 1 || exists(where) {
+		t.Errorf("status %d, stderr %q, a store: %t", status, stderr, exists(where))
+	}
+}
+
 func TestImportOfAHome(t *testing.T) {
 	home, where := t.TempDir(), newStorePath(t)
 	t.Setenv("CODEX_HOME", home)
@@ -45,6 +53,7 @@ func TestImportOfAHome(t *testing.T) {
 	expect(1, bad+": not a Codex rollout: it looks like a capture")
 	expect(1, "of 2 threads; stored 0 new envelopes")
 	expect(1, "nowhere.jsonl: ", "nowhere.jsonl")
+	expect(1, "read 1 file of 1 thread", "nowhere.jsonl", open)
 
 	expect(0, "stored 0 new envelopes", open)
 	long := time.Now().Add(-2 * abandonedAfter)

@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"os"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -50,30 +47,4 @@ func interruptible(ctx context.Context, r io.Reader) (_ io.Reader, release func(
 	}()
 	stop := context.AfterFunc(ctx, func() { in.CloseWithError(ctx.Err()) })
 	return out, func() { stop(); out.CloseWithError(nil) }
-}
-
-// A byteSize is the value of a flag such as 4096, 64K, 64MB or 64MiB. Every unit
-// is a power of 1,024.
-type byteSize int
-
-func (b *byteSize) Type() string { return "size" }
-
-func (b *byteSize) String() string {
-	if *b%(1<<20) == 0 {
-		return strconv.Itoa(int(*b>>20)) + "MiB"
-	}
-	return strconv.Itoa(int(*b))
-}
-
-func (b *byteSize) Set(value string) error {
-	digits := strings.TrimRight(value, "bBiIkKmMgG ")
-	shift, known := map[string]int{
-		"": 0, "b": 0, "k": 10, "kb": 10, "kib": 10, "m": 20, "mb": 20, "mib": 20, "g": 30, "gb": 30, "gib": 30,
-	}[strings.ToLower(strings.TrimSpace(value[len(digits):]))]
-	n, err := strconv.Atoi(digits)
-	if err != nil || !known || n <= 0 || n > math.MaxInt/2>>shift {
-		return errors.New("a size is a whole number above 0, of bytes or with KiB, MiB or GiB")
-	}
-	*b = byteSize(n << shift)
-	return nil
 }

@@ -91,3 +91,30 @@ func TestOpenItemsAreLetGo(t *testing.T) {
 		}
 	}
 }
+
+// A thread that is let go has lost its turn before the input's last message.
+func TestOpenThreadsAreLetGo(t *testing.T) {
+	t.Parallel()
+	const threads = 16384
+	var in strings.Builder
+	for i := range threads {
+		in.WriteString(strings.Replace(runningTurn, `"t"`, fmt.Sprintf(`"t%d"`, i), 1))
+	}
+	in.WriteString(`{"method":"warning","params":{"threadId":"one too many","message":"the end"}}`)
+	status, stdout, stderr := invoke(t, in.String(), "replay", "-")
+	before, after, _ := strings.Cut(stdout, "the end")
+	if early, late := strings.Count(before, `"end_reason":"lost"`), strings.Count(after, `"end_reason":"lost"`); status != 0 || early != 1 || late != threads-1 {
+		t.Errorf("status %d, stderr %q, %d turns lost before the end and %d after", status, stderr, early, late)
+	}
+}
+
+func TestUnknownNamesAreCountedTogetherPastALimit(t *testing.T) {
+	var in strings.Builder
+	for i := range 300 {
+		fmt.Fprintf(&in, `{"method":"new/%d","params":{}}`+"\n", i)
+	}
+	status, _, stderr := invoke(t, in.String(), "replay", "-")
+	if named := strings.Count(stderr, `"new/`); status != 0 || named != 256 || !strings.Contains(stderr, `"(others)" (44 times`) {
+		t.Errorf("status %d, %d methods named, stderr %s", status, named, stderr)
+	}
+}

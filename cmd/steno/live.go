@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/spf13/cobra"
+
+	"github.com/steno/steno"
 	"github.com/steno/steno/store"
 )
 
@@ -16,6 +19,22 @@ type liveFlags struct {
 	store   storeFlag
 	noStore bool
 	site    siteFlags
+}
+
+// bind is called after cmd.Args is set.
+func (f *liveFlags) bind(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.noStore, "no-store", false, "print, and store nothing")
+	f.store.bind(cmd)
+	cmd.MarkFlagsMutuallyExclusive("store", "no-store")
+	f.output.bind(cmd)
+	f.site.bindServe(cmd)
+}
+
+// liveRecorder returns a recorder of a live session into o.
+func (o *output) liveRecorder(stderr io.Writer) *steno.Recorder {
+	o.options.StallTimeout = -1 // a pager may rest as long as it likes
+	o.options.OnBadLine = func(err error) { warnf(stderr, "skipped a message from Codex: %v", err) }
+	return steno.New(o.sink, &o.options)
 }
 
 // keep makes out store and serve as the flags say, and completes *threadID if it
@@ -31,7 +50,7 @@ func (f *liveFlags) keep(ctx context.Context, out *output, stderr io.Writer, thr
 	if err := completeID(ctx, s, threadID); err != nil {
 		return nil, addError(err, s.Close())
 	}
-	served, err := f.site.serve(s, stderr)
+	served, err := f.site.serve(ctx, s, stderr)
 	if err != nil {
 		return nil, addError(err, s.Close())
 	}

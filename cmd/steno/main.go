@@ -5,14 +5,10 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
-
-	"github.com/steno/steno/internal/render"
 )
 
 // The exit statuses. The last two are those of a process that the signal ends.
@@ -46,7 +42,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	switch {
 	case err == nil:
 		return 0
-	case errors.Is(err, syscall.EPIPE):
+	case readerLeft(err):
 		return exitClosedPipe
 	case !*ran || errors.As(err, new(usageError)):
 		warnf(stderr, "%v\nRun '%s --help' for usage.", err, cmd.CommandPath())
@@ -60,17 +56,4 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		warnf(stderr, "%v", err)
 		return exitFailure
 	}
-}
-
-// A usageError is a command line that is wrong in a way that cobra cannot see.
-type usageError struct{ error }
-
-func usagef(format string, args ...any) error {
-	return usageError{fmt.Errorf(format, args...)}
-}
-
-// warnf writes one message for people. What it quotes cannot drive the terminal.
-func warnf(stderr io.Writer, format string, args ...any) {
-	message := strings.TrimPrefix(fmt.Sprintf(format, args...), "steno: ")
-	_, _ = fmt.Fprintln(stderr, "steno:", render.Harmless(message)) // nowhere is left to report to
 }

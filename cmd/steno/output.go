@@ -2,10 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"maps"
 	"os"
 	"slices"
 
@@ -18,45 +15,22 @@ import (
 	"github.com/steno/steno/store"
 )
 
-// A format is the value of --format. Empty, it depends on where stdout goes.
-type format string
-
+// The values of --format. Without one, it depends on where stdout goes.
 const (
-	formatJSONL format = "jsonl"
-	formatText  format = "text"
+	formatText     = "text"
+	formatJSONL    = "jsonl"
+	formatMarkdown = "markdown"
 )
-
-func (f *format) String() string { return string(*f) }
-func (f *format) Type() string   { return "jsonl|text" }
-
-func (f *format) Set(value string) error {
-	if format(value) != formatJSONL && format(value) != formatText {
-		return errors.New("the formats are jsonl and text")
-	}
-	*f = format(value)
-	return nil
-}
 
 // outputFlags are the flags of every command that prints a transcript.
 type outputFlags struct {
-	format    format
+	format    string
 	ephemeral bool
 }
 
 func (o *outputFlags) bind(cmd *cobra.Command) {
-	cmd.Flags().Var(&o.format, "format", "how to print the transcript (default text on a terminal, else jsonl)")
+	bindChoice(cmd, &o.format, "format", "how to print the transcript (default text on a terminal, else jsonl)", formatText, formatJSONL)
 	cmd.Flags().BoolVar(&o.ephemeral, "ephemeral", false, "also print each item's content so far while it streams")
-	complete(cmd, "format", cobra.FixedCompletions([]cobra.Completion{
-		cobra.CompletionWithDesc(string(formatJSONL), "one envelope a line"),
-		cobra.CompletionWithDesc(string(formatText), "a transcript to read"),
-	}, cobra.ShellCompDirectiveNoFileComp))
-}
-
-// complete says how the shell completes the value of a flag of cmd.
-func complete(cmd *cobra.Command, flag string, values cobra.CompletionFunc) {
-	if err := cmd.RegisterFlagCompletionFunc(flag, values); err != nil {
-		panic(err) // the flag is not defined
-	}
 }
 
 // An output prints a transcript.
@@ -109,28 +83,4 @@ func wantsColor(stdout io.Writer) bool {
 func isTerminal(stream any) bool {
 	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
-}
-
-// reportDrift names, once each, what Codex sent that this steno does not know.
-func reportDrift(stderr io.Writer, stats steno.Stats) {
-	for _, drift := range []struct {
-		what, outcome string
-		counts        map[string]int
-	}{
-		{"unknown method", "left out", stats.Drift.Methods},
-		{"unknown item type", "kept as a tool call", stats.Drift.Items},
-		{"unexpected value of", "the rest of the event is kept", stats.Drift.Fields},
-	} {
-		for _, name := range slices.Sorted(maps.Keys(drift.counts)) {
-			warnf(stderr, "drift: %s %.100q (%s; %s)", drift.what, name, count(drift.counts[name], "time"), drift.outcome)
-		}
-	}
-}
-
-// count returns n with its noun, as in "1 line" and "2 lines".
-func count[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

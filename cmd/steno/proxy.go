@@ -54,7 +54,7 @@ with 1 where Codex exits with 0.`,
 		RunE: f.run,
 	}
 	cmd.Flags().SetInterspersed(false) // Codex's flags are Codex's, also without "--"
-	cmd.Flags().StringVar(&f.capture, "capture", "", "also append both directions to `FILE`, which only you can read")
+	bindString(cmd, &f.capture, "capture", "also append both directions to `FILE`, which only you can read")
 	cmd.Flags().BoolVar(&f.strict, "strict", false, "end the session if recording fails")
 	f.store.bind(cmd)
 	f.site.bindServe(cmd)
@@ -62,9 +62,6 @@ with 1 where Codex exits with 0.`,
 }
 
 func (f *proxyFlags) run(cmd *cobra.Command, args []string) error {
-	if cmd.Flags().Changed("capture") && f.capture == "" {
-		return usagef("--capture needs the name of a file")
-	}
 	codex := exec.Command(args[0], args[1:]...)
 	if codex.Err != nil {
 		return fmt.Errorf("starting Codex: %w", codex.Err)
@@ -104,21 +101,21 @@ func (f *proxyFlags) run(cmd *cobra.Command, args []string) error {
 // on signals are for Codex.
 func (f *proxyFlags) record(ctx context.Context, codex *exec.Cmd) (err error) {
 	stderr := codex.Stderr
-	opts := &appserver.ProxyOptions{Strict: f.strict, StallTimeout: storeStall, Warn: func(err error) { warnf(stderr, "%v", err) }}
+	opts := &appserver.ProxyOptions{Strict: f.strict, StallTimeout: storeStall, OnWarning: func(err error) { warnf(stderr, "%v", err) }}
 	// tolerate reports whether the session may go on without what failed.
 	tolerate := func(what string, cause error) bool {
 		cause = fmt.Errorf("%s has failed: %w", what, cause)
 		if err = addError(err, cause); f.strict || ctx.Err() != nil {
 			return false
 		}
-		opts.Warn(fmt.Errorf("%w (the session goes on without it)", cause))
+		opts.OnWarning(fmt.Errorf("%w (the session goes on without it)", cause))
 		return true
 	}
 
 	rec := steno.New(nil, nil)
 	if s, openErr := f.openStore(ctx); openErr == nil {
 		defer func() { err = addError(err, s.Close()) }()
-		served, serveErr := f.site.serve(s, stderr)
+		served, serveErr := f.site.serve(ctx, s, stderr)
 		if serveErr != nil && f.strict {
 			return serveErr
 		} else if serveErr != nil { // as when an editor starts a second server

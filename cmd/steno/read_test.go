@@ -39,7 +39,7 @@ func TestSubagentsGoWithTheirParentAndForksDoNot(t *testing.T) {
 	threads := stock(t, "subagent", "fork")
 	parent, sub, forked, fork := threads[0], threads[1], threads[2], threads[3]
 	for _, limit := range []string{"0", "3", "2"} {
-		trees := succeedJSON[[]*report.Tree](t, "list", "--limit", limit)
+		trees := succeedJSON[listing](t, "list", "--limit", limit).Threads
 		if want := map[string]int{"0": 3, "3": 3, "2": 2}[limit]; len(trees) != want {
 			t.Errorf("--limit %s: %d trees", limit, len(trees))
 		}
@@ -79,7 +79,7 @@ func TestSubagentsGoWithTheirParentAndForksDoNot(t *testing.T) {
 	succeed(t, "rm", "--subagents", forked.ID)
 	succeed(t, replayArgs(corpus.Get(t, "0.177.3/subagent"), "--store=default")...)
 	succeed(t, "rm", "--subagents", parent.ID)
-	if trees := succeedJSON[[]*report.Tree](t, "list"); len(trees) != 1 || trees[0].ID != fork.ID {
+	if trees := succeedJSON[listing](t, "list").Threads; len(trees) != 1 || trees[0].ID != fork.ID {
 		t.Errorf("left %+v", trees)
 	}
 }

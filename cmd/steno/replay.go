@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -55,7 +54,7 @@ store. Doing it twice, or again after a kill, leaves one copy.`,
 	}
 	flags.output.bind(cmd)
 	cmd.Flags().Var(&flags.store, "store", "also keep the transcript in `STORE`: a file, a nats:// or tls:// URL, or \"default\"")
-	cmd.Flags().StringVar(&flags.client, "client", "", "the `FILE` of what the client sent")
+	bindString(cmd, &flags.client, "client", "the `FILE` of what the client sent")
 	cmd.Flags().BoolVar(&flags.strict, "strict", false, "exit with status 1 if a line was skipped")
 	cmd.Flags().Var(&flags.maxLine, "max-line", "skip a line longer than this `SIZE`, such as 65536, 64MiB or 1GiB")
 	complete(cmd, "max-line", cobra.FixedCompletions([]cobra.Completion{"64MiB", "256MiB", "1GiB"}, cobra.ShellCompDirectiveNoFileComp))
@@ -104,7 +103,7 @@ func (f *replayFlags) replay(cmd *cobra.Command, path string) (err error) {
 	if errors.As(err, new(*capture.FormatError)) {
 		return err
 	}
-	if err = cmp.Or(err, out.finish()); errors.Is(err, syscall.EPIPE) {
+	if err = cmp.Or(err, out.finish()); readerLeft(err) {
 		return err
 	}
 	if f.store != "" {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,7 +26,11 @@ func TestReplayHoldsTheTruth(t *testing.T) {
 	for _, name := range []string{"0.147.0/model-switch", "0.177.3/long-answer"} {
 		r := corpus.Get(t, name)
 		for _, lane := range []string{"--ephemeral=false", "--ephemeral=true"} {
-			status, stdout, stderr := invoke(t, "", "replay", "--strict", lane, "--client", r.ClientPath, r.StreamPath)
+			args := []string{"replay", "--strict", lane, r.StreamPath}
+			if r.ClientPath != "" {
+				args = append(args, "--client", r.ClientPath)
+			}
+			status, stdout, stderr := invoke(t, "", args...)
 			if status != 0 || stderr != "" {
 				t.Fatalf("%s: status %d, stderr %q", name, status, stderr)
 			}
@@ -53,11 +58,11 @@ func TestCommandLine(t *testing.T) {
 		"version":         {args: []string{"--version"}, stdout: "steno " + version() + "\n"},
 		"help":            {args: []string{"replay", "--help"}, stdout: "(default 256MiB)"},
 		"completion":      {args: []string{"completion", "bash"}, stdout: "__steno_"},
-		"complete format": {args: []string{"__complete", "replay", "--format", ""}, stdout: "\ntext\t", stderr: "NoFileComp"},
+		"complete format": {args: []string{"__complete", "replay", "--format", ""}, stdout: "text\njsonl\n", stderr: "NoFileComp"},
 
 		"unknown command": {args: []string{"reply"}, status: 2, stderr: "Did you mean this?\n\treplay"},
 		"unknown flag":    {args: []string{"replay", "--fast", "-"}, status: 2, stderr: "Run 'steno replay --help'"},
-		"unknown format":  {args: []string{"replay", "--format", "xml", "-"}, status: 2, stderr: "jsonl and text"},
+		"unknown format":  {args: []string{"replay", "--format", "xml", "-"}, status: 2, stderr: "one of text, jsonl"},
 		"bad size":        {args: []string{"replay", "--max-line", "0", "-"}, status: 2, stderr: "above 0"},
 		"no file":         {args: []string{"replay"}, status: 2, stderr: "one FILE"},
 		"stdin twice":     {args: []string{"replay", "--client", "-", "-"}, status: 2, stderr: "only one"},
@@ -101,6 +106,8 @@ func TestCommandLine(t *testing.T) {
 	}
 }
 
+var errClosedStdout = &fs.PathError{Op: "write", Path: os.Stdout.Name(), Err: syscall.EPIPE}
+
 type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
@@ -108,7 +115,10 @@ func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 func TestReplayWhenStdoutFails(t *testing.T) {
 	args := []string{"replay", corpus.Get(t, "0.177.3/hello").StreamPath}
 	for _, format := range []string{"--format=jsonl", "--format=text"} {
-		for cause, want := range map[error]int{syscall.EPIPE: exitClosedPipe, syscall.ENOSPC: exitFailure} {
+		for cause, want := range map[error]int{
+			errClosedStdout: exitClosedPipe, syscall.ENOSPC: exitFailure,
+			&fs.PathError{Op: "write", Path: "|1", Err: syscall.EPIPE}: exitFailure,
+		} {
 			var stderr strings.Builder
 			status := execute(t.Context(), append(args, format), nil, writerFunc(func([]byte) (int, error) { return 0, cause }), &stderr)
 			if status != want || strings.Contains(stderr.String(), cause.Error()) != (want == exitFailure) {

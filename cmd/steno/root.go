@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -15,7 +16,9 @@ func newRootCommand() *cobra.Command {
 and token once, or a loud error.
 
 Results go to stdout, and steno's own messages to stderr. The exit status is 0 for
-success, 1 for a failure and 2 for a wrong command line.`,
+success, 1 for a failure, 2 for a wrong command line, 130 if a signal cut the work
+short, and 141 if stdout was closed. Later releases may add members to what --json
+prints.`,
 		Example: `  # Watch a recorded session in your browser
   steno demo
 
@@ -33,13 +36,31 @@ success, 1 for a failure and 2 for a wrong command line.`,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("steno {{.Version}}\n")
-	root.AddCommand(newAttachCommand(), newCheckCommand(), newReplayCommand(), newRunCommand())
-	root.AddCommand(newProxyCommand())
-	root.AddCommand(newImportCommand())
-	root.AddCommand(newSendCommand())
-	root.AddCommand(newServeCommand(), newDemoCommand())
-	root.AddCommand(newListCommand(), newShowCommand(), newUsageCommand(), newVerifyCommand(), newRmCommand())
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Record:", []*cobra.Command{newRunCommand(), newProxyCommand(), newAttachCommand(), newImportCommand(), newReplayCommand()}},
+		{"Use the store:", []*cobra.Command{newListCommand(), newShowCommand(), newUsageCommand(), newVerifyCommand(), newServeCommand(), newRmCommand()}},
+		{"", []*cobra.Command{newSendCommand(), newCheckCommand(), newDemoCommand()}},
+	} {
+		if group.title != "" {
+			root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		}
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
 	return root
+}
+
+// onlyFlags is cobra.NoArgs, which would call the argument an unknown command.
+func onlyFlags(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes only flags, and got %q", cmd.Name(), args[0])
+	}
+	return nil
 }
 
 // markRun returns a flag that is set once a command's own code starts. An error

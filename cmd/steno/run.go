@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"strings"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/steno/steno"
 	"github.com/steno/steno/appserver"
 )
 
@@ -52,15 +50,11 @@ up at once. The exit status is 0 only if the turn completed.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
-	cmd.Flags().StringVar(&f.codex, "codex", "codex", "the Codex program `BIN`")
-	cmd.Flags().StringVar(&f.model, "model", "", "use the model `M` (default Codex's own choice)")
-	cmd.Flags().StringVar(&f.cwd, "cwd", "", "work in the folder `DIR` (default this one, or the resumed thread's)")
-	cmd.Flags().StringVar(&f.resume, "resume", "", "go on with the thread `THREAD`: its id, or a prefix of a stored one")
-	cmd.Flags().BoolVar(&f.noStore, "no-store", false, "only print the transcript")
-	f.store.bind(cmd)
-	cmd.MarkFlagsMutuallyExclusive("store", "no-store")
-	f.output.bind(cmd)
-	f.site.bindServe(cmd)
+	bindCodex(cmd, &f.codex)
+	bindString(cmd, &f.model, "model", "use the model `M` (default Codex's own choice)")
+	bindString(cmd, &f.cwd, "cwd", "work in the folder `DIR` (default this one, or the resumed thread's)")
+	bindString(cmd, &f.resume, "resume", "go on with the thread `THREAD`: its id, or a prefix of a stored one")
+	f.bind(cmd)
 	complete(cmd, "model", cobra.NoFileCompletions)
 	complete(cmd, "resume", f.store.completeThread)
 	complete(cmd, "cwd", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
@@ -68,9 +62,6 @@ up at once. The exit status is 0 only if the turn completed.`,
 }
 
 func (f *runFlags) run(cmd *cobra.Command, prompt string) (err error) {
-	if cmd.Flags().Changed("resume") && f.resume == "" {
-		return usagef("--resume needs the id of a thread")
-	}
 	cwd, err := workFolder(f.cwd)
 	if err != nil {
 		return fmt.Errorf("--cwd: %w", err)
@@ -88,14 +79,10 @@ func (f *runFlags) run(cmd *cobra.Command, prompt string) (err error) {
 		return err
 	}
 	defer func() { err = addError(err, release()) }()
-	out.options.StallTimeout = -1 // a pager may rest as long as it likes
-	out.options.OnBadLine = func(err error) { warnf(stderr, "skipped a line from Codex: %v", err) }
-	rec := steno.New(out.sink, &out.options)
+	rec := out.liveRecorder(stderr)
 
 	codex, err := appserver.Spawn(ctx, rec, &appserver.Options{Binary: f.codex, Env: codexEnv(), ClientVersion: version()})
-	if errors.Is(err, exec.ErrNotFound) {
-		err = fmt.Errorf("%w (install Codex, or name it with --codex)", err)
-	} else if err == nil {
+	if err = adviseInstall(err); err == nil {
 		err = f.turn(ctx, codex, &appserver.ThreadOptions{Model: f.model, Cwd: cwd}, prompt)
 		err = addError(err, codex.Close(patience))
 	}
@@ -110,7 +97,7 @@ func (f *runFlags) run(cmd *cobra.Command, prompt string) (err error) {
 		go func() { finished <- out.finish() }()
 		select {
 		case last := <-finished:
-			if errors.Is(last, syscall.EPIPE) && rec.Err() != nil && !f.noStore {
+			if readerLeft(last) && rec.Err() != nil && !f.noStore {
 				last = nil // which would silence the store's fault
 			}
 			err = addError(err, last)
@@ -129,6 +116,9 @@ func (f *runFlags) turn(ctx context.Context, codex *appserver.Conn, opts *appser
 	var thread *appserver.Thread
 	if f.resume != "" {
 		thread, err = codex.ResumeThread(ctx, f.resume, opts)
+		if errors.As(err, new(*appserver.Error)) && len(f.resume) < 32 { // too short for a UUID
+			err = fmt.Errorf("%w (--resume takes a whole id, or the start of one that steno list shows)", err)
+		}
 	} else {
 		thread, err = codex.StartThread(ctx, opts)
 	}
@@ -171,15 +161,4 @@ func untilSecondSignal(ctx context.Context) (context.Context, context.CancelFunc
 		}
 	}()
 	return ctx, cancel
-}
-
-// addError joins two errors, unless one of them only repeats the other.
-func addError(err, next error) error {
-	switch {
-	case next == nil || errors.Is(err, next):
-		return err
-	case err == nil || errors.Is(next, err):
-		return next
-	}
-	return errors.Join(err, next)
 }

@@ -40,7 +40,7 @@ func startLiveRun(t *testing.T, codex *stenotest.Codex, args ...string) *liveRun
 	bin := testenv.Steno(t)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	r := &liveRun{t: t, cmd: exec.CommandContext(ctx, bin, append([]string{"run", "--codex", codex.Bin}, args...)...)}
+	r := &liveRun{t: t, cmd: exec.CommandContext(ctx, bin, append([]string{"run", "--codex", codex.Binary}, args...)...)}
 	r.cmd.Env, r.cmd.Dir, r.cmd.Stderr = codex.Env, codex.Workspace, &r.stderr
 	r.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	stdout, err := r.cmd.StdoutPipe()
@@ -133,7 +133,7 @@ func TestRunRecordsATurnAndResumesItsThread(t *testing.T) {
 		r.wantExit(exitFailure, "No such luck.")
 		r.wantStory("Fail.", "failed")
 
-		startLiveRun(t, codex, "--resume", "nonsense", "Hi.").wantExit(exitFailure, "thread/resume")
+		startLiveRun(t, codex, "--resume", "nonsense", "Hi.").wantExit(exitFailure, "--resume takes a whole id")
 	})
 }
 
@@ -223,13 +223,14 @@ func TestRunRefusesBadInput(t *testing.T) {
 		{nil, exitUsage, "one prompt"},
 		{[]string{"two", "words"}, exitUsage, "in quotes"},
 		{[]string{" "}, exitUsage, "prompt is empty"},
-		{[]string{"--resume", "", "Hi."}, exitUsage, "id of a thread"},
+		{[]string{"--resume", "", "Hi."}, exitUsage, `"--resume" flag: it is empty`},
+		{[]string{"--cwd", "", "Hi."}, exitUsage, `"--cwd" flag: it is empty`},
 		{[]string{"--cwd", "nowhere", "Hi."}, exitFailure, "nowhere"},
 		{[]string{"--no-store", "--store", "a", "Hi."}, exitUsage, "none of the others"},
 		{[]string{"--store", ".", "Hi."}, exitFailure, "--no-store"},
 		{[]string{"Hi."}, exitFailure, "install Codex"},
 	} {
-		r := startLiveRun(t, &stenotest.Codex{Bin: "no-such-codex", Env: []string{"STENO_STORE=" + newStorePath(t)}, Workspace: t.TempDir()}, c.args...)
+		r := startLiveRun(t, &stenotest.Codex{Binary: "no-such-codex", Env: []string{"STENO_STORE=" + newStorePath(t)}, Workspace: t.TempDir()}, c.args...)
 		r.wantExit(c.status, c.message)
 		r.wantStory()
 	}

@@ -9,12 +9,12 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/steno/steno/appserver"
 	"github.com/steno/steno/internal/render"
+	"github.com/steno/steno/internal/sending"
 	"github.com/steno/steno/kimi"
 	"github.com/steno/steno/receipt"
 )
@@ -54,8 +54,8 @@ $` + tokenVariable + `.`,
 	cmd.Flags().StringVar(&f.line.From, "from", "", "tell the model that the line is from `NAME`")
 	cmd.Flags().Var((*seconds)(&f.line.Wait), "wait", "give up after `S` seconds")
 	cmd.Flags().Var((*seconds)(&f.line.MinInterval), "min-interval", "refuse within `S` seconds of the thread's last user message")
-	cmd.Flags().StringVar(&f.server, "server", "", "send to `URL`: ws://, wss://, unix:// or kimi://")
-	cmd.Flags().StringVar(&f.tokenFile, "token-file", "", "read Codex's bearer token from `FILE`")
+	bindString(cmd, &f.server, "server", "send to `URL`: ws://, wss://, unix:// or kimi://")
+	bindString(cmd, &f.tokenFile, "token-file", "read Codex's bearer token from `FILE`")
 	cmd.Flags().BoolVar(&f.steer, "steer", false, "join Kimi Code's running turn instead of queueing, as a line to Codex always does")
 	return cmd
 }
@@ -71,7 +71,7 @@ func (f *sendFlags) run(cmd *cobra.Command, args []string) error {
 		r, misuse = f.send(cmd)
 	}
 	if misuse != nil {
-		r = receipt.Receipt{ThreadID: cmd.Flags().Arg(0)}.As(receipt.Refused, misuse.Error())
+		r = sending.Draft{ThreadID: cmd.Flags().Arg(0)}.As(receipt.Refused, misuse.Error())
 	}
 
 	var unprinted error
@@ -87,9 +87,20 @@ func (f *sendFlags) run(cmd *cobra.Command, args []string) error {
 	case misuse != nil:
 		return usageError{misuse}
 	case !r.Delivered:
-		return fmt.Errorf("%w: %s: %s", errUndelivered, r.Class, r.Reason)
+		return fmt.Errorf("%w: %s: %s%s", errUndelivered, r.Class, r.Reason, adviceOn(r))
 	}
 	return nil
+}
+
+// adviceOn returns what to add, for people, to Codex's reason for a refusal.
+func adviceOn(r receipt.Receipt) string {
+	switch {
+	case strings.Contains(r.Reason, appserver.ErrUnauthorized.Error()):
+		return " (" + tokenAdvice + ")"
+	case strings.Contains(r.Reason, "invalid thread id"):
+		return " (THREAD is the whole id, as steno list shows it)"
+	}
+	return ""
 }
 
 // send returns an error only for wrong usage.
@@ -100,10 +111,6 @@ func (f *sendFlags) send(cmd *cobra.Command) (r receipt.Receipt, err error) {
 	switch {
 	case flags.NArg() != 2:
 		return r, fmt.Errorf("send takes a thread and a line, and got %s", count(flags.NArg(), "argument"))
-	case flags.Changed("server") && f.server == "":
-		return r, errors.New("--server needs a URL")
-	case flags.Changed("token-file") && f.tokenFile == "":
-		return r, errors.New("--token-file needs the name of a file")
 	case f.tokenFile != "" && toKimi:
 		return r, errors.New("--token-file is for Codex; Kimi Code's token is found in its folder")
 	case f.line.Wait == 0:
@@ -112,56 +119,29 @@ func (f *sendFlags) send(cmd *cobra.Command) (r receipt.Receipt, err error) {
 	f.line.ThreadID, f.line.Text = flags.Arg(0), flags.Arg(1)
 	if f.line.Text == "-" {
 		if f.line.Text, err = readLineToSend(ctx, cmd.InOrStdin()); err != nil {
-			return receipt.Receipt{ThreadID: f.line.ThreadID}.As(receipt.Refused, "reading the line: "+err.Error()), nil
+			return sending.Draft{ThreadID: f.line.ThreadID}.As(receipt.Refused, "reading the line: "+err.Error()), nil
 		}
 	}
 	if !toKimi {
-		return appserver.Send(ctx, server, f.line, &appserver.DialOptions{
+		return appserver.Send(ctx, server, f.line, &appserver.SendOptions{Dial: appserver.DialOptions{
 			Token: os.Getenv(tokenVariable), TokenFile: f.tokenFile, ClientVersion: version(),
-		})
+		}})
 	}
-	opts, err := kimi.ParseURL(server)
+	where, err := kimi.ParseAddress(server)
 	if err != nil {
 		return r, err
 	}
-	opts.Steer = f.steer
-	return kimi.Send(ctx, f.line, opts)
+	return kimi.Send(ctx, f.line, &kimi.SendOptions{Discover: where, Steer: f.steer})
 }
 
 // readLineToSend returns all of stdin but its last line break, unless ctx ends first.
 func readLineToSend(ctx context.Context, stdin io.Reader) (string, error) {
 	const limit = 8 << 20
-	var data []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		if data, err = io.ReadAll(io.LimitReader(stdin, limit+1)); len(data) > limit {
-			err = fmt.Errorf("it is over %d MiB", limit>>20)
-		}
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return strings.TrimSuffix(strings.TrimSuffix(string(data), "\n"), "\r"), err
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
+	in, release := interruptible(ctx, stdin)
+	defer release()
+	data, err := io.ReadAll(io.LimitReader(in, limit+1))
+	if len(data) > limit {
+		err = fmt.Errorf("it is over %d MiB", limit>>20)
 	}
-}
-
-// seconds is a flag's time: a plain number of seconds, or one with a unit.
-type seconds time.Duration
-
-func (s *seconds) String() string { return fmt.Sprint(time.Duration(*s).Seconds()) }
-func (s *seconds) Type() string   { return "seconds" }
-
-func (s *seconds) Set(text string) error {
-	if strings.Trim(text, "0123456789.") == "" {
-		text += "s"
-	}
-	d, err := time.ParseDuration(text)
-	if err != nil || d < 0 {
-		return errors.New("want a number of seconds, such as 30 or 0.5")
-	}
-	*s = seconds(d)
-	return nil
+	return strings.TrimSuffix(strings.TrimSuffix(string(data), "\n"), "\r"), err
 }

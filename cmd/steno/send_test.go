@@ -72,6 +72,14 @@ func TestSendAsTheREADMEHasIt(t *testing.T) {
 		if r := soleReceipt(t, stdout); status != exitFailure || r.Class != receipt.Refused || !strings.Contains(r.Reason, "needs a token") {
 			t.Errorf("without the token: got %d and %+v", status, r)
 		}
+		for command, advice := range map[string]string{
+			`steno send "$THREAD" Hi. 2>&1`:                            "--token-file",
+			`steno send "${THREAD%%-*}" Hi. --token-file "$FILE" 2>&1`: "whole id",
+		} {
+			if output, status := shell(command, "FILE="+file); status != exitFailure || !strings.Contains(output, advice) {
+				t.Errorf("%s: got %d and %q, want %q", command, status, output, advice)
+			}
+		}
 		stdout, status = shell(command, tokenVariable+"="+token)
 		if r := soleReceipt(t, stdout); status != 0 || r.Class != receipt.DeliveredStart || r.TurnID == "" {
 			t.Fatalf("got %d and %+v", status, r)

@@ -27,7 +27,7 @@ Reading takes a token: $` + siteTokenVariable + `, or else a random one that is 
 
   # Every daemon's sessions, behind a proxy that adds TLS
   steno serve --store tls://nats.example --allow-host steno.example`,
-		Args:              cobra.NoArgs,
+		Args:              onlyFlags,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
@@ -46,7 +46,7 @@ func (f *siteFlags) host(ctx context.Context, cmd *cobra.Command, where *storeFl
 		return err
 	}
 	defer func() { err = addError(err, s.Close()) }()
-	served, err := f.open(s, cmd.ErrOrStderr())
+	served, err := f.open(ctx, s, cmd.ErrOrStderr())
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -79,11 +80,11 @@ func (f *siteFlags) bind(cmd *cobra.Command, name, usage string) {
 
 // serve acts on --serve for a command that records into s. Without the flag the
 // site is nil.
-func (f *siteFlags) serve(s store.Store, stderr io.Writer) (*site, error) {
+func (f *siteFlags) serve(ctx context.Context, s store.Store, stderr io.Writer) (*site, error) {
 	if f.address == "" {
 		return nil, nil
 	}
-	served, err := f.open(s, stderr)
+	served, err := f.open(ctx, s, stderr)
 	if err != nil {
 		return nil, fmt.Errorf("--serve: %w", err)
 	}

@@ -38,7 +38,7 @@ type site struct {
 }
 
 // open starts to serve s, which must outlast the site.
-func (f *siteFlags) open(s store.Store, stderr io.Writer) (*site, error) {
+func (f *siteFlags) open(ctx context.Context, s store.Store, stderr io.Writer) (*site, error) {
 	listener, err := net.Listen("tcp", string(f.address))
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("%s is in use, perhaps by another steno (choose another port, or 0 for a free one)", f.address)
@@ -53,7 +53,7 @@ func (f *siteFlags) open(s store.Store, stderr io.Writer) (*site, error) {
 		token = rand.Text()
 		served.link += "#token=" + token
 	}
-	if served.feed, err = feed.New(s, &feed.Options{Token: token, Hosts: hosts, Logger: slog.New(remarks{stderr})}); err != nil {
+	if served.feed, err = feed.New(ctx, s, &feed.Options{Token: token, Hosts: hosts, Logger: slog.New(remarks{stderr})}); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	if warning := exposure(at, hosts); warning != "" {

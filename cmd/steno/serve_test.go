@@ -228,7 +228,7 @@ func TestRunServesItsTurnToTheEnd(t *testing.T) {
 	t.Parallel()
 	eachBackEnd(t, func(t *testing.T, fresh func() string) {
 		codex, hold := halting(t)
-		r := startServing(t, codex.Env, "run", "--codex", codex.Bin, "--store", fresh(), "--serve", "0", "Go.")
+		r := startServing(t, codex.Env, "run", "--codex", codex.Binary, "--store", fresh(), "--serve", "0", "Go.")
 		w := r.watch()
 		w.seeItStream(hold)
 		r.must(w.conn.CloseNow())
@@ -241,7 +241,7 @@ func TestRunServesItsTurnToTheEnd(t *testing.T) {
 func TestProxyServesItsSession(t *testing.T) {
 	t.Parallel()
 	codex, hold := halting(t)
-	r := startServing(t, codex.Env, "proxy", "--store", newStorePath(t), "--serve", "0", "--", codex.Bin, "app-server")
+	r := startServing(t, codex.Env, "proxy", "--store", newStorePath(t), "--serve", "0", "--", codex.Binary, "app-server")
 	w, e := r.watch(), &editor{t: t, cmd: r.cmd, stdin: r.stdin, lines: r.output}
 	e.prompt(e.open("thread/start", "{}"), "Go.")
 	w.seeItStream(hold)
@@ -267,7 +267,7 @@ func TestAttachServesWhatItRecords(t *testing.T) {
 	defer func() { _ = owner.Close(r.ctx) }()
 	thread, err := owner.StartThread(r.ctx, nil)
 	r.must(err)
-	_, err = thread.Start(r.ctx, "Go.")
+	_, err = thread.Start(r.ctx, "Go.", nil)
 	r.must(err)
 	w.see(false, "Go.")
 	joined.Release()

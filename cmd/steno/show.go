@@ -14,8 +14,6 @@ import (
 	"github.com/steno/steno/transcript"
 )
 
-const formatMarkdown = "markdown"
-
 type showFlags struct {
 	store  storeFlag
 	format string
@@ -42,7 +40,7 @@ format jsonl is the stored envelopes, all of them.`,
 	}
 	f.store.bind(cmd)
 	bindChoice(cmd, &f.format, "format", "how to print the thread (default text on a terminal, else jsonl)",
-		string(formatText), string(formatJSONL), formatMarkdown)
+		formatText, formatJSONL, formatMarkdown)
 	cmd.Flags().BoolVarP(&f.follow, "follow", "f", false, "go on printing what is stored, until Ctrl-C")
 	return cmd
 }
@@ -63,7 +61,7 @@ func (f *showFlags) show(ctx context.Context, s store.Store, prefix string, stdo
 	switch {
 	case f.format == formatMarkdown:
 		v = render.NewMarkdown(stdout)
-	case f.format == string(formatText), f.format == "" && isTerminal(stdout):
+	case f.format == formatText, f.format == "" && isTerminal(stdout):
 		v = render.NewText(stdout, render.Options{Color: wantsColor(stdout)})
 	default:
 		return f.pass(ctx, s, t.ID, 0, steno.JSONLines(stdout))

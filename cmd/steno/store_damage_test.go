@@ -2,6 +2,7 @@ package main
 
 import (
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"strings"
 	"testing"
@@ -16,7 +17,7 @@ func damagedStore(t *testing.T, statement string) (where, threadID string) {
 	where = newStorePath(t)
 	succeed(t, replayArgs(corpus.Get(t, "0.177.3/hello"), "--store", where)...)
 	succeed(t, "verify", "--store", where)
-	threadID = succeedJSON[[]report.Tree](t, "list", "--store", where)[0].ID
+	threadID = succeedJSON[listing](t, "list", "--store", where).Threads[0].ID
 	db, err := sql.Open("sqlite", where)
 	if err == nil {
 		_, err = db.Exec(statement)
@@ -40,6 +41,11 @@ func TestVerifyFindsWhatAnotherProgramChanged(t *testing.T) {
 		where, _ := damagedStore(t, statement)
 		if status, stdout, stderr := invoke(t, "", "verify", "--store", where); status != 1 || !strings.Contains(stdout+stderr, says) {
 			t.Errorf("%s: status %d:\n%s%s", statement, status, stdout, stderr)
+		}
+		var audit report.Audit
+		_, stdout, _ := invoke(t, "", "verify", "--json", "--store", where)
+		if stdout != "" && (json.Unmarshal([]byte(stdout), &audit) != nil || audit.Complete || !strings.Contains(stdout, says)) {
+			t.Errorf("%s: --json hides it:\n%s", statement, stdout)
 		}
 	}
 }

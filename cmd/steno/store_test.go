@@ -9,7 +9,6 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -61,7 +60,7 @@ func wantStored(t *testing.T, where, jsonl string) {
 		threads[e.ID] = append(threads[e.ID], line)
 	}
 	got := map[string][]string{}
-	for _, tree := range succeedJSON[[]*report.Tree](t, "list", "--store", where) {
+	for _, tree := range succeedJSON[listing](t, "list", "--store", where).Threads {
 		for _, th := range tree.Walk() {
 			got[th.ID] = slices.Collect(strings.Lines(succeed(t, "show", "--store", where, "--format=jsonl", th.ID)))
 		}
@@ -166,11 +165,19 @@ func TestReadingCommandsMakeNoStore(t *testing.T) {
 	eachBackEnd(t, func(t *testing.T, fresh func() string) {
 		where := fresh()
 		for _, args := range [][]string{{"list"}, {"show", "a"}, {"usage"}, {"verify"}, {"rm", "a"}, {"list"}} {
-			if status, _, stderr := invoke(t, "", append(args, "--store", where)...); status != 1 || !strings.Contains(stderr, "there is no store at") {
+			if status, _, stderr := invoke(t, "", append(args, "--store", where)...); status != 1 || !strings.Contains(stderr, "there is no store at") || !strings.Contains(stderr, "steno import") {
 				t.Errorf("%q: status %d, stderr %q", args, status, stderr)
 			}
 		}
 	})
+}
+
+func TestAStrayArgumentIsNotTakenForACommand(t *testing.T) {
+	for _, command := range []string{"list", "serve", "demo"} {
+		if status, _, stderr := invoke(t, "", command, "my.db"); status != exitUsage || !strings.Contains(stderr, command+` takes only flags, and got "my.db"`) {
+			t.Errorf("%s: status %d, stderr %q", command, status, stderr)
+		}
+	}
 }
 
 func TestReplayStoresOnlyWhenAsked(t *testing.T) {
@@ -187,7 +194,7 @@ func TestReplayStoresOnlyWhenAsked(t *testing.T) {
 
 func TestAClosedPipeDoesNotCutTheStoredTranscript(t *testing.T) {
 	where, r := newStorePath(t), corpus.Get(t, "0.177.3/multi-turn")
-	closed := writerFunc(func([]byte) (int, error) { return 0, syscall.EPIPE })
+	closed := writerFunc(func([]byte) (int, error) { return 0, errClosedStdout })
 	if status := execute(t.Context(), replayArgs(r, "--store", where), nil, closed, new(strings.Builder)); status != exitClosedPipe {
 		t.Errorf("status %d", status)
 	}

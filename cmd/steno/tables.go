@@ -2,12 +2,9 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -34,26 +31,4 @@ func room(stdout io.Writer) int {
 		}
 	}
 	return 0
-}
-
-// A choice is the value of a flag that takes one of a few words.
-type choice struct {
-	value *string
-	words []string
-}
-
-func bindChoice(cmd *cobra.Command, value *string, name, usage string, words ...string) {
-	cmd.Flags().Var(choice{value, words}, name, usage)
-	complete(cmd, name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
-}
-
-func (c choice) String() string { return *c.value }
-func (c choice) Type() string   { return strings.Join(c.words, "|") }
-
-func (c choice) Set(word string) error {
-	if !slices.Contains(c.words, word) {
-		return fmt.Errorf("choose one of %s", strings.Join(c.words, ", "))
-	}
-	*c.value = word
-	return nil
 }

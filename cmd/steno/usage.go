@@ -37,13 +37,13 @@ A model that it has no price for shows as unpriced.`,
 	f.scope.bind(cmd)
 	bindJSON(cmd, &f.json)
 	bindChoice(cmd, &f.by, "by", "what a row stands for", string(report.ByModel), string(report.ByThread), string(report.ByDay))
-	cmd.Flags().StringVar(&f.prices, "prices", "", "work out costs by the price `FILE`, or - for stdin")
+	bindString(cmd, &f.prices, "prices", "work out costs by the price `FILE`, or - for stdin")
 	return cmd
 }
 
 func (f *usageFlags) run(cmd *cobra.Command, args []string) error {
 	opts := report.UsageOptions{By: report.Grouping(f.by), Zone: time.Local}
-	if cmd.Flags().Changed("prices") {
+	if f.prices != "" {
 		in, release, err := openInput(cmd, f.prices)
 		if err != nil {
 			return fmt.Errorf("--prices: %w", err)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -25,18 +26,15 @@ func newVerifyCommand() *cobra.Command {
 calls and turns, gaps, lost turns and unreported usage. Without THREAD it also
 checks the file of an SQLite store.
 
-The exit status is 1 if anything is damaged or missing. What Codex never reported,
-and a turn that has no end yet, are only warnings.`,
+The exit status is 1 if anything is damaged or missing. What Codex never reported is
+only a warning. So is what may still be running: the last turn, or a command, which
+can outlive its turn. Any other call without a result is missing one.`,
 		Example:           `  steno verify 01a2ac59`,
 		Args:              threadArgs(0),
 		ValidArgsFunction: f.scope.store.completeArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return f.scope.read(cmd.Context(), args, func(s store.Store, threads []store.Thread) error {
-				err := f.verify(cmd, s, threads)
-				if file, ok := s.(*sqlite.Store); ok && len(args) == 0 {
-					err = addError(err, file.Check(cmd.Context()))
-				}
-				return err
+				return f.verify(cmd, s, threads, len(args) == 0)
 			})
 		},
 	}
@@ -45,23 +43,22 @@ and a turn that has no end yet, are only warnings.`,
 	return cmd
 }
 
-func (f *verifyFlags) verify(cmd *cobra.Command, s store.Store, threads []store.Thread) (err error) {
-	verdicts, incomplete := make([]report.Verdict, len(threads)), 0
-	for i, t := range threads {
-		if verdicts[i], err = report.Verify(cmd.Context(), s, t); err != nil {
-			return err
-		}
-		if !verdicts[i].Complete {
-			incomplete++
+func (f *verifyFlags) verify(cmd *cobra.Command, s store.Store, threads []store.Thread, wholeStore bool) error {
+	audit, err := report.Verify(cmd.Context(), s, threads)
+	if err != nil {
+		return err
+	}
+	var verdict error
+	if !audit.Complete {
+		verdict = fmt.Errorf("something is damaged or missing in %s", count(audit.Incomplete(), "thread"))
+	}
+	if file, ok := s.(*sqlite.Store); ok && wholeStore {
+		if err := file.Check(cmd.Context()); err != nil {
+			audit.Complete, audit.StoreError, verdict = false, err.Error(), addError(verdict, err)
 		}
 	}
 	if f.json {
-		err = printJSON(cmd.OutOrStdout(), verdicts)
-	} else {
-		err = render.Verdicts(cmd.OutOrStdout(), verdicts)
+		return cmp.Or(verdict, printJSON(cmd.OutOrStdout(), audit))
 	}
-	if incomplete > 0 {
-		return fmt.Errorf("something is damaged or missing in %s", count(incomplete, "thread"))
-	}
-	return err
+	return cmp.Or(verdict, render.Audit(cmd.OutOrStdout(), audit))
 }

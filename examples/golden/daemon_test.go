@@ -42,7 +42,7 @@ func TestRealCodexIsRecordedAndBilled(t *testing.T) {
 		}
 		return nil
 	})
-	opts := &appserver.Options{Binary: codex.Bin, Env: codex.Env, Dir: codex.Workspace}
+	opts := &appserver.Options{Binary: codex.Binary, Env: codex.Env, Dir: codex.Workspace}
 	if err := ask(t.Context(), opts, sink, "What is six times seven?"); err != nil {
 		t.Fatal(err)
 	}

@@ -26,7 +26,7 @@ func TestServeOutlivesAFailedTurn(t *testing.T) {
 		close(prompts)
 
 		var out bytes.Buffer
-		opts := &appserver.Options{Binary: codex.Bin, Env: codex.Env, Dir: codex.Workspace}
+		opts := &appserver.Options{Binary: codex.Binary, Env: codex.Env, Dir: codex.Workspace}
 		if err := serve(t.Context(), opts, prompts, &out); err != nil {
 			t.Fatal(err)
 		}

@@ -94,7 +94,7 @@ func (b *bench) speed(ctx context.Context) error {
 	}
 	// The two short runs come twice in a round, since noise weighs most on them.
 	replay, valid := b.replay(ctx, path), inProcess(func() error { return floor(path) })
-	best, err := race(3,
+	best, err := race(5,
 		replay, valid, inProcess(func() error { return standard(path) }),
 		replay, valid, inProcess(func() error { return rpc(ctx, path, notifications) }))
 	if err != nil {

@@ -48,7 +48,7 @@ func record(t *testing.T) string {
 	codex, dir := stenotest.NewCodex(t, testenv.Codex(t, testenv.NewCodex), stenotest.Respond(reply)), t.TempDir()
 	must(t, os.CopyFS(codex.Workspace, os.DirFS("testdata/project")))
 	wrapper, capture := filepath.Join(dir, "codex"), filepath.Join(dir, "capture.jsonl")
-	script := fmt.Sprintf("#!/bin/sh\nexec %q proxy --strict --capture %q -- %q \"$@\"\n", testenv.Steno(t), capture, codex.Bin)
+	script := fmt.Sprintf("#!/bin/sh\nexec %q proxy --strict --capture %q -- %q \"$@\"\n", testenv.Steno(t), capture, codex.Binary)
 	must(t, os.WriteFile(wrapper, []byte(script), 0o700))
 
 	ctx := t.Context()

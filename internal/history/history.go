@@ -32,7 +32,8 @@ type Thread struct {
 	Status                        struct{ Type string }
 }
 
-func (t *Thread) paginated() bool { return t.HistoryMode == "paginated" }
+// Paginated reports whether the server lists the thread's items as they were sent live.
+func (t *Thread) Paginated() bool { return t.HistoryMode == "paginated" }
 
 func (t *Thread) parent() string { return cmp.Or(t.ParentThreadID, t.ForkedFromID) }
 
@@ -46,6 +47,9 @@ type Query struct {
 	From string
 	// Rested says that From and its commands are recorded to their end.
 	Rested bool
+	// Witnessed says that the running turn, if it is the first after From, has been
+	// heard live from before it could run a command.
+	Witnessed bool
 	// Finished says that no turn is running, so that one without an end is lost.
 	Finished bool
 }
@@ -63,14 +67,14 @@ type History struct {
 func Read(ctx context.Context, call Call, q Query) (h History, err error) {
 	var paged, filed []envelope.Envelope
 	var unpaged error
-	if q.Thread.paginated() {
+	if q.Thread.Paginated() {
 		paged, unpaged = q.paged(ctx, call)
 	}
 	// A rollout comes only whole, so it is spared where it has nothing to add.
-	if !q.Thread.paginated() || unpaged != nil || !q.justWoken(paged) {
+	if !q.Thread.Paginated() || unpaged != nil || !q.justWoken(paged) {
 		filed, h.Unbilled = q.filed(ctx, call)
 	}
-	if !q.Thread.paginated() && h.Unbilled != nil {
+	if !q.Thread.Paginated() && h.Unbilled != nil {
 		paged, unpaged = q.paged(ctx, call)
 		paged = q.admitLoss(paged)
 	}
@@ -150,9 +154,9 @@ func (q *Query) admitLoss(paged []envelope.Envelope) (all []envelope.Envelope) {
 	return all
 }
 
-// admitReviews adds a note to each legacy review, unless it is what has just woken the thread.
+// admitReviews adds a note to each legacy review, unless it is running and witnessed.
 func (q *Query) admitReviews(filed []envelope.Envelope) (all []envelope.Envelope) {
-	if q.Thread.paginated() {
+	if q.Thread.Paginated() {
 		return filed
 	}
 	const text = "Commands that this review ran while it was not being recorded are missing: " +
@@ -161,7 +165,7 @@ func (q *Query) admitReviews(filed []envelope.Envelope) (all []envelope.Envelope
 		if all = append(all, e); e.Note != envelope.NoteReviewStarted {
 			continue
 		}
-		if !q.Rested || slices.ContainsFunc(filed[i:], func(e envelope.Envelope) bool { return e.Kind == envelope.TurnEnded }) {
+		if !q.Witnessed || slices.ContainsFunc(filed[i:], func(e envelope.Envelope) bool { return e.Kind == envelope.TurnEnded }) {
 			e.ItemID, e.Note, e.Text = "", envelope.NoteGap, text
 			e.Key = keys.Event(e.TurnID, string(e.Note), text)
 			e.SetDetail(envelope.Detail{Reason: keys.ReasonReviewCommands})

@@ -35,7 +35,7 @@ func TestReadTakesWhatItNeedsFromWhatItCanGet(t *testing.T) {
 		must(err)
 		second, err := thread.Run(ctx, "b")
 		must(err)
-		_, err = thread.Start(ctx, "c")
+		_, err = thread.Start(ctx, "c", nil)
 		must(err)
 		<-hold.Reached()
 		var read struct{ Thread history.Thread }

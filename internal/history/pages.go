@@ -73,7 +73,7 @@ func list[T any](ctx context.Context, call Call, method string, params object, t
 // turns lists the thread's own turns from q.From on, oldest first.
 func (q *Query) turns(ctx context.Context, call Call) (turns []turn, err error) {
 	params := object{"threadId": q.Thread.ID, "sortDirection": "desc", "limit": 50, "itemsView": "notLoaded"}
-	if !q.Thread.paginated() {
+	if !q.Thread.Paginated() {
 		params["itemsView"] = "full"
 	}
 	err = list(ctx, call, "thread/turns/list", params, func(t turn) bool {
@@ -88,7 +88,7 @@ func (q *Query) turns(ctx context.Context, call Call) (turns []turn, err error) 
 
 // items returns, oldest first, the items of turns and perhaps some more.
 func (q *Query) items(ctx context.Context, call Call, turns []turn) (entries []entry, err error) {
-	if !q.Thread.paginated() {
+	if !q.Thread.Paginated() {
 		for _, t := range turns {
 			for _, item := range t.Items {
 				entries = append(entries, entry{TurnID: t.ID, Item: item})
@@ -186,7 +186,7 @@ func (q *Query) paged(ctx context.Context, call Call) ([]envelope.Envelope, erro
 	all := slices.DeleteFunc(m.Take(), func(e envelope.Envelope) bool {
 		return e.Kind == envelope.SessionStarted || e.Note == envelope.NoteUsageUnreported
 	})
-	if !q.Thread.paginated() {
+	if !q.Thread.Paginated() {
 		unname(all)
 	}
 	return all, err

@@ -1,6 +1,7 @@
 package kimimap
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -15,18 +16,24 @@ import (
 // them in order, and before anything else.
 func (m *Mapper) Recall(e *envelope.Envelope) {
 	a := m.agent(Main)
-	is := func(t *turn) bool { return t.name == e.TurnID }
-	switch {
-	case e.Kind == envelope.TurnStarted:
+	m.account.add(e)
+	switch e.Kind {
+	case envelope.TurnStarted:
 		a.turns, a.stale = append(a.turns, &turn{agent: a, name: e.TurnID}), true
-	case e.Kind == envelope.TurnReverted, e.Kind == envelope.TurnEnded && e.EndReason == envelope.Lost:
-		a.turns = slices.DeleteFunc(a.turns, is) // history may never have had a lost turn
-	case e.Kind == envelope.TurnEnded:
-		if i := slices.IndexFunc(a.turns, is); i >= 0 {
-			a.turns[i].ended = true
+	case envelope.TurnEnded, envelope.TurnReverted:
+		for _, t := range slices.Backward(a.turns) {
+			if t.name == e.TurnID {
+				t.ended, t.stands = true, e.Kind == envelope.TurnEnded && stands(e)
+				break
+			}
 		}
+	default:
 	}
 }
+
+// stands reports whether Kimi has the turn that e ends. Of a lost one, that is known
+// only if history told of the loss: the server may have died before it wrote it down.
+func stands(e *envelope.Envelope) bool { return e.EndReason != envelope.Lost || e.Recovered }
 
 // History takes all of an agent's history, and continues its stream from there.
 // Sub-agents that it is the first to name become stale.
@@ -60,6 +67,7 @@ func (m *Mapper) History(agentID string, p *Page) {
 // have in full, and that the turns which are gone were taken back.
 func (a *agent) replace(p *Page) {
 	now, recovered, old := a.now, a.recovered, a.timeline
+	p.Items = rejoin(unhook(slices.DeleteFunc(p.Items, func(it item) bool { return it.State == stateQueued })))
 	before := map[string]*turn{}
 	for _, t := range old.turns {
 		before[t.name] = t
@@ -74,9 +82,11 @@ func (a *agent) replace(p *Page) {
 	for _, t := range old.turns {
 		switch {
 		case standing[t.name]:
-		case !t.ended: // the server died before it wrote the turn down
+		case !t.ended:
+			a.recovered = false // history has nothing of it
 			t.end(&item{}, envelope.Lost)
-		case a.id == Main:
+			a.recovered = recovered
+		case t.stands && a.id == Main:
 			a.emit(t.name, envelope.TurnReverted, keys.Turn(t.name, envelope.TurnReverted))
 		}
 	}
@@ -85,7 +95,7 @@ func (a *agent) replace(p *Page) {
 	for _, attachment := range p.Attachments {
 		a.attach(attachment)
 	}
-	asked := placeInteractions(p)
+	asked, inherited := placeInteractions(p), olderThan(p.Items, a.session.Created)
 	for i := range p.Items {
 		it := &p.Items[i]
 		if it.Kind != kindTurn {
@@ -99,20 +109,27 @@ func (a *agent) replace(p *Page) {
 			a.place(was, it)
 			continue
 		}
-		t := &turn{agent: a, name: name, promptID: it.TriggerPromptID}
+		t := &turn{agent: a, name: name, promptID: it.TriggerPromptID, inherited: i < inherited}
 		a.place(t, it)
 		t.recover(it, asked, was)
 	}
 	a.now, a.recovered, a.attachments = now, recovered, nil
 }
 
+// olderThan returns how many items there are up to the last turn from before a time.
+// Kimi does not say which sessions are forks, but a fork's copied turns keep their times.
+func olderThan(items []item, created time.Time) int {
+	for i, it := range slices.Backward(items) {
+		if at := cmp.Or(it.EndedAt, it.StartedAt); it.Kind == kindTurn && it.State != stateRunning && !at.IsZero() && at.Before(created) {
+			return i + 1
+		}
+	}
+	return 0
+}
+
 // recover records a turn from history. What was known of it before, if anything, is was.
 func (t *turn) recover(it *item, asked map[*frame][]*interaction, was *turn) {
 	a, running := t.agent, it.State == stateRunning
-	if it.State == "queued" {
-		t.ended = true
-		return
-	}
 	t.start(it)
 	for i, frames := range untangle(it.Steps) {
 		w, last := &it.Steps[i], i == len(it.Steps)-1
@@ -132,6 +149,9 @@ func (t *turn) recover(it *item, asked map[*frame][]*interaction, was *turn) {
 		if a.at(w.EndedAt); s.ended() {
 			s.close(false)
 		}
+	}
+	if was != nil && was.step != nil {
+		was.step.giveUp(t.step)
 	}
 	switch {
 	case running:

@@ -23,7 +23,7 @@ import (
 const Main = "main"
 
 // A Mapper holds the content of each agent's current step, within these bounds,
-// and a few words for each earlier turn.
+// and a few words for each earlier turn and bill.
 const (
 	maxAgents      = 4096
 	maxFrames      = 1024     // of a step
@@ -47,6 +47,7 @@ type Mapper struct {
 	now       time.Time
 	recovered bool
 	title     string
+	account   account
 }
 
 // An agent is the session's own, or a sub-agent. Each is a thread.
@@ -66,10 +67,13 @@ type agent struct {
 }
 
 // New returns a Mapper for a session.
-func New(s Session) *Mapper { return &Mapper{session: s, agents: map[string]*agent{}} }
+func New(s Session) *Mapper {
+	return &Mapper{session: s, agents: map[string]*agent{}, account: account{bills: map[string]bool{}}}
+}
 
 // Take returns the envelopes that were made since the last call, unnumbered.
 func (m *Mapper) Take() []envelope.Envelope {
+	m.audit()
 	out := m.out
 	m.out = nil
 	return out

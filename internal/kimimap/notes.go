@@ -66,6 +66,8 @@ func (a *agent) mark(it *item) {
 		a.note("", envelope.NoteCompaction, subject, "Kimi compacted the context.")
 		a.note("", envelope.NoteUsageUnreported, subject, "Kimi's transcript does not say what compacting the context cost.").
 			SetDetail(envelope.Detail{Reason: "compaction"})
+	case it.Marker == markerHook:
+		a.note("", envelope.NoteHookPrompt, a.markers.Next(markerHook+":"+last.name), field("content"))
 	case it.Marker == "notice" && field("message") != last.failure:
 		code := envelope.NoteWarning
 		if field("level") == "error" {

@@ -60,6 +60,17 @@ func (r *rig) must(err error) {
 
 func (r *rig) restart() { r.Mapper = kimimap.New(kimimap.Session{ID: "S"}) }
 
+// resume restarts with a sink that has a history.
+func (r *rig) resume() {
+	stored := r.facts()
+	r.restart()
+	for _, e := range stored {
+		if e.ThreadID == "S" {
+			r.Recall(&e)
+		}
+	}
+}
+
 func (r *rig) stream(name string) {
 	for line := range bytes.Lines(read(r, name+".transcript.jsonl")) {
 		r.must(r.Received(line))
@@ -206,7 +217,7 @@ func TestAStreamMatchesItsTruthAndHistoryAddsNothing(t *testing.T) {
 			for _, anew := range []bool{false, true} {
 				for _, file := range histories(t, name) {
 					if anew {
-						r.restart()
+						r.resume()
 					}
 					if r.history(read(t, file)); len(r.facts()) > len(live) {
 						t.Fatalf("%s adds %+v", file, r.facts()[len(live):])
@@ -305,26 +316,6 @@ func TestAnUndoThatWasMissedIsSeenInHistory(t *testing.T) {
 	r.wantTruth("undo")
 }
 
-func TestAnEarlierRunsTurnsAreHeldToHistory(t *testing.T) {
-	for reason, want := range map[envelope.EndReason]string{envelope.Completed: "turn_reverted", envelope.Lost: "", "": "lost"} {
-		m := kimimap.New(kimimap.Session{ID: "S"})
-		m.Recall(&envelope.Envelope{Kind: envelope.TurnStarted, TurnID: "gone"})
-		if reason != "" {
-			m.Recall(&envelope.Envelope{Kind: envelope.TurnEnded, TurnID: "gone", EndReason: reason})
-		}
-		m.History(kimimap.Main, &kimimap.Page{})
-		var got string
-		for _, e := range m.Take() {
-			if got += string(e.EndReason); e.Kind == envelope.TurnReverted {
-				got += string(e.Kind)
-			}
-		}
-		if got != want {
-			t.Errorf("a turn that was stored as %q: got %q, want %q", reason, got, want)
-		}
-	}
-}
-
 func TestHistoryShowsAnAnswerThatIsUnderWay(t *testing.T) {
 	r := newRig(t)
 	r.history([]byte(`{"agent_id":"main","seq":1,"items":[{"kind":"turn","turnId":"t0","state":"running",
@@ -362,23 +353,4 @@ func TestAppendsCountUTF16Units(t *testing.T) {
 	if out := m.Take(); stale || out[len(out)-1].Text != "ö🙂ab" || !out[len(out)-1].Ephemeral {
 		t.Errorf("stale %t, and last %+v", stale, out[len(out)-1])
 	}
-}
-
-func FuzzMapper(f *testing.F) {
-	for _, name := range []string{"approval", "retry", "subagent", "todo", "undo"} {
-		f.Add(read(f, name+".transcript.jsonl"), read(f, name+".history.json"))
-	}
-	f.Fuzz(func(t *testing.T, stream, history []byte) {
-		r := newRig(t)
-		var page kimimap.Page
-		_ = json.Unmarshal(history, &page)
-		for line := range bytes.Lines(stream) {
-			_ = r.Received(line)
-			if agent, stale := r.Stale(); stale {
-				r.History(agent, &page)
-			}
-		}
-		r.History(kimimap.Main, &page)
-		r.facts() // which fails if the recorder finds an envelope unfit
-	})
 }

@@ -75,6 +75,9 @@ func (s *step) upsert(f *frame, asked ...*interaction) {
 		s.parts = append(s.parts, p)
 	}
 	progressed := f.Progress != p.Progress
+	if p.called {
+		f.ToolCallID = p.ToolCallID // so that its result pairs with it
+	}
 	p.frame, p.Text, p.asked = *f, "", asked
 	switch {
 	case f.Kind == kindTool:
@@ -159,13 +162,11 @@ func (s *step) speak(finished bool) {
 // close records what the step has come to. The last time, nothing more can come.
 func (s *step) close(last bool) {
 	s.speak(s.state == stateCompleted)
-	for _, p := range s.parts {
-		if last && p.called && !p.answered {
-			s.answer(p, true)
-		}
+	if last {
+		s.giveUp(nil)
 	}
 	switch {
-	case s.billed:
+	case s.billed, s.inherited:
 	case s.usage != nil && *s.usage != spend{}:
 		s.billed = true
 		e := s.agent.item(s.turn.name, s.name, envelope.TokenUsage)

@@ -81,7 +81,7 @@ func (a *agent) upsertTurn(it *item) {
 		t = nil // its position is in use again
 	}
 	switch {
-	case it.State == "queued":
+	case it.State == stateQueued:
 	case t == nil && it.State != stateRunning:
 		a.stale = true
 	case t == nil:
@@ -108,7 +108,12 @@ func (a *agent) stepAt(turnID, stepID string) *step {
 	if t.ended || t.past[stepID] {
 		return nil
 	}
-	if t.step == nil || t.step.id != stepID {
+	switch s := t.step; {
+	case s != nil && s.id == stepID:
+	case s != nil && (s.id == "" || s.late && s.state == stateRunning):
+		// The step in which the stream began has had no id, or a made-up one.
+		t.past[s.id], s.id = true, stepID
+	default:
 		t.next(stepID)
 	}
 	return t.step

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"slices"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/mapping"
@@ -96,6 +97,16 @@ func (s *step) answer(p *part, partial bool) {
 	e.SetDetail(d)
 	if p.Name == "TodoList" && !e.ToolIsError {
 		s.plan(p)
+	}
+}
+
+// giveUp closes the calls that are open, except those that heir has taken over.
+func (s *step) giveUp(heir *step) {
+	for _, p := range s.parts {
+		same := func(q *part) bool { return q.called && q.ToolCallID == p.ToolCallID }
+		if p.called && !p.answered && (heir == nil || heir.name != s.name || !slices.ContainsFunc(heir.parts, same)) {
+			s.answer(p, true)
+		}
 	}
 }
 

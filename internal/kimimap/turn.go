@@ -31,6 +31,8 @@ type turn struct {
 	// joined is whether Kimi's stream began in the midst of a step of the turn, and
 	// settled whether history has nothing to add to it.
 	ended, joined, settled bool
+	// stands is whether it would take an undo for history to lack the turn.
+	stands bool
 	// blind is whether that step is yet to come: it is the first with a time.
 	blind, prompted bool
 	failure         string
@@ -40,15 +42,16 @@ type turn struct {
 	responses int             // completed steps before the current one
 	heard     keys.Counter
 	unbilled  bool
+	// inherited is whether the turn is older than its session, and so came with a fork.
+	inherited bool
 }
 
 // name returns the id of the next turn. Once Kimi has restarted it has a prompt's
 // id only for the user's own turns, so the others cannot go by theirs: a
 // sub-agent's goes by its text, and the rest by the turn that they follow.
 func (l *timeline) name(it *item) string {
-	kind := cmp.Or(it.Origin.Payload.Kind, it.Origin.Kind)
 	switch {
-	case it.TriggerPromptID != "" && (kind == "user" || kind == "skill_activation" || kind == "plugin_command" || it.headless()):
+	case it.TriggerPromptID != "" && it.Origin.NamedByPrompt():
 		l.anchor = l.names.Next(it.TriggerPromptID)
 	case it.Origin.Payload.Name == "subagent":
 		l.anchor = l.names.Next(keys.Unnamed(envelope.TurnStarted, it.Prompt, 0))
@@ -84,7 +87,7 @@ func (a *agent) loseRunning() {
 func (t *turn) start(it *item) {
 	a := t.agent
 	a.running, t.past = t, map[string]bool{}
-	t.blind = it.StartedAt.IsZero() && (it.State == stateRunning || it.headless())
+	t.blind = it.StartedAt.IsZero() && (it.State == stateRunning || it.Origin.headless() || it.rejoined)
 	if it.DurationMs != nil && !it.EndedAt.IsZero() {
 		a.at(stamp{it.EndedAt.Add(-time.Duration(*it.DurationMs) * time.Millisecond)})
 	}
@@ -150,6 +153,9 @@ func (t *turn) end(it *item, reason envelope.EndReason) {
 		lost := mapping.LostUsage(a.thread, t.name)
 		e := a.emit(t.name, lost.Kind, lost.Key)
 		e.Note, e.Text, e.Details = lost.Note, lost.Text, lost.Details
+	} else if t.inherited {
+		a.note(t.name, envelope.NoteUsageUnreported, "", "This turn is older than its session, so it is billed to the session that this one was forked from.").
+			SetDetail(envelope.Detail{Reason: "inherited"})
 	} else if t.unbilled {
 		a.note(t.name, envelope.NoteUsageUnreported, "", "The model worked in this turn, and Kimi did not report all that it cost.").
 			SetDetail(envelope.Detail{Reason: string(reason)})
@@ -158,7 +164,8 @@ func (t *turn) end(it *item, reason envelope.EndReason) {
 	e.EndReason, e.Text = reason, it.Error
 	e.SetDetail(envelope.Detail{DurationMs: it.DurationMs})
 
-	t.ended, t.settled, t.failure = true, reason == envelope.Completed && !t.joined && !t.unbilled, it.Error
+	t.ended, t.stands, t.failure = true, stands(e), it.Error
+	t.settled = reason == envelope.Completed && !t.joined && !t.unbilled
 	t.step, t.past, t.heard = nil, nil, nil
 	if a.running == t {
 		a.running = nil

@@ -1,6 +1,7 @@
 package kimimap
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -69,6 +70,7 @@ const (
 	kindTurn = "turn"
 	kindTool = "tool"
 
+	stateQueued    = "queued"
 	stateRunning   = "running"
 	stateCompleted = "completed"
 )
@@ -79,24 +81,33 @@ type item struct {
 
 	TurnID, TriggerPromptID, State, Prompt, Error string
 	Ordinal                                       int64
-	Origin                                        origin
+	Origin                                        Origin
 	AttachmentIDs                                 []string
 	StartedAt, EndedAt                            stamp
 	DurationMs                                    *int64
 	Steps                                         []wireStep
+	rejoined                                      bool
 
 	Marker  string
 	Payload json.RawMessage
 	At      stamp
 }
 
-// headless reports whether Kimi's stream saw the turn's end and not its start, and
-// Kimi has not filled that in from its files.
-func (it *item) headless() bool { return it.Origin.Kind == "other" && it.Origin.Payload.Kind == "" }
-
-type origin struct {
+// An Origin is what began a turn.
+type Origin struct {
 	Kind    string
 	Payload struct{ Kind, Name string }
+}
+
+// headless reports whether Kimi's stream saw the turn's end and not its start, and
+// Kimi has not filled that in from its files.
+func (o *Origin) headless() bool { return o.Kind == "other" && o.Payload.Kind == "" }
+
+// NamedByPrompt reports whether the turn goes by its prompt's id: it is the user's,
+// or may be.
+func (o *Origin) NamedByPrompt() bool {
+	kind := cmp.Or(o.Payload.Kind, o.Kind)
+	return kind == "user" || kind == "skill_activation" || kind == "plugin_command" || o.headless()
 }
 
 type wireStep struct {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/steno/steno/transcript"
 	"github.com/steno/steno/usage"
@@ -16,26 +15,30 @@ var billHeader = []string{"model", "input", "cached", "cache write", "output", "
 
 // bill prints a row for each model of each thread, and the total of several.
 func (t *Text) bill() {
-	rows := [][]string{billHeader}
+	var rows [][]string
 	var total, reverted usage.Tokens
 	for _, th := range t.threads {
 		for _, model := range slices.Sorted(maps.Keys(th.Bill)) {
-			rows = append(rows, row(t.tag(th)+oneLine(cmp.Or(model, "(unknown)")), th.Bill[model]))
+			rows = append(rows, row(t.tag(th)+cmp.Or(model, "(unknown)"), th.Bill[model]))
 		}
 		total = total.Add(th.Bill.Total())
 		for _, turn := range th.Reverted() {
 			reverted = reverted.Add(turn.Bill.Total())
 		}
 	}
-	if len(rows) == 1 {
+	if len(rows) == 0 {
 		t.heading(nil, bold, "━━ Bill: no tokens were reported")
 		return
 	}
-	if len(rows) > 2 {
+	if len(rows) > 1 {
 		rows = append(rows, row("total", total))
 	}
 	t.heading(nil, bold, "━━ Bill, in tokens")
-	t.table(rows)
+	st := dim
+	for _, line := range table(0, append([]column{{billHeader[0], left}}, billColumns(strings.ToLower)...), rows) {
+		t.lines(speech, st, " "+line)
+		st = plain
+	}
 	if !reverted.IsZero() {
 		t.lines(speech, dim, fmt.Sprintf(" Of these, reverted turns took %s in and %s out.", grouped(reverted.Input), grouped(reverted.Output)))
 	}
@@ -55,24 +58,12 @@ func row(name string, t usage.Tokens) []string {
 	return []string{name, grouped(t.Input), grouped(t.Cached), grouped(t.CacheWrite), grouped(t.Output), grouped(t.Reasoning)}
 }
 
-// table prints rows under the first, with a name on the left and numbers on the right.
-func (p *page) table(rows [][]string) {
-	widths := make([]int, len(rows[0]))
-	for _, cells := range rows {
-		for i, cell := range cells {
-			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
-		}
+// billColumns are the columns of a bill's numbers, named in the given case.
+func billColumns(name func(string) string) (columns []column) {
+	for _, bucket := range billHeader[1:] {
+		columns = append(columns, column{name(bucket), right})
 	}
-	st := dim
-	for _, cells := range rows {
-		var b strings.Builder
-		fmt.Fprintf(&b, " %-*s", widths[0], cells[0])
-		for i, cell := range cells[1:] {
-			fmt.Fprintf(&b, "  %*s", widths[i+1], cell)
-		}
-		p.lines(speech, st, b.String())
-		st = plain
-	}
+	return columns
 }
 
 // verdict repeats at the end, where the reader looks, what the transcript and
@@ -91,7 +82,7 @@ func (t *Text) verdict() {
 			}
 		}
 		if unreported > 0 {
-			t.line(yellow, t.tag(th)+"! The true bill may be higher: "+count(unreported, "note")+" of unreported usage above")
+			t.line(yellow, t.tag(th)+"! The true bill may be higher: "+count(unreported, "note")+" of unreported usage")
 		}
 	}
 }

@@ -19,7 +19,7 @@ func (t *Text) event(th *thread, e *envelope.Envelope, c transcript.Change) {
 	case envelope.SessionEnded:
 		t.heading(th, bold, "━━ "+dotted("Session ended", string(e.EndReason)))
 	case envelope.TurnStarted:
-		th.turns[c.Turn] = len(th.turns) + 1
+		th.numberTurn(c.Turn)
 	case envelope.TurnEnded:
 		t.turnEnded(th, e, c)
 	case envelope.TurnReverted:
@@ -43,6 +43,8 @@ func (th *thread) lineage(parent string) string {
 	}
 	return when(th.ParentID != "", "sub-agent of "+parent)
 }
+
+func (th *thread) numberTurn(turn *transcript.Turn) { th.turns[turn] = len(th.turns) + 1 }
 
 func (th *thread) turnName(turn *transcript.Turn) string {
 	if n := th.turns[turn]; n > 0 {

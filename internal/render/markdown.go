@@ -50,11 +50,11 @@ func (m *Markdown) Close() error {
 	for _, model := range slices.Sorted(maps.Keys(m.th.Bill)) {
 		rows = append(rows, row(inline(cmp.Or(model, "(unknown)")), m.th.Bill[model]))
 	}
-	var table []string
+	var lines []string
 	for _, cells := range append(rows, row("**total**", m.th.Bill.Total())) {
-		table = append(table, "| "+strings.Join(cells, " | ")+" |")
+		lines = append(lines, "| "+strings.Join(cells, " | ")+" |")
 	}
-	m.block("", strings.Join(table, "\n"))
+	m.block("", strings.Join(lines, "\n"))
 	if n := len(m.th.Reverted()); n > 0 {
 		m.block("", "This includes "+count(n, "reverted turn")+".")
 	}
@@ -72,7 +72,7 @@ func (m *Markdown) print(e *envelope.Envelope, c transcript.Change) {
 	case c.Skipped:
 		return
 	case e.Kind == envelope.TurnStarted:
-		m.th.turns[c.Turn] = len(m.th.turns) + 1
+		m.th.numberTurn(c.Turn)
 	case e.Kind == envelope.TurnEnded:
 		m.block("", "*"+inline(m.th.ending(e, c))+"*")
 		m.block("", prose(e.Text))
@@ -95,17 +95,17 @@ func (m *Markdown) print(e *envelope.Envelope, c transcript.Change) {
 
 func (m *Markdown) message(c transcript.Change) {
 	item, text := c.Item, body(c.Item)
-	if text == "" && item.Kind == envelope.AssistantThinking && !item.ThinkingEncrypted && !item.Partial {
+	if text == "" && item.Envelope.Kind == envelope.AssistantThinking && !item.Envelope.ThinkingEncrypted && !item.Envelope.Partial {
 		return
 	}
 	level := "### "
-	if item.Kind == envelope.UserMessage {
+	if item.Envelope.Kind == envelope.UserMessage {
 		level = "## "
 	}
-	m.block(level, inline(dotted(voiceOf(item).name, when(text == "" && item.ThinkingEncrypted, "encrypted"),
+	m.block(level, inline(dotted(voiceOf(item).name, when(text == "" && item.Envelope.ThinkingEncrypted, "encrypted"),
 		origin(&item.Envelope, c), flaws(&item.Envelope))))
 	m.block("", prose(text))
-	for _, attachment := range item.Detail().Attachments {
+	for _, attachment := range item.Envelope.Detail().Attachments {
 		m.block("- ", inline(describeAttachment(attachment)))
 	}
 }
@@ -126,7 +126,7 @@ func (m *Markdown) call(c transcript.Change) {
 
 func (m *Markdown) result(c transcript.Change) {
 	e, output := c.Item.Result, body(c.Item)
-	if c.Item.ToolName != shell {
+	if c.Item.Envelope.ToolName != shell {
 		output = readable(output)
 	}
 	detail := e.Detail()

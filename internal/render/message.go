@@ -24,42 +24,42 @@ var voices = map[envelope.Kind]voice{
 	envelope.ToolCall:          {"Tool", bold, plain, quoted},
 }
 
-func voiceOf(item *transcript.Item) voice { return voices[item.Kind] }
+func voiceOf(item *transcript.Item) voice { return voices[item.Envelope.Kind] }
 
 // body returns the part of item that streams: its text, or a tool's output.
 func body(item *transcript.Item) string {
 	if item.Result != nil {
 		return trimmed(item.Result.ToolResult)
 	}
-	if item.Kind == envelope.AssistantThinking {
-		if summary := item.Detail().Summary; summary != "" {
-			return trimmed(summary + "\n\n" + item.Text)
+	if item.Envelope.Kind == envelope.AssistantThinking {
+		if summary := item.Envelope.Detail().Summary; summary != "" {
+			return trimmed(summary + "\n\n" + item.Envelope.Text)
 		}
 	}
-	return trimmed(item.Text)
+	return trimmed(item.Envelope.Text)
 }
 
 // message prints a final message, thought or plan, but for what has streamed.
 func (t *Text) message(th *thread, c transcript.Change) {
-	item, v, detail := c.Item, voiceOf(c.Item), c.Item.Detail()
+	item, v, detail := c.Item, voiceOf(c.Item), c.Item.Envelope.Detail()
 	text, shown := body(item), t.endStream(item)
 	if len(detail.Steps) > 0 {
-		text = explanation(item.Text, detail.Steps)
+		text = explanation(item.Envelope.Text, detail.Steps)
 	}
 	cut := flaws(&item.Envelope)
 
 	rest, goesOn := remainder(text, shown)
 	if !goesOn && detail.Summary != "" { // the raw reasoning streamed first
-		rest, goesOn = remainder(trimmed(item.Text+"\n\n"+detail.Summary), shown)
+		rest, goesOn = remainder(trimmed(item.Envelope.Text+"\n\n"+detail.Summary), shown)
 	}
 	switch {
-	case shown == "" && text == "" && cut == "" && item.Kind == envelope.AssistantThinking:
-		if item.ThinkingEncrypted {
+	case shown == "" && text == "" && cut == "" && item.Envelope.Kind == envelope.AssistantThinking:
+		if item.Envelope.ThinkingEncrypted {
 			t.heading(th, v.style, dotted(v.name, "encrypted", origin(&item.Envelope, c)))
 		}
 		return
 	case shown == "":
-		t.heading(th, v.style, dotted(v.name, when(text == "" && item.Kind == envelope.AssistantText, "no text"), origin(&item.Envelope, c)))
+		t.heading(th, v.style, dotted(v.name, when(text == "" && item.Envelope.Kind == envelope.AssistantText, "no text"), origin(&item.Envelope, c)))
 	case !goesOn:
 		t.heading(th, v.style, dotted(v.name, "final text, in place of what streamed", origin(&item.Envelope, c)))
 		rest = text

@@ -28,9 +28,9 @@ func List(w io.Writer, room int, now time.Time, trees []*report.Tree) error {
 	for i, id := range shortIDs(ids, room) {
 		rows[i][0] = marks[i] + id
 	}
-	return writeTable(w, room, []column{
+	return writeLines(w, table(room, []column{
 		{"THREAD", left}, {"AGE", right}, {"STATE", left}, {"TOKENS", right}, {"MODEL", cutEnd}, {"FOLDER", cutStart}, {"TITLE", cutEnd},
-	}, rows)
+	}, rows))
 }
 
 // Subject returns a thread's title, else the start of its first prompt, on one harmless line.
@@ -78,10 +78,7 @@ func shortIDs(ids []string, room int) []string {
 
 // Usage writes a bill as a table, with its costs if priced, and what qualifies it.
 func Usage(w io.Writer, room int, u *report.Usage, priced bool) error {
-	columns := []column{{strings.ToUpper(string(u.By)), left}}
-	for _, name := range billHeader[1:] {
-		columns = append(columns, column{strings.ToUpper(name), right})
-	}
+	columns := append([]column{{strings.ToUpper(string(u.By)), left}}, billColumns(strings.ToUpper)...)
 	if priced {
 		columns = append(columns, column{"COST", right})
 	}
@@ -100,9 +97,6 @@ func Usage(w io.Writer, room int, u *report.Usage, priced bool) error {
 	for i, r := range append(slices.Clone(u.Rows), &u.Total) {
 		rows = append(rows, append(row(names[i], r.Tokens), cost(r))[:len(columns)])
 	}
-	if err := writeTable(w, room, columns, rows); err != nil {
-		return err
-	}
 
 	notes := []string{"", "Input includes cached and cache write; output includes reasoning."}
 	if sub := u.Subagents; !sub.IsZero() {
@@ -118,8 +112,7 @@ func Usage(w io.Writer, room int, u *report.Usage, priced bool) error {
 	for _, model := range u.Total.Unpriced {
 		notes = append(notes, oneLine("There is no price for "+cmp.Or(model, "an unknown model")+"."))
 	}
-	_, err := io.WriteString(w, strings.Join(notes, "\n")+"\n")
-	return err
+	return writeLines(w, append(table(room, columns, rows), notes...))
 }
 
 func cost(r *report.Row) string {
@@ -138,15 +131,12 @@ func cost(r *report.Row) string {
 	return "unpriced"
 }
 
-// Verdicts writes each finding under its thread, and a line that sums them up.
-func Verdicts(w io.Writer, verdicts []report.Verdict) error {
+// Audit writes each finding under its thread, and a line that sums them up.
+func Audit(w io.Writer, a *report.Audit) error {
 	var b strings.Builder
-	var envelopes, incomplete, warnings int
-	for _, v := range verdicts {
+	var envelopes, warnings int
+	for _, v := range a.Threads {
 		envelopes += int(v.Envelopes)
-		if !v.Complete {
-			incomplete++
-		}
 		b.WriteString(when(len(v.Findings) > 0, oneLine(v.ThreadID)+"\n"))
 		for _, f := range v.Findings {
 			if f.Severity == transcript.Warning {
@@ -155,8 +145,8 @@ func Verdicts(w io.Writer, verdicts []report.Verdict) error {
 			fmt.Fprintf(&b, "  %s at seq %d (%s): %s\n", f.Severity, f.Seq, f.Code, oneLine(f.Text))
 		}
 	}
-	fmt.Fprintf(&b, "%s, %s: %d complete, %d not; %s\n", count(len(verdicts), "thread"), count(envelopes, "envelope"),
-		len(verdicts)-incomplete, incomplete, count(warnings, "warning"))
+	fmt.Fprintf(&b, "%s, %s: %d complete, %d not; %s\n", count(len(a.Threads), "thread"), count(envelopes, "envelope"),
+		len(a.Threads)-a.Incomplete(), a.Incomplete(), count(warnings, "warning"))
 	_, err := io.WriteString(w, b.String())
 	return err
 }

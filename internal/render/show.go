@@ -28,7 +28,7 @@ func (t *Text) Show(fold *transcript.Thread) error {
 func (th *thread) retell(tell func(*envelope.Envelope, transcript.Change)) {
 	for _, turn := range th.Turns() {
 		if turn.Started {
-			th.turns[turn] = len(th.turns) + 1
+			th.numberTurn(turn)
 		}
 		for _, item := range turn.Items() {
 			c := transcript.Change{Turn: turn, Item: item}

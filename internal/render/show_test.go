@@ -56,10 +56,9 @@ func TestMarkupKeepsTextAsText(t *testing.T) {
 }
 
 func TestATableFitsAndIsHarmless(t *testing.T) {
-	var b strings.Builder
-	err := writeTable(&b, 23, []column{{"N", right}, {"DIR", cutStart}, {"TEXT", cutEnd}},
-		[][]string{{"10", "/a/long/way/down", "日本語のとても長い題"}, {"2", "/", "\x1b\n"}})
-	if want := " N  DIR       TEXT\n10  …ay/down  日本語の…\n 2  /         \\x1b\\n\n"; err != nil || b.String() != want {
-		t.Errorf("got %v and\n%swant\n%s", err, &b, want)
+	got := strings.Join(table(23, []column{{"N", right}, {"DIR", cutStart}, {"TEXT", cutEnd}},
+		[][]string{{"10", "/a/long/way/down", "日本語のとても長い題"}, {"2", "/", "\x1b\n"}}), "\n")
+	if want := " N  DIR       TEXT\n10  …ay/down  日本語の…\n 2  /         \\x1b\\n"; got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }

@@ -22,11 +22,11 @@ type stream struct {
 	paused bool      // the reader was told that it has outgrown liveHead
 }
 
-func (s *stream) output() bool { return s.item.Kind == envelope.ToolCall }
+func (s *stream) output() bool { return s.item.Envelope.Kind == envelope.ToolCall }
 
 // snapshot shows what an ephemeral adds to item, or has it wait for the floor.
 func (t *Text) snapshot(th *thread, item *transcript.Item, e *envelope.Envelope) {
-	if item.Kind == envelope.ToolCall && (item.Ephemeral || item.ToolName != shell) {
+	if item.Envelope.Kind == envelope.ToolCall && (item.Envelope.Ephemeral || item.Envelope.ToolName != shell) {
 		return // a patch is shown once it is whole
 	}
 	s := t.streams[item]
@@ -79,7 +79,7 @@ func (t *Text) advance(s *stream) {
 func (t *Text) resume(th *thread, item *transcript.Item, begun bool) {
 	switch v := voiceOf(item); {
 	case t.floor == item:
-	case item.Kind == envelope.ToolCall:
+	case item.Envelope.Kind == envelope.ToolCall:
 		t.heading(th, dim, "↳ "+abridged(describe(item).title))
 	default:
 		t.heading(th, v.style, v.name+when(begun, ", continued"))

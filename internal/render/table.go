@@ -30,9 +30,9 @@ type column struct {
 	layout
 }
 
-// writeTable writes rows, made harmless. If room is above 0, it cuts the widest
-// of the columns that give way until a line fits in that many cells.
-func writeTable(w io.Writer, room int, columns []column, rows [][]string) error {
+// table returns the lines of a header and rows, made harmless. If room is above 0,
+// it cuts the widest of the columns that give way until a line fits in that many cells.
+func table(room int, columns []column, rows [][]string) (lines []string) {
 	header, widths := make([]string, len(columns)), make([]int, len(columns))
 	for i, c := range columns {
 		header[i] = c.name
@@ -60,14 +60,17 @@ func writeTable(w io.Writer, room int, columns []column, rows [][]string) error 
 		}
 		widths[widest]--
 	}
-	var b strings.Builder
 	for _, texts := range rows {
 		for i, c := range columns {
 			texts[i] = c.fit(texts[i], widths[i])
 		}
-		b.WriteString(strings.TrimRight(strings.Join(texts, strings.Repeat(" ", gutter)), " ") + "\n")
+		lines = append(lines, strings.TrimRight(strings.Join(texts, strings.Repeat(" ", gutter)), " "))
 	}
-	_, err := io.WriteString(w, b.String())
+	return lines
+}
+
+func writeLines(w io.Writer, lines []string) error {
+	_, err := io.WriteString(w, strings.Join(lines, "\n")+"\n")
 	return err
 }
 

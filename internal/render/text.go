@@ -113,7 +113,7 @@ func (t *Text) foldStored(ctx context.Context, e *envelope.Envelope) {
 			}
 			c := th.Add(earlier)
 			if earlier.Kind == envelope.TurnStarted && !c.Skipped {
-				th.turns[c.Turn] = len(th.turns) + 1
+				th.numberTurn(c.Turn)
 			}
 			for _, item := range c.Vanished {
 				t.withdraw(th, item, c.Superseded)

@@ -46,15 +46,15 @@ var tools = map[string]func(arguments) call{
 func titled(label, subject string) string { return when(subject != "", label+" "+subject) }
 
 func describe(item *transcript.Item) call {
-	if known := tools[item.ToolName]; known != nil {
+	if known := tools[item.Envelope.ToolName]; known != nil {
 		var a arguments
-		if json.Unmarshal([]byte(item.ToolInputJSON), &a) == nil {
+		if json.Unmarshal([]byte(item.Envelope.ToolInputJSON), &a) == nil {
 			if c := known(a); c.title != "" {
 				return c
 			}
 		}
 	}
-	return call{title: "Tool " + cmp.Or(item.ToolName, item.ToolCallID, item.ItemID), input: listed(item.ToolInputJSON)}
+	return call{title: "Tool " + cmp.Or(item.Envelope.ToolName, item.Envelope.ToolCallID, item.Envelope.ItemID), input: listed(item.Envelope.ToolInputJSON)}
 }
 
 // listed returns a JSON object as a line for each member that says something,
@@ -80,7 +80,7 @@ func (t *Text) call(th *thread, c transcript.Change) {
 	item := c.Item
 	d := describe(item)
 	t.heading(th, bold, dotted(d.title, origin(&item.Envelope, c)))
-	if item.ToolName == shell {
+	if item.Envelope.ToolName == shell {
 		t.lines("> ", bold, d.input) // what was run is never shortened
 	} else {
 		t.shortened(d.input, outputHead, func(s string) { t.lines(speech, dim, s) })
@@ -101,10 +101,10 @@ func (t *Text) result(th *thread, c transcript.Change) {
 	item, e := c.Item, c.Item.Result
 	detail := e.Detail()
 	output, shown := body(item), t.endStream(item)
-	if (item.ToolName == "apply_patch" || item.ToolName == "subagent") && !strings.ContainsAny(output, " \n") {
+	if (item.Envelope.ToolName == "apply_patch" || item.Envelope.ToolName == "subagent") && !strings.ContainsAny(output, " \n") {
 		detail.Status = cmp.Or(detail.Status, output) // their result is a word of status
 	}
-	if item.ToolName != shell {
+	if item.Envelope.ToolName != shell {
 		if output = readable(output); output == detail.Status {
 			output = ""
 		}

@@ -41,7 +41,7 @@ type Usage struct {
 	// Subagents is the part of the total that sub-agents took.
 	Subagents usage.Tokens `json:"subagents"`
 	// Incomplete lists the threads in which something is damaged or missing.
-	Incomplete []string `json:"incomplete_threads,omitempty"`
+	Incomplete []string `json:"incomplete_threads"`
 	// PricedAs names the entry of each model that is priced under another name.
 	PricedAs map[string]string `json:"priced_as,omitempty"`
 }
@@ -63,12 +63,10 @@ type Row struct {
 func Bill(ctx context.Context, s store.Store, threads []store.Thread, opts UsageOptions) (*Usage, error) {
 	a := accountant{
 		UsageOptions: opts, rows: map[string]*Row{}, found: map[string]*prices.Price{},
-		usage: Usage{By: opts.By, Rows: []*Row{}, PricedAs: map[string]string{}},
+		usage: Usage{By: opts.By, Rows: []*Row{}, Incomplete: []string{}, PricedAs: map[string]string{}},
 	}
-	for _, t := range threads {
-		if err := a.addThread(ctx, s, t); err != nil {
-			return nil, err
-		}
+	if err := readAll(ctx, s, threads, a.statementOf, a.add); err != nil {
+		return nil, err
 	}
 	u := &a.usage
 	for _, key := range slices.Sorted(maps.Keys(a.rows)) {
@@ -89,76 +87,100 @@ type accountant struct {
 	found map[string]*prices.Price
 }
 
-func (a *accountant) addThread(ctx context.Context, s store.Store, t store.Thread) error {
-	fold := transcript.Thread{Outline: true, ID: t.ID}
+// A statement is what one thread adds to a [Usage].
+type statement struct {
+	thread     store.Thread
+	bills      []bill
+	unreported []string // the row of each turn with unreported usage
+	complete   bool
+}
+
+type bill struct {
+	row, model string
+	tokens     usage.Tokens
+}
+
+func (o *UsageOptions) statementOf(ctx context.Context, s store.Store, t store.Thread) (statement, error) {
+	st, fold := statement{thread: t}, transcript.Thread{Outline: true, ID: t.ID}
 	notes := map[int64]string{} // the row of each note of unreported usage, by seq
 	var model string
 	var at time.Time
 	for e, err := range s.History(ctx, t.ID, 0) {
 		if err != nil {
-			return err
+			return st, err
 		}
 		if fold.Add(e).Skipped {
 			continue
 		}
 		model, at = cmp.Or(e.Model, model), cmp.Or(e.Time, at)
 		if e.Note == envelope.NoteUsageUnreported {
-			notes[e.Seq] = a.key(t.ID, model, at)
+			notes[e.Seq] = o.key(t.ID, model, at)
 		} else if e.Kind == envelope.TokenUsage {
-			if err := a.addBill(a.row(a.key(t.ID, e.Model, at)), &e); err != nil {
-				return err
-			}
+			st.bills = append(st.bills, bill{o.key(t.ID, e.Model, at), e.Model, e.Tokens()})
 		}
-	}
-	if IsSubagent(t) {
-		a.usage.Subagents = a.usage.Subagents.Add(fold.Bill.Total())
 	}
 	verdict, counted := fold.Verdict(), map[string]bool{}
 	for _, f := range verdict {
 		if f.Code == transcript.UsageUnreported && !counted[f.TurnID] {
 			counted[f.TurnID] = f.TurnID != ""
-			a.row(notes[f.Seq]).Unreported++
-			a.usage.Total.Unreported++
+			st.unreported = append(st.unreported, notes[f.Seq])
 		}
 	}
-	if !verdict.Complete() {
-		a.usage.Incomplete = append(a.usage.Incomplete, t.ID)
+	st.complete = verdict.Complete()
+	return st, nil
+}
+
+func (a *accountant) add(st statement) error {
+	for _, b := range st.bills {
+		if err := a.addBill(b); err != nil {
+			return err
+		}
+		if IsSubagent(st.thread) {
+			a.usage.Subagents = a.usage.Subagents.Add(b.tokens)
+		}
+	}
+	for _, key := range st.unreported {
+		a.row(key).Unreported++
+		a.usage.Total.Unreported++
+	}
+	if !st.complete {
+		a.usage.Incomplete = append(a.usage.Incomplete, st.thread.ID)
 	}
 	return nil
 }
 
 // addBill prices each bill by itself, since its size picks the tier.
-func (a *accountant) addBill(row *Row, e *envelope.Envelope) (err error) {
-	price, known := a.found[e.Model]
+func (a *accountant) addBill(b bill) (err error) {
+	price, known := a.found[b.model]
 	if !known {
-		if price, err = a.Prices.Find(e.Model); err != nil {
+		if price, err = a.Prices.Find(b.model); err != nil {
 			return err
 		}
-		if a.found[e.Model] = price; price != nil && price.Name != e.Model {
-			a.usage.PricedAs[e.Model] = price.Name
+		if a.found[b.model] = price; price != nil && price.Name != b.model {
+			a.usage.PricedAs[b.model] = price.Name
 		}
 	}
-	for _, r := range []*Row{row, &a.usage.Total} {
-		r.Tokens = r.Tokens.Add(e.Tokens())
+	for _, r := range []*Row{a.row(b.row), &a.usage.Total} {
+		r.Tokens = r.Tokens.Add(b.tokens)
 		if price != nil {
-			r.PricedCost += price.Cost(e.Tokens())
-		} else if a.Prices != nil && !slices.Contains(r.Unpriced, e.Model) {
-			r.Unpriced = append(r.Unpriced, e.Model)
+			r.PricedCost += price.Cost(b.tokens)
+		} else if a.Prices != nil && !slices.Contains(r.Unpriced, b.model) {
+			r.Unpriced = append(r.Unpriced, b.model)
 		}
 	}
 	return nil
 }
 
-func (a *accountant) key(threadID, model string, at time.Time) string {
+func (o *UsageOptions) key(threadID, model string, at time.Time) string {
 	switch {
-	case a.By == ByThread:
+	case o.By == ByThread:
 		return threadID
-	case a.By != ByDay:
+	case o.By != ByDay:
 		return model
 	case at.IsZero():
 		return ""
 	}
-	return at.In(a.Zone).Format(time.DateOnly)
+	return at.In(o.Zone).Format(time.DateOnly)
 }
 
 func (a *accountant) row(key string) *Row {

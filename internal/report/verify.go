@@ -12,6 +12,25 @@ import (
 // unreadable is the code of a finding that the store fails to give a thread back.
 const unreadable transcript.Code = "unreadable"
 
+// An Audit is the judgement of some threads.
+type Audit struct {
+	// Complete reports that nothing is damaged or missing.
+	Complete bool      `json:"complete"`
+	Threads  []Verdict `json:"threads"`
+	// StoreError is what is wrong with the store itself, if that was checked.
+	StoreError string `json:"store_error,omitempty"`
+}
+
+// Incomplete counts the threads in which something is damaged or missing.
+func (a *Audit) Incomplete() (n int) {
+	for _, v := range a.Threads {
+		if !v.Complete {
+			n++
+		}
+	}
+	return n
+}
+
 // A Verdict is the judgement of one stored thread.
 type Verdict struct {
 	ThreadID  string             `json:"thread_id"`
@@ -20,9 +39,18 @@ type Verdict struct {
 	Findings  transcript.Verdict `json:"findings"`
 }
 
-// Verify reads a thread and judges it. Damage to the store is a finding. A store
-// that does not answer is an error, since it says nothing of the thread.
-func Verify(ctx context.Context, s store.Store, t store.Thread) (Verdict, error) {
+// Verify reads threads and judges them. Damage to the store is a finding. A store
+// that does not answer is an error, since it says nothing of the threads.
+func Verify(ctx context.Context, s store.Store, threads []store.Thread) (*Audit, error) {
+	a := &Audit{Complete: true, Threads: []Verdict{}}
+	err := readAll(ctx, s, threads, judge, func(v Verdict) error {
+		a.Complete, a.Threads = a.Complete && v.Complete, append(a.Threads, v)
+		return nil
+	})
+	return a, err
+}
+
+func judge(ctx context.Context, s store.Store, t store.Thread) (Verdict, error) {
 	v := Verdict{ThreadID: t.ID, Findings: transcript.Verdict{}}
 	fold := transcript.Thread{Outline: true, ID: t.ID}
 	var next int64

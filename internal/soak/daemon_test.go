@@ -42,14 +42,14 @@ func startDaemon(ctx context.Context, t *testing.T) *daemon {
 	d.store, err = sqlite.Open(ctx, d.path, nil)
 	must(t, err)
 	t.Cleanup(func() { must(t, d.store.Close()) })
-	live, err := feed.New(d.store, &feed.Options{Token: "soak"})
+	live, err := feed.New(ctx, d.store, &feed.Options{Token: "soak"})
 	must(t, err)
 	site := httptest.NewServer(live)
 	t.Cleanup(func() { must(t, live.Close()); site.Close() })
 	d.client = &feed.Client{URL: site.URL, Token: "soak", HTTPClient: site.Client()}
 
 	d.recorder = steno.New(steno.Tee(d.store, live), &steno.Options{Emit: true, OnBadLine: func(err error) { t.Error(err) }})
-	d.codex, err = appserver.Spawn(ctx, d.recorder, &appserver.Options{Binary: codex.Bin, Env: codex.Env, Dir: codex.Workspace})
+	d.codex, err = appserver.Spawn(ctx, d.recorder, &appserver.Options{Binary: codex.Binary, Env: codex.Env, Dir: codex.Workspace})
 	must(t, err)
 	return d
 }

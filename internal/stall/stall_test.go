@@ -73,7 +73,7 @@ func TestNoCommandWaitsForEverOrTakesSilenceForDamage(t *testing.T) {
 		s := stall.Guard(stall.Guard(slowStore{write: time.Hour, read: time.Hour}, time.Minute), time.Minute)
 		_, resolve := store.Resolve(t.Context(), s, "t")
 		_, list := report.List(t.Context(), s, report.ListOptions{})
-		_, verify := report.Verify(t.Context(), s, store.Thread{ID: "t"})
+		_, verify := report.Verify(t.Context(), s, []store.Thread{{ID: "t"}})
 		for name, err := range map[string]error{"resolve": resolve, "list": list, "verify": verify, "delete": s.Delete(t.Context(), "t")} {
 			if !errors.Is(err, steno.ErrStalled) || strings.Count(err.Error(), "did not answer") != 1 {
 				t.Errorf("%s: got %v", name, err)

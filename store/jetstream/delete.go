@@ -17,6 +17,7 @@ import (
 // and it fences those who were writing.
 func (s *Store) Delete(ctx context.Context, threadID string) error {
 	s.heads.take(threadID)
+	s.relay.forget(threadID)
 	for found := false; ; found = true {
 		head, err := s.last(ctx, s.runsOf(threadID))
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -19,11 +20,12 @@ import (
 	"github.com/steno/steno/store"
 )
 
-// A tap dials connections that count the messages they receive, and can break
-// just as an ack arrives.
+// A tap dials connections that count the messages they receive, can break just as
+// an ack arrives, and can change what they send.
 type tap struct {
 	messages atomic.Int64
 	loseAck  atomic.Bool
+	rewrite  atomic.Pointer[strings.Replacer]
 }
 
 type tapped struct {
@@ -44,6 +46,40 @@ func (c tapped) Read(p []byte) (int, error) {
 		return 0, io.EOF
 	}
 	return n, err
+}
+
+func (c tapped) Write(p []byte) (int, error) {
+	if r := c.rewrite.Load(); r != nil {
+		p = []byte(r.Replace(string(p)))
+	}
+	return c.Conn.Write(p)
+}
+
+// A server whose disk fails answers a get as if there were no message. So does a
+// sound one that is asked for another subject.
+func TestAnUnreadableMessageIsNotAMissingOne(t *testing.T) {
+	t.Parallel()
+	var link tap
+	s := open(t, testenv.NATS(t).URL, nats.SetCustomDialer(&link))
+	longThread(t, s, 2)
+
+	link.rewrite.Store(strings.NewReplacer(`"last_by_subj":"s`, `"last_by_subj":"x`))
+	errs := map[string]error{"Delete": s.Delete(t.Context(), "a")}
+	_, errs["Thread"] = s.Thread(t.Context(), "a")
+	_, errs["History"] = history(t, s, "a", 0)
+	_, errs["List"] = count(t.Context(), s)
+	_, errs["Watch"] = s.Watch(t.Context())
+
+	// Only the last message can be read now. The others are a consumer's filter.
+	link.rewrite.Store(strings.NewReplacer(`"next_by_subj":"s`, `"next_by_subj":"x`,
+		`"filter_subject":"steno.STENO.runs`, `"filter_subject":"steno.STENO.ruts`, `.steno.STENO.runs`, `.steno.STENO.ruts`))
+	_, errs["a later part of History"] = history(t, s, "a", 0)
+	_, errs["a later part of List"] = count(t.Context(), s)
+	for what, err := range errs {
+		if err == nil || !strings.Contains(err.Error(), "cannot read a message") {
+			t.Errorf("%s: got %v", what, err)
+		}
+	}
 }
 
 func TestLostAckIsNeitherADuplicateNorAConflict(t *testing.T) {

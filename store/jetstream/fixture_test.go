@@ -6,17 +6,15 @@ import (
 	"os"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
-	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/testenv"
 	"github.com/steno/steno/store"
+	"github.com/steno/steno/store/internal/format1"
 )
 
-// A fixture is a stream as a release wrote it, and what that release read from it.
-// It is never written again.
+// A fixture is the dump of a stream.
 type fixture struct {
 	Config   natsjs.StreamConfig
 	Messages []struct {
@@ -24,8 +22,6 @@ type fixture struct {
 		Subject, Data string
 		Header        nats.Header
 	}
-	Threads   []store.Thread
-	Envelopes map[string][]envelope.Envelope
 }
 
 func TestOpensFormat1(t *testing.T) {
@@ -48,17 +44,26 @@ func TestOpensFormat1(t *testing.T) {
 		_, err := js.PublishMsg(t.Context(), &nats.Msg{Subject: m.Subject, Header: m.Header, Data: []byte(m.Data)})
 		must(t, err)
 	}
+	format1.Check(t, open(t, url))
+}
 
-	s := open(t, url)
-	if diff := cmp.Diff(f.Threads, list(t, s)); diff != "" || len(f.Threads) == 0 {
-		t.Errorf("the threads (-want +got):\n%s", diff)
-	}
-	for _, thread := range f.Threads {
-		all := append(f.Envelopes[thread.ID], say(thread.ID, thread.NextSeq, 0)...)
-		must(t, s.Write(t.Context(), all))
-		wantHistory(t, s, thread.ID, 0, all)
-	}
-	if _, err := s.Thread(t.Context(), "deleted"); !errors.Is(err, store.ErrNotFound) {
-		t.Errorf("got %v for the deleted thread", err)
+func TestAnUpgradeStopsAnOpenStore(t *testing.T) {
+	t.Parallel()
+	url := testenv.NATS(t).URL
+	s, js := open(t, url), admin(t, url)
+	must(t, s.Write(t.Context(), say("a", 0, 0)))
+	head, err := stream(t, js).GetMsg(t.Context(), 1)
+	must(t, err)
+	header := nats.Header{"Steno-Run": head.Header["Steno-Run"], "Steno-Format": {"2"}}
+	_, err = js.PublishMsg(t.Context(), &nats.Msg{Subject: head.Subject, Header: header, Data: head.Data})
+	must(t, err)
+
+	errs := map[string]error{"Write": s.Write(t.Context(), say("a", 1, 0)), "Delete": s.Delete(t.Context(), "a")}
+	_, errs["History"] = history(t, s, "a", 0)
+	_, errs["List"] = count(t.Context(), s)
+	for method, err := range errs {
+		if !errors.Is(err, store.ErrNewerFormat) {
+			t.Errorf("%s: got %v", method, err)
+		}
 	}
 }

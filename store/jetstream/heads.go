@@ -4,8 +4,9 @@ import "sync"
 
 const maxHeads = 4096
 
-// heads remembers the last run that this store wrote to each thread, which saves
-// a round trip. A stale one is harmless, since the server checks every write.
+// heads remembers the last run that this store wrote to each thread, until its turn
+// or session ends, which saves a round trip. A stale one is harmless, since the
+// server checks every write.
 type heads struct {
 	mu   sync.Mutex
 	runs map[string]run

@@ -37,17 +37,16 @@ func (s *Store) History(ctx context.Context, threadID string, from int64) iter.S
 			yield(envelope.Envelope{}, err)
 			return
 		}
-		for line, err := range s.read(ctx, threadID, &head, max(from, 0)) {
+		seq := max(from, 0)
+		for line, err := range s.read(ctx, threadID, &head, seq) {
 			var e envelope.Envelope
 			if err == nil {
 				err = ctx.Err()
 			}
 			if err == nil {
-				if err = e.UnmarshalJSON(line); err != nil {
-					err = fmt.Errorf("%w: thread %s: %w", store.ErrDamaged, threadID, err)
-				}
+				e, err = backend.Decode(line, threadID, seq)
 			}
-			if !yield(e, err) || err != nil {
+			if seq++; !yield(e, err) || err != nil {
 				return
 			}
 		}
@@ -92,6 +91,8 @@ func (s *Store) explain(ctx context.Context, threadID string, head *run, seq int
 	switch {
 	case err != nil:
 		return err
+	case now.at == 0: // a deletion would have left a tombstone
+		return s.unreadable()
 	case !now.exists():
 		return fmt.Errorf("%w: %s was deleted", store.ErrNotFound, threadID)
 	}

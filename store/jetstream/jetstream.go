@@ -21,6 +21,7 @@ import (
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/steno/steno/store"
+	"github.com/steno/steno/store/internal/backend"
 )
 
 const (
@@ -32,7 +33,7 @@ const (
 	openTimeout = 20 * time.Second
 )
 
-// Options configures a [Store]. A zero field means its default.
+// Options configure [Open]. Nil, or a zero field, means the default.
 type Options struct {
 	// Stream names the stream: letters, digits, '-' and '_'. The default is "STENO".
 	Stream string
@@ -75,8 +76,9 @@ var (
 //	nats://[USER:PASSWORD@|TOKEN@]HOST[:PORT][,HOST[:PORT]…][?stream=NAME&replicas=N]
 //
 // or the same with tls://. What it says overrides opts, which may be nil. Open
-// fails at once if no server answers, and waits 20 seconds for a quorum. No error
-// holds a password or token.
+// fails at once if no server answers, and waits 20 seconds for a quorum. It refuses
+// a later release's format with [store.ErrNewerFormat]. No error holds a password
+// or token. The store outlives ctx.
 func Open(ctx context.Context, url string, opts *Options) (*Store, error) {
 	o := *cmp.Or(opts, &Options{})
 	at, err := parseURL(url, &o)
@@ -177,7 +179,7 @@ func (s *Store) check(c *natsjs.StreamConfig, replicas int) error {
 	case err != nil || version < 1:
 		return errors.New("it is not a steno store; name another with ?stream=NAME")
 	case version > format:
-		return fmt.Errorf("%w (it has format %d, and this release reads %d)", store.ErrNewerFormat, version, format)
+		return backend.NewerFormat(version, format)
 	case !slices.Contains(c.Subjects, s.subject(">")):
 		return fmt.Errorf("its subjects must include %s", s.subject(">"))
 	case c.SubjectTransform != nil:
@@ -197,7 +199,8 @@ func (s *Store) check(c *natsjs.StreamConfig, replicas int) error {
 	return nil
 }
 
-// Close ends all calls and watches, and closes the connections.
+// Close ends all calls and watches, and closes the connections. Closing again
+// does nothing.
 func (s *Store) Close() error {
 	s.close()
 	s.conn.Close()

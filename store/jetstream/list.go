@@ -3,14 +3,13 @@ package jetstream
 import (
 	"cmp"
 	"context"
-	"errors"
 	"iter"
 	"maps"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/steno/steno/store"
+	"github.com/steno/steno/store/internal/backend"
 )
 
 // List implements [store.Store]. It reads the summary of every thread, whatever q is.
@@ -61,16 +60,11 @@ func (s *Store) Watch(ctx context.Context) (iter.Seq2[store.Thread, error], erro
 	if err != nil {
 		return nil, err
 	}
-	var used atomic.Bool
-	return func(yield func(store.Thread, error) bool) {
-		if used.Swap(true) {
-			yield(store.Thread{}, errors.New("a watch can be read only once"))
-			return
-		}
+	return backend.Once(func(yield func(store.Thread, error) bool) {
 		for r, err := range s.scan(ctx, span{subject: s.allRuns(), after: end.at, until: forever}) {
 			if !yield(r.Thread, err) {
 				return
 			}
 		}
-	}, nil
+	}), nil
 }

@@ -65,16 +65,11 @@ func (s *Store) joinParts(ctx context.Context, r *run) (body []byte, err error) 
 func (s *Store) sweep(ctx context.Context, threadID, prev string) {
 	ctx, cancel := context.WithTimeout(ctx, firstPatience)
 	defer cancel()
-	// Info changes its handle, so it gets one of its own.
-	stream, err := s.js.Stream(ctx, s.name)
+	subjects, err := s.subjects(ctx, s.partsOf(threadID, prev, "*"))
 	if err != nil {
 		return
 	}
-	info, err := stream.Info(ctx, natsjs.WithSubjectFilter(s.partsOf(threadID, prev, "*")))
-	if err != nil {
-		return
-	}
-	for subject := range info.State.Subjects {
+	for subject := range subjects {
 		tokens := strings.Split(subject, ".")
 		place, err := strconv.ParseUint(tokens[len(tokens)-2], 10, 64)
 		if err != nil {

@@ -20,7 +20,7 @@ const (
 	relayBytes = 32 << 20
 	// redial is the least time between two attempts to open the relay's connection.
 	redial = time.Second
-	// unplaced is the NextSeq of a snapshot whose thread this store has not written.
+	// unplaced is the NextSeq of a snapshot whose thread the relay does not know.
 	unplaced = -1
 )
 
@@ -29,16 +29,23 @@ const (
 // server's refusal of them reaches a write.
 type relay struct {
 	start sync.Once
-	queue chan store.Snapshot
+	queue chan outgoing
 	bytes atomic.Int64
 
-	mu   sync.Mutex
-	next map[string]int64 // by thread, the seq after the last that was given to Write
+	mu    sync.Mutex
+	next  map[string]int64 // by thread, the seq after the last that was given to Write
+	epoch int64            // grows whenever next loses a thread
+}
+
+// An outgoing is a snapshot that waits, with the epoch in which it was written.
+type outgoing struct {
+	store.Snapshot
+	epoch int64
 }
 
 // place returns the ephemerals of batch, each with its place. It is called before
 // the batch is written.
-func (r *relay) place(batch []envelope.Envelope) (snapshots []store.Snapshot) {
+func (r *relay) place(batch []envelope.Envelope) (snapshots []outgoing) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i := range batch {
@@ -53,9 +60,9 @@ func (r *relay) place(batch []envelope.Envelope) (snapshots []store.Snapshot) {
 			}
 			r.note(e.ThreadID, e.Seq+1)
 		case known:
-			snapshots = append(snapshots, store.Snapshot{Envelope: *e, NextSeq: next})
+			snapshots = append(snapshots, outgoing{store.Snapshot{Envelope: *e, NextSeq: next}, r.epoch})
 		default:
-			snapshots = append(snapshots, store.Snapshot{Envelope: *e, NextSeq: unplaced})
+			snapshots = append(snapshots, outgoing{store.Snapshot{Envelope: *e, NextSeq: unplaced}, r.epoch})
 		}
 	}
 	return snapshots
@@ -63,26 +70,25 @@ func (r *relay) place(batch []envelope.Envelope) (snapshots []store.Snapshot) {
 
 func (r *relay) note(threadID string, next int64) {
 	if _, known := r.next[threadID]; r.next == nil || !known && len(r.next) == maxHeads {
-		r.next = map[string]int64{}
+		r.next, r.epoch = map[string]int64{}, r.epoch+1
 	}
 	r.next[threadID] = next
 }
 
-// forget undoes place for a batch that was not written.
-func (r *relay) forget(batch []envelope.Envelope) {
+// forget drops the place of a thread that is at rest, or whose write has failed.
+func (r *relay) forget(threadID string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for i := range batch {
-		delete(r.next, batch[i].ThreadID)
-	}
+	delete(r.next, threadID)
+	r.epoch++
 }
 
 // pass queues what there is room for, and never waits.
-func (s *Store) pass(snapshots []store.Snapshot) {
+func (s *Store) pass(snapshots []outgoing) {
 	r := &s.relay
 	for _, snapshot := range snapshots {
 		r.start.Do(func() {
-			r.queue = make(chan store.Snapshot, relayCount)
+			r.queue = make(chan outgoing, relayCount)
 			go s.publishSnapshots()
 		})
 		if r.bytes.Load() >= relayBytes {
@@ -101,7 +107,7 @@ func (s *Store) publishSnapshots() {
 	var conn *nats.Conn
 	var dialed time.Time
 	for {
-		var snapshot store.Snapshot
+		var snapshot outgoing
 		select {
 		case snapshot = <-s.relay.queue:
 			s.relay.bytes.Add(-int64(snapshot.Envelope.Size()))
@@ -126,15 +132,15 @@ func (s *Store) publishSnapshots() {
 }
 
 // locate places a snapshot at the end of its stored thread. It fails if the thread
-// has been placed since, because a later write may have ended the item.
-func (s *Store) locate(snapshot *store.Snapshot) bool {
+// may have been placed since, because a later write may have ended the item.
+func (s *Store) locate(snapshot *outgoing) bool {
 	ctx, cancel := context.WithTimeout(s.open, firstPatience)
 	defer cancel()
 	id := snapshot.Envelope.ThreadID
 	head, err := s.last(ctx, s.runsOf(id))
 	s.relay.mu.Lock()
 	defer s.relay.mu.Unlock()
-	if _, placed := s.relay.next[id]; placed || err != nil {
+	if _, placed := s.relay.next[id]; placed || snapshot.epoch != s.relay.epoch || err != nil {
 		return false
 	}
 	snapshot.NextSeq = head.Thread.NextSeq

@@ -65,6 +65,22 @@ func TestSnapshotsComeWithTheirPlaceAndAreNotKept(t *testing.T) {
 	wantError(t, err, "closed")
 }
 
+func TestAThreadIsForgottenWhenItsTurnEnds(t *testing.T) {
+	t.Parallel()
+	s := open(t, testenv.NATS(t).URL)
+	next := listen(t, s)
+	for seq, kind := range []envelope.Kind{envelope.TurnStarted, envelope.TurnEnded, envelope.TurnStarted, envelope.SessionEnded} {
+		must(t, s.Write(t.Context(), []envelope.Envelope{{ThreadID: "t", Seq: int64(seq), Kind: kind, TurnID: "turn", EndReason: envelope.Completed}}))
+		if got := s.Remembers("t"); got != (kind == envelope.TurnStarted) {
+			t.Errorf("after %s, the thread is remembered: %t", kind, got)
+		}
+	}
+	must(t, s.Write(t.Context(), soFar("t", "outlives its turn")))
+	if got, err := next(); err != nil || got.NextSeq != 4 {
+		t.Errorf("got a snapshot at %d, %v", got.NextSeq, err)
+	}
+}
+
 func TestASnapshotOverThePayloadLimitIsCut(t *testing.T) {
 	t.Parallel()
 	s := open(t, testenv.NATS(t, "max_payload: 16384").URL)

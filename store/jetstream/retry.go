@@ -11,7 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
-	"github.com/steno/steno/store/internal/backend"
+	"github.com/steno/steno/store"
 )
 
 // A server that is not the leader stays silent, so silence has to time out soon.
@@ -44,7 +44,7 @@ func (s *Store) retry(ctx context.Context, try func(context.Context) error) erro
 	var last error
 	for {
 		if s.open.Err() != nil {
-			return backend.ErrClosed
+			return store.ErrClosed
 		}
 		if err := ctx.Err(); err != nil {
 			if last != nil {

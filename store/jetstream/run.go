@@ -7,19 +7,24 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/nats-io/nats.go"
-	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/steno/steno/store"
+	"github.com/steno/steno/store/internal/backend"
 )
 
-// runHeader holds a run's JSON. It is in base64 because servers search the
-// headers' text for their own, and a title is a user's text.
-const runHeader = "Steno-Run"
+const (
+	// runHeader holds a run's JSON. It is in base64 because servers search the
+	// headers' text for their own, and a title is a user's text.
+	runHeader = "Steno-Run"
+	// formatHeader is on the runs of every format after the first. It stops a store
+	// that was opened before the stream was upgraded.
+	formatHeader = "Steno-Format"
+)
 
 // A run is a message on a thread's subject: consecutive envelopes, one on each line.
 // The last run is the thread's head. One whose NextSeq is 0 is a tombstone.
@@ -61,6 +66,9 @@ func (r *run) header() (string, error) {
 }
 
 func decodeRun(at uint64, header nats.Header, body []byte) (run, error) {
+	if version, _ := strconv.Atoi(header.Get(formatHeader)); version > format {
+		return run{}, backend.NewerFormat(version, format)
+	}
 	r := run{at: at, body: body}
 	text, err := base64.StdEncoding.DecodeString(header.Get(runHeader))
 	if err == nil {
@@ -70,38 +78,6 @@ func decodeRun(at uint64, header nats.Header, body []byte) (run, error) {
 		return run{}, fmt.Errorf("%w: message %d has no valid %s header: %w", store.ErrDamaged, at, runHeader, err)
 	}
 	return r, nil
-}
-
-// get asks the stream's leader for a message, which is nil if there is none.
-func (s *Store) get(ctx context.Context, ask func(context.Context) (*natsjs.RawStreamMsg, error)) (msg *natsjs.RawStreamMsg, err error) {
-	err = s.retry(ctx, func(ctx context.Context) (err error) {
-		if msg, err = ask(ctx); errors.Is(err, natsjs.ErrMsgNotFound) {
-			return nil
-		}
-		return err
-	})
-	return msg, err
-}
-
-func asRun(msg *natsjs.RawStreamMsg, err error) (run, error) {
-	if err != nil || msg == nil {
-		return run{}, err
-	}
-	return decodeRun(msg.Sequence, msg.Header, msg.Data)
-}
-
-// last returns the last run that matches subject.
-func (s *Store) last(ctx context.Context, subject string) (run, error) {
-	return asRun(s.get(ctx, func(ctx context.Context) (*natsjs.RawStreamMsg, error) {
-		return s.stream.GetLastMsgForSubject(ctx, subject)
-	}))
-}
-
-// next returns the first run that matches subject, from stream sequence at.
-func (s *Store) next(ctx context.Context, subject string, at uint64) (run, error) {
-	return asRun(s.get(ctx, func(ctx context.Context) (*natsjs.RawStreamMsg, error) {
-		return s.stream.GetMsg(ctx, at, natsjs.WithGetMsgSubject(subject))
-	}))
 }
 
 // lines returns a run's envelopes as JSON, one for each.

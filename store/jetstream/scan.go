@@ -140,10 +140,12 @@ func (c *cursor) idle(ctx context.Context) error {
 		}
 		c.release(ctx)
 		c.patience = min(c.patience*3/2, maxPatience)
-	case c.until != forever:
-		c.after = c.until
-	default:
+	case c.until == forever:
 		c.patience = firstPatience
+	case r.at == 0: // a run is only ever replaced by a later one
+		return c.unreadable()
+	default:
+		c.after = c.until
 	}
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"strconv"
-	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 
@@ -23,22 +22,17 @@ func (s *Store) liveSubject() string { return "steno-live." + s.name }
 // the server's payload limit comes cut, and marked as truncated.
 func (s *Store) Snapshots(ctx context.Context) (iter.Seq2[store.Snapshot, error], error) {
 	if s.open.Err() != nil {
-		return nil, backend.ErrClosed
+		return nil, store.ErrClosed
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	release := context.AfterFunc(s.open, func() { cancel(backend.ErrClosed) })
+	release := context.AfterFunc(s.open, func() { cancel(store.ErrClosed) })
 	context.AfterFunc(ctx, func() { release() })
 	sub, err := s.subscribe(ctx)
 	if err != nil {
 		cancel(err)
 		return nil, fmt.Errorf("subscribing to %s: %w", s.liveSubject(), err)
 	}
-	var used atomic.Bool
-	return func(yield func(store.Snapshot, error) bool) {
-		if used.Swap(true) {
-			yield(store.Snapshot{}, errors.New("snapshots can be read only once"))
-			return
-		}
+	return backend.Once(func(yield func(store.Snapshot, error) bool) {
 		defer cancel(nil)
 		for {
 			switch msg, err := sub.NextMsgWithContext(ctx); {
@@ -55,7 +49,7 @@ func (s *Store) Snapshots(ctx context.Context) (iter.Seq2[store.Snapshot, error]
 				}
 			}
 		}
-	}, nil
+	}), nil
 }
 
 // subscribe returns a subscription that the server has, and that lasts as long as ctx.

@@ -32,7 +32,7 @@ const (
 // the batch. The ephemerals are then passed on to [Store.Snapshots], if they can be.
 func (s *Store) Write(ctx context.Context, batch []envelope.Envelope) error {
 	if s.open.Err() != nil {
-		return backend.ErrClosed
+		return store.ErrClosed
 	}
 	threads, err := backend.Split(batch)
 	if err != nil {
@@ -51,7 +51,9 @@ func (s *Store) Write(ctx context.Context, batch []envelope.Envelope) error {
 	}
 	wg.Wait()
 	if err := cmp.Or(errs...); err != nil {
-		s.relay.forget(batch)
+		for _, thread := range threads {
+			s.relay.forget(thread.ThreadID)
+		}
 		return err
 	}
 	s.pass(snapshots)
@@ -99,7 +101,11 @@ func (s *Store) append(ctx context.Context, entries []backend.Entry) (err error)
 			return fmt.Errorf("writing thread %s to stream %s: %w", id, s.name, err)
 		}
 	}
-	s.heads.put(id, head)
+	if head.Thread.TurnEnd != "" || head.Thread.Ended {
+		s.relay.forget(id)
+	} else {
+		s.heads.put(id, head)
+	}
 	return nil
 }
 
@@ -145,7 +151,7 @@ func (s *Store) pack(ctx context.Context, head *run, entries []backend.Entry) (r
 			if n > 0 && (e.Seq != r.Thread.NextSeq || len(r.body)+len(e.JSON) >= budget) {
 				break
 			}
-			r.Thread.Add(e.Envelope)
+			r.Thread.Add(*e.Envelope)
 			r.body, n = append(append(r.body, e.JSON...), '\n'), n+1
 		}
 		header, err := r.header()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/steno/steno/store"
+	"github.com/steno/steno/store/internal/backend"
 )
 
 const (
@@ -90,7 +91,7 @@ func checkVersion(row *sql.Row) error {
 	case err != nil:
 		return err
 	case version > formatVersion:
-		return fmt.Errorf("%w (version %d; this steno reads version %d)", store.ErrNewerFormat, version, formatVersion)
+		return backend.NewerFormat(version, formatVersion)
 	case version < 1:
 		return fs.ErrNotExist
 	}

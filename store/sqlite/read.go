@@ -39,7 +39,8 @@ func (s *Store) find(ctx context.Context, id string) (n int64, t store.Thread, e
 
 // History implements [store.Store]. It yields what the thread has when the
 // iteration begins, and ends with an error if the thread is deleted meanwhile or
-// some of its envelopes are missing or changed.
+// some of its envelopes are missing or changed. It reads on past those that are
+// missing, so that the rest can be saved.
 func (s *Store) History(ctx context.Context, threadID string, from int64) iter.Seq2[envelope.Envelope, error] {
 	return func(yield func(envelope.Envelope, error) bool) {
 		if err := s.history(ctx, threadID, max(from, 0), yield); err != nil {
@@ -66,9 +67,9 @@ func (s *Store) history(ctx context.Context, id string, from int64, yield func(e
 			if err := row.check(id); err != nil {
 				return s.explain(err)
 			}
-			var e envelope.Envelope
-			if err := e.UnmarshalJSON(row.json); err != nil {
-				return s.explain(fmt.Errorf("%w: seq %d of thread %q: %w", store.ErrDamaged, row.seq, id, err))
+			e, err := backend.Decode(row.json, id, row.seq)
+			if err != nil {
+				return s.explain(err)
 			}
 			if !yield(e, nil) {
 				return nil

@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -47,6 +48,41 @@ func TestAHistoryIsWholeOrEndsInAnError(t *testing.T) {
 	raw(t, path, "UPDATE envelopes SET json = '{' WHERE seq = 1")
 	_, err = read(func() {})
 	says(t, err, `damaged: seq 1 of thread "a"`)
+}
+
+func TestARowOutOfItsPlaceIsDamage(t *testing.T) {
+	for name, damage := range map[string]string{
+		"doubled": "UPDATE envelopes SET (crc, json) = (SELECT crc, json FROM envelopes WHERE seq = 0) WHERE seq = 1",
+		"removed": "DELETE FROM envelopes WHERE seq = 1",
+	} {
+		path := tempPath(t)
+		s := open(t, path)
+		must(t, s.Write(t.Context(), messages("a", 0, 3)))
+		raw(t, path, damage)
+		for e, err := range store.Follow(t.Context(), s, "a", 1) {
+			if !errors.Is(err, store.ErrDamaged) {
+				t.Errorf("%s: got seq %d, %v", name, e.Seq, err)
+			}
+			break
+		}
+	}
+}
+
+func TestADamagedSummaryEndsEveryWatch(t *testing.T) {
+	path := tempPath(t)
+	s := open(t, path)
+	must(t, s.Write(t.Context(), messages("a", 0, 1)))
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	changes, err := s.Watch(ctx)
+	must(t, err)
+	raw(t, path, "UPDATE threads SET change = change + 1, crc = 0")
+	_, _ = s.Watch(ctx) // may meet the damage before the first does
+	for _, err := range changes {
+		if !errors.Is(err, store.ErrDamaged) {
+			t.Errorf("got %v", err)
+		}
+	}
 }
 
 func TestAListMissesNoThreadThatIsWrittenMeanwhile(t *testing.T) {

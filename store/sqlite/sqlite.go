@@ -15,13 +15,14 @@ import (
 	"time"
 
 	"github.com/steno/steno/store"
-	"github.com/steno/steno/store/internal/backend"
 )
 
 const maxReaders = 4
 
 // Options configure [Open]. Nil means the defaults.
 type Options struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// MustExist makes Open create nothing. If there is no store, its error wraps
 	// [io/fs.ErrNotExist].
 	MustExist bool
@@ -44,7 +45,7 @@ var _ store.Store = (*Store)(nil)
 
 // Open opens the store at path. If there is none it creates one, with the folders
 // above it, for the user alone to read. It leaves any other file as it is, and
-// refuses a later release's format with [store.ErrNewerFormat].
+// refuses a later release's format with [store.ErrNewerFormat]. The store outlives ctx.
 func Open(ctx context.Context, path string, opts *Options) (*Store, error) {
 	if path == "" {
 		return nil, errors.New("the store's path is empty")
@@ -110,7 +111,7 @@ func (s *Store) do(ctx context.Context, use func() error) error {
 func (s *Store) retry(ctx context.Context, try func() error) error {
 	select {
 	case <-s.closing:
-		return backend.ErrClosed
+		return store.ErrClosed
 	case <-ctx.Done():
 		return ctx.Err()
 	default:
@@ -122,7 +123,7 @@ func (s *Store) retry(ctx context.Context, try func() error) error {
 		select {
 		case <-time.After(pause/2 + rand.N(pause)):
 		case <-s.closing:
-			return backend.ErrClosed
+			return store.ErrClosed
 		case <-ctx.Done():
 			return fmt.Errorf("waiting for another process's lock: %w", ctx.Err())
 		}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/steno/steno/store"
-	"github.com/steno/steno/store/internal/backend"
 )
 
 const pollInterval = 40 * time.Millisecond
@@ -21,7 +20,7 @@ ORDER BY change`
 // A poller reads a Store's changes for all of its watchers. Its goroutine runs only
 // while there are some.
 type poller struct {
-	hub  backend.Hub
+	hub  hub
 	wake chan struct{}
 	wg   sync.WaitGroup
 
@@ -54,7 +53,7 @@ func (s *Store) Watch(ctx context.Context) (iter.Seq2[store.Thread, error], erro
 		p.running = true
 		p.wg.Go(s.poll)
 	}
-	return p.hub.Watch(ctx), nil
+	return p.hub.watch(ctx), nil
 }
 
 func (s *Store) poll() {
@@ -75,9 +74,9 @@ func (s *Store) poll() {
 			}
 			return nil
 		}); err != nil {
-			p.hub.Fail(err)
+			p.hub.fail(err)
 		}
-		running = !p.hub.Idle()
+		running = !p.hub.idle()
 		p.running = running
 		p.mu.Unlock()
 	}
@@ -91,31 +90,25 @@ func (p *poller) publish() error {
 	defer rows.Close()
 	for rows.Next() {
 		var t store.Thread
-		var crc int64
+		var change, crc int64
 		var summary []byte
-		err := rows.Scan(&p.seen, &t.ID, &crc, &summary)
+		err := rows.Scan(&change, &t.ID, &crc, &summary)
 		if err == nil && summary != nil {
 			t, err = decodeThread(t.ID, crc, summary)
 		}
 		if err != nil {
 			return err
 		}
-		p.hub.Publish(t)
+		p.seen = change
+		p.hub.publish(t)
 	}
 	return rows.Err()
-}
-
-func (p *poller) nudge() {
-	select {
-	case p.wake <- struct{}{}:
-	default:
-	}
 }
 
 // stop waits for the goroutine of a Store that is closing.
 func (p *poller) stop() {
 	p.mu.Lock() // once it is free, no Watch can succeed
-	p.hub.Fail(backend.ErrClosed)
+	p.hub.fail(store.ErrClosed)
 	p.mu.Unlock()
 	p.wg.Wait()
 }

@@ -83,7 +83,7 @@ func (s *Store) change(ctx context.Context, apply func(w *writer, change int64) 
 	case <-ctx.Done():
 		return s.explain(ctx.Err())
 	}
-	defer s.poller.nudge()
+	defer signal(s.poller.wake)
 	return s.do(ctx, func() (err error) {
 		if _, err := w.begin.Exec(); err != nil {
 			return err
@@ -172,7 +172,7 @@ func (w *writer) append(run backend.Run, change int64) error {
 		return err
 	}
 	for _, e := range fresh {
-		t.Add(e.Envelope)
+		t.Add(*e.Envelope)
 	}
 	summary, err := json.Marshal(&t)
 	if err != nil {

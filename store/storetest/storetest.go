@@ -26,6 +26,8 @@ const patience = 2 * time.Minute
 // Each subtest calls create for a new, empty store, and then open for every
 // handle that it needs on that store. Handles should share as little as separate
 // processes do. Run closes them.
+//
+// A later release may check more of what package store already promises.
 func Run(t *testing.T, create func(t *testing.T) (open func() (store.Store, error))) {
 	t.Helper()
 	begin := func(t *testing.T) *probe {
@@ -177,7 +179,7 @@ func thread(id string, n int) (envs []envelope.Envelope) {
 
 func summary(envs ...envelope.Envelope) (t store.Thread) {
 	for i := range envs {
-		t.Add(&envs[i])
+		t.Add(envs[i])
 	}
 	return t
 }

@@ -208,8 +208,8 @@ func checkClose(p *probe) {
 		watched <- err
 	}()
 	p.must("Close", p.s.Close())
-	if err := <-watched; err == nil || p.ctx.Err() != nil {
-		p.Errorf("Close did not end a watch with an error: %v", err)
+	if err := <-watched; !errors.Is(err, store.ErrClosed) {
+		p.Errorf("Close ended a watch with %v, not ErrClosed", err)
 	}
 	errs := map[string]error{"Write": p.s.Write(p.ctx, envs[1:]), "Delete": p.s.Delete(p.ctx, "a")}
 	_, errs["History"] = collect(p.s.History(p.ctx, "a", 0))
@@ -217,8 +217,8 @@ func checkClose(p *probe) {
 	_, errs["Thread"] = p.s.Thread(p.ctx, "a")
 	_, errs["Watch"] = p.s.Watch(p.ctx)
 	for method, err := range errs {
-		if err == nil || errors.Is(err, store.ErrNotFound) {
-			p.Errorf("%s after Close returned %v", method, err)
+		if !errors.Is(err, store.ErrClosed) {
+			p.Errorf("%s after Close returned %v, not ErrClosed", method, err)
 		}
 	}
 	p.holds(s, envs[0])

@@ -1,4 +1,3 @@
-// Package backend holds what the back ends of package store have in common.
 package backend
 
 import (
@@ -11,14 +10,6 @@ import (
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/store"
 )
-
-// ErrClosed is the error of a store that is used after Close.
-var ErrClosed = errors.New("the store is closed")
-
-// NotFound returns the error for a thread that a store does not have.
-func NotFound(threadID string) error {
-	return fmt.Errorf("%w: %q", store.ErrNotFound, threadID)
-}
 
 // An Entry is a canonical envelope with the JSON to store for it.
 type Entry struct {

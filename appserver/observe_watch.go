@@ -19,8 +19,6 @@ const (
 	pollInterval = 20 * time.Second
 	// maxJoins is how many threads have their history read at once.
 	maxJoins = 4
-	// codeOverloaded is Codex's refusal of a call that may be made again.
-	codeOverloaded = -32001
 )
 
 var errUnknownThread = errors.New("the server cannot read the thread")
@@ -35,7 +33,7 @@ type watch struct {
 	joins     chan struct{}
 	followers sync.WaitGroup
 
-	// mu guards the followers' state and the marks, and keeps traffic in order on its
+	// mu guards the followers' state and the observer's, and keeps traffic in order on its
 	// way to the recorder.
 	mu      sync.Mutex
 	threads map[string]*follower
@@ -48,6 +46,7 @@ func (o *observer) watch(ctx context.Context) (connected bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	o.connection++
 	ctx, cancel := context.WithCancel(ctx)
 	w := &watch{observer: o, ctx: ctx, joins: make(chan struct{}, maxJoins), threads: map[string]*follower{}}
 	options, ready := o.Dial.options(), make(chan struct{})
@@ -59,6 +58,9 @@ func (o *observer) watch(ctx context.Context) (connected bool, err error) {
 		cancel()
 		w.conn.abort()
 		w.followers.Wait()
+		for _, f := range w.threads {
+			f.dropTraffic()
+		}
 	}()
 
 	if err := w.conn.handshake(ctx, options, nil); err != nil {
@@ -85,7 +87,7 @@ func (w *watch) poll() error {
 		w.discover(w.ThreadID)
 	}
 	w.mu.Lock()
-	known := slices.Collect(maps.Keys(w.marks))
+	known := slices.Collect(maps.Keys(w.known))
 	w.mu.Unlock()
 	w.discover(known...)
 	for {
@@ -107,7 +109,7 @@ func (w *watch) poll() error {
 // confirm fails if the server does not know a thread. It refuses to read a loaded
 // one too, while the first turn is making the rollout.
 func (w *watch) confirm(id string) error {
-	_, _, cause := w.read(id)
+	_, _, cause := readThread(w.ctx, w.call, id)
 	if !refused(cause) {
 		return nil
 	}
@@ -156,9 +158,4 @@ func (w *watch) check(err error) {
 	if err != nil {
 		w.conn.fail(err)
 	}
-}
-
-func refused(err error) bool {
-	_, ok := errors.AsType[*Error](err)
-	return ok
 }

@@ -83,7 +83,7 @@ func (w *watch) consider(ctx context.Context, l *listing) error {
 		s = &followed{id: l.ID, mapper: kimimap.New(kimimap.Session{
 			ID: l.ID, Cwd: l.Metadata.Cwd, Model: l.AgentConfig.Model, Created: l.CreatedAt.Time,
 		})}
-		for e, err := range w.rec.History(ctx, l.ID) {
+		for e, err := range w.rec.History(ctx, l.ID, 0) {
 			if err != nil {
 				return fmt.Errorf("%w of %s: %w", errStored, l.ID, err)
 			}
@@ -110,7 +110,7 @@ func (w *watch) heal(ctx context.Context, s *followed, agent string) error {
 	switch {
 	case err == nil:
 		s.mapper.History(agent, history)
-	case overloaded(err), hasCode(err, codeUnauthorized), !refused && !misshapen:
+	case overloaded(err), errors.Is(err, ErrUnauthorized), !refused && !misshapen:
 		return err
 	default:
 		w.Logger.Warn("cannot read history", "session", s.id, "cause", err)

@@ -22,8 +22,8 @@ var (
 
 // ObserveOptions configures [Observe]. Nil, like the zero value, means the defaults.
 type ObserveOptions struct {
-	// Server says which server to use. It is discovered anew for each connection.
-	Server Options
+	// Discover says which server to use. It is looked for anew for each connection.
+	Discover DiscoverOptions
 	// ThreadID, if set, is the id of the only session to record, with its sub-agents.
 	ThreadID string
 	// MinBackoff and MaxBackoff bound the wait before connecting again, which doubles
@@ -55,11 +55,15 @@ type observer struct {
 //
 // When it is dropped, or the server restarts, it connects again. It returns an
 // error if the first connection fails, the server is too old ([ErrTooOld]) or
-// refuses the token, the recorder or its sink fails, or there is no [ObserveOptions.ThreadID].
+// refuses the token ([ErrUnauthorized]), the recorder's gate is closed, the recorder
+// or its sink fails, or the server does not know [ObserveOptions.ThreadID].
 //
 // Unless the recorder's sink is a [steno.Historian], each new recorder repeats the
-// sessions' history. Turns that are running when Observe returns are left open,
-// for a later call to complete.
+// sessions' history, and a call takes the undone turns that an earlier one recorded
+// for a gap. Turns that are running when Observe returns are left open, for a later
+// call to complete.
+//
+// A fork repeats the turns that it has inherited, without their bills.
 func Observe(ctx context.Context, rec *steno.Recorder, opts *ObserveOptions) error {
 	if rec == nil || !rec.Emitting() {
 		return errors.New("observing Kimi: it takes a recorder with its gate open")
@@ -82,7 +86,7 @@ func Observe(ctx context.Context, rec *steno.Recorder, opts *ObserveOptions) err
 			return rec.Err()
 		case ctx.Err() != nil:
 			return nil
-		case first && !connected, hasCode(err, codeUnauthorized), errors.Is(err, ErrTooOld),
+		case first && !connected, errors.Is(err, ErrUnauthorized), errors.Is(err, ErrTooOld),
 			errors.Is(err, steno.ErrClosed), errors.Is(err, errNoSuchSession), errors.Is(err, errStored):
 			return fmt.Errorf("observing Kimi: %w", err)
 		case connected && time.Since(began) > wait.Next:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"net"
 	"net/http"
 	"slices"
@@ -21,7 +22,7 @@ import (
 	"github.com/steno/steno/transcript"
 )
 
-// An observeRig is a recorder that outlives its observers, and their network.
+// An observeRig is a recorder that outlives its observers, its sink, and their network.
 type observeRig struct {
 	*testing.T
 	rec      *steno.Recorder
@@ -36,21 +37,33 @@ type observeRig struct {
 
 func newObserveRig(t *testing.T) *observeRig {
 	r := &observeRig{T: t}
-	r.rec = steno.New(steno.SinkFunc(func(_ context.Context, batch []envelope.Envelope) error {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.got = append(r.got, batch...)
-		return nil
-	}), &steno.Options{Emit: true})
+	r.rec = steno.New(r, &steno.Options{Emit: true})
 	t.Cleanup(func() { _ = r.rec.Close(context.Background()) })
 	return r
+}
+
+func (r *observeRig) Write(_ context.Context, batch []envelope.Envelope) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.got = append(r.got, batch...)
+	return nil
+}
+
+func (r *observeRig) History(_ context.Context, thread string, from int64) iter.Seq2[envelope.Envelope, error] {
+	return func(yield func(envelope.Envelope, error) bool) {
+		for _, e := range r.all() {
+			if e.ThreadID == thread && !e.Ephemeral && e.Seq >= from && !yield(e, nil) {
+				return
+			}
+		}
+	}
 }
 
 func (r *observeRig) observe(home, session string) (stop func()) {
 	ctx, cancel := context.WithCancel(r.Context())
 	var wg sync.WaitGroup
 	wg.Go(func() {
-		opts := &ObserveOptions{Server: Options{Home: home, dial: r.dial}, ThreadID: session, MinBackoff: 20 * time.Millisecond, MaxBackoff: 200 * time.Millisecond}
+		opts := &ObserveOptions{Discover: DiscoverOptions{Home: home, dial: r.dial}, ThreadID: session, MinBackoff: 20 * time.Millisecond, MaxBackoff: 200 * time.Millisecond}
 		opts.interval, opts.pageSize = r.interval, r.pageSize
 		if err := Observe(ctx, r.rec, opts); err != nil {
 			r.Error(err)
@@ -146,9 +159,50 @@ func (r *observeRig) wantStory(thread string, want []string, faults ...transcrip
 	}
 }
 
-func TestObserveRealKimi(t *testing.T) {
+func TestAForkIsBilledOnlyForItsOwnTurns(t *testing.T) {
 	t.Parallel()
 	s, r := kimitest.Start(t, "2.1.0"), newObserveRig(t)
+	delegate := kimitest.ToolCall{Name: "Agent", Args: map[string]any{"description": "Count", "prompt": "Count?", "subagent_type": "explore"}}
+	say := func(text string, input int, tools ...kimitest.ToolCall) kimitest.Reply {
+		return kimitest.Reply{Text: []string{text}, Tools: tools, Usage: kimitest.Usage{Input: input, Output: 1}}
+	}
+	s.Model.On("Old?", say("Asking.", 10, delegate), say("Old.", 30))
+	s.Model.On("Count?", say("Three.", 20))
+	s.Model.On("Unseen?", say("Unseen.", 40))
+	s.Model.On("Seen?", say("Seen.", 50))
+	parent := s.Session(t)
+	s.Prompt(t, parent, "Old?")
+	s.AwaitIdle(t, parent)
+	fork := s.Post(t, "/sessions/"+parent+":fork", map[string]any{}).Get("id").Str
+	unseen := s.Prompt(t, fork, "Unseen?")
+	s.AwaitIdle(t, fork)
+	r.observe(s.Home, "")
+	r.awaitEnd(unseen)
+	r.awaitEnd(s.Prompt(t, fork, "Seen?"))
+	for _, thread := range []string{parent, parent + "/agent-0", fork + "/agent-0"} {
+		r.await(thread, func(e envelope.Envelope) bool { return e.Kind == envelope.TurnEnded && e.ThreadID == thread })
+	}
+	r.wantStory(parent, []string{"Old?", "Asking.", "Agent", "10", "Old.", "30", "completed"})
+	r.wantStory(fork, []string{
+		"Old?", "Asking.", "Agent", "Old.", "completed", "Unseen?", "Unseen.", "40", "completed", "Seen?", "Seen.", "50", "completed",
+	})
+	var input int64
+	var noted []string
+	for _, e := range r.all() {
+		if e.Kind == envelope.TokenUsage {
+			input += e.InputTokens
+		} else if e.Note == envelope.NoteUsageUnreported {
+			noted = append(noted, e.ThreadID)
+		}
+	}
+	if slices.Sort(noted); input != 150 || !slices.Equal(noted, []string{fork, fork + "/agent-0"}) {
+		t.Errorf("%d input tokens are billed of 150, with notes in %v", input, noted)
+	}
+}
+
+func TestObserveRealKimi(t *testing.T) {
+	t.Parallel()
+	s, r := kimitest.Start(t, "2.1.0", vetoHook), newObserveRig(t)
 	say := func(text string, input int, tools ...kimitest.ToolCall) kimitest.Reply {
 		return kimitest.Reply{Text: []string{text}, Tools: tools, Usage: kimitest.Usage{Input: input, Cached: 1, Output: 1}}
 	}
@@ -160,7 +214,9 @@ func TestObserveRealKimi(t *testing.T) {
 	echo := kimitest.ToolCall{ID: "same", Name: "Bash", Args: map[string]any{"command": "echo hi"}}
 	delegate := kimitest.ToolCall{Name: "Agent", Args: map[string]any{"description": "Count", "prompt": "Count?", "subagent_type": "explore"}}
 	early, cut, killed := held("Before ", "steno.", 10), held("One 🙂 ", "two.", 40), held("Half ", "said.", 90)
+	halved := held("Head, ", "tail.", 12)
 	s.Model.On("Early?", early)
+	s.Model.On("Split?", say("First.", 11, echo), halved)
 	s.Model.On("Retry?", kimitest.Reply{Status: 500}, say("A.", 20, echo), say("Longer B.", 30, echo), cut)
 	s.Model.On("Delegate?", say("Asking.", 50, delegate), say("Three.", 70))
 	s.Model.On("Count?", say("It is three.", 60))
@@ -168,13 +224,23 @@ func TestObserveRealKimi(t *testing.T) {
 	s.Model.On("Die?", killed, say("Back.", 100)) // Kimi may join an unanswered prompt to the next
 	s.Model.On("Again?", say("Back.", 100))
 
-	// A session is in mid-answer before anyone reads its transcript.
-	old := s.Session(t)
-	turn := s.Prompt(t, old, "Early?")
+	// Two sessions are in mid-answer before anyone reads their transcripts. One has had
+	// a veto and an undo, so Kimi's history has its running turn in two pieces.
+	old, split := s.Session(t), s.Session(t)
+	for _, text := range []string{"forbidden", "Unseen?"} {
+		s.Prompt(t, split, text)
+		s.AwaitIdle(t, split)
+	}
+	s.Post(t, "/sessions/"+split+":undo", map[string]int{"count": 1})
+	turn, splitTurn := s.Prompt(t, old, "Early?"), s.Prompt(t, split, "Split?")
 	early.Hold.Wait(t)
+	halved.Hold.Wait(t)
 	stop := r.observe(s.Home, "")
 	r.awaitText("Early?")
+	r.awaitText("Split?")
 	early.Hold.Release()
+	halved.Hold.Release()
+	r.awaitEnd(splitTurn)
 	r.awaitEnd(turn)
 	r.await("the whole answer", func(e envelope.Envelope) bool { return e.Text == "Before steno." && !e.Partial && !e.Ephemeral })
 
@@ -216,6 +282,8 @@ func TestObserveRealKimi(t *testing.T) {
 	r.awaitEnd(s.Prompt(t, id, "Again?"))
 	r.wantStory(id, append(story, "Undo?", "Undone.", "80", "completed", "reverted",
 		"Die?", "partial Half ", "lost", "Again?", "Back.", "100", "completed"), transcript.LostTurn)
+	r.awaitText("Head, tail.")
+	r.wantStory(split, []string{"Split?", "First.", "shell", "11", "partial tail.", "12", "completed", "Head, tail."}, transcript.Gap)
 	if s.Get(t, "/sessions/"+old+"/transcript?agent_id=main").Get("seq").Exists() {
 		t.Error("observing loaded a session")
 	}
@@ -228,7 +296,7 @@ func TestObserveRealKimi(t *testing.T) {
 	if diff := cmp.Diff([]string{"session_started" + id, "turn_started", "user_message", "assistant_text", "token_usage", "turn_ended"}, child); diff != "" {
 		t.Errorf("the sub-agent (-want +got):\n%s", diff)
 	}
-	if err := Observe(t.Context(), r.rec, &ObserveOptions{Server: Options{Home: s.Home}, ThreadID: "session_none"}); !errors.Is(err, errNoSuchSession) {
+	if err := Observe(t.Context(), r.rec, &ObserveOptions{Discover: DiscoverOptions{Home: s.Home}, ThreadID: "session_none"}); !errors.Is(err, errNoSuchSession) {
 		t.Errorf("an unknown session gives %v", err)
 	}
 	t.Run("pages", func(t *testing.T) { testRealPages(t, s, old, id) })
@@ -250,7 +318,7 @@ func standIn(t *testing.T, version string, stream func(context.Context, *websock
 
 func TestObserveNamesTheVersionThatItNeeds(t *testing.T) {
 	for _, version := range []string{"0.27.0", "0.43.1", "2.0.2"} {
-		err := Observe(t.Context(), newObserveRig(t).rec, &ObserveOptions{Server: Options{Home: standIn(t, version, nil)}})
+		err := Observe(t.Context(), newObserveRig(t).rec, &ObserveOptions{Discover: DiscoverOptions{Home: standIn(t, version, nil)}})
 		if !errors.Is(err, ErrTooOld) || !strings.Contains(err.Error(), "2.1.0") || !strings.Contains(err.Error(), version) {
 			t.Errorf("%s gives %v", version, err)
 		}
@@ -279,7 +347,7 @@ func TestObserveAnswersPingsWhileTheSinkIsStuck(t *testing.T) {
 		_ = conn.Write(ctx, websocket.MessageText, []byte(`{"type":"ping","payload":{"nonce":"n"}}`))
 		_, answer, _ = conn.Read(ctx)
 	})
-	err := Observe(ctx, rec, &ObserveOptions{Server: Options{Home: home}})
+	err := Observe(ctx, rec, &ObserveOptions{Discover: DiscoverOptions{Home: home}})
 	close(release)
 	if err = errors.Join(err, rec.Close(t.Context())); err != nil || string(answer) != `{"type":"pong","payload":{"nonce":"n"}}` {
 		t.Errorf("got %s and %v", answer, err)

@@ -1,19 +1,18 @@
-package backend
+package sqlite
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"sync"
-	"sync/atomic"
 
 	"github.com/steno/steno/store"
+	"github.com/steno/steno/store/internal/backend"
 )
 
-// A Hub fans changes out to watchers, and never waits for one. It keeps for each
+// A hub fans changes out to watchers, and never waits for one. It keeps for each
 // the latest state of every thread that changed, and the deletion before that if
 // there was one. The zero value is ready, and safe for concurrent use.
-type Hub struct {
+type hub struct {
 	mu       sync.Mutex
 	watchers map[*watcher]bool
 }
@@ -22,19 +21,19 @@ type watcher struct {
 	fail    context.CancelCauseFunc
 	wake    chan struct{}
 	order   []string
-	pending map[string]change
+	pending map[string]news
 }
 
-type change struct {
+type news struct {
 	deleted bool
 	latest  store.Thread
 }
 
-// Watch returns what is published from now on, as [store.Store.Watch] does.
-func (h *Hub) Watch(ctx context.Context) iter.Seq2[store.Thread, error] {
+// watch returns what is published from now on, as [store.Store.Watch] does.
+func (h *hub) watch(ctx context.Context) iter.Seq2[store.Thread, error] {
 	outer := ctx
 	ctx, fail := context.WithCancelCause(ctx)
-	w := &watcher{fail: fail, wake: make(chan struct{}, 1), pending: map[string]change{}}
+	w := &watcher{fail: fail, wake: make(chan struct{}, 1), pending: map[string]news{}}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.watchers == nil {
@@ -47,12 +46,7 @@ func (h *Hub) Watch(ctx context.Context) iter.Seq2[store.Thread, error] {
 		delete(h.watchers, w)
 	})
 
-	var used atomic.Bool
-	return func(yield func(store.Thread, error) bool) {
-		if used.Swap(true) {
-			yield(store.Thread{}, errors.New("a watch can be read only once"))
-			return
-		}
+	return backend.Once(func(yield func(store.Thread, error) bool) {
 		defer fail(nil)
 		for ctx.Err() == nil {
 			if t, ok := h.take(w); ok {
@@ -71,10 +65,10 @@ func (h *Hub) Watch(ctx context.Context) iter.Seq2[store.Thread, error] {
 			err = context.Cause(ctx)
 		}
 		yield(store.Thread{}, err)
-	}
+	})
 }
 
-func (h *Hub) take(w *watcher) (store.Thread, bool) {
+func (h *hub) take(w *watcher) (store.Thread, bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if len(w.order) == 0 {
@@ -83,7 +77,7 @@ func (h *Hub) take(w *watcher) (store.Thread, bool) {
 	id := w.order[0]
 	c := w.pending[id]
 	if c.deleted && c.latest.NextSeq > 0 {
-		w.pending[id] = change{latest: c.latest}
+		w.pending[id] = news{latest: c.latest}
 		return store.Thread{ID: id}, true
 	}
 	w.order = w.order[1:]
@@ -91,8 +85,8 @@ func (h *Hub) take(w *watcher) (store.Thread, bool) {
 	return c.latest, true
 }
 
-// Publish tells every watcher of a thread's new state; NextSeq 0 is its deletion.
-func (h *Hub) Publish(t store.Thread) {
+// publish tells every watcher of a thread's new state; NextSeq 0 is its deletion.
+func (h *hub) publish(t store.Thread) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for w := range h.watchers {
@@ -100,16 +94,13 @@ func (h *Hub) Publish(t store.Thread) {
 		if !queued {
 			w.order = append(w.order, t.ID)
 		}
-		w.pending[t.ID] = change{deleted: c.deleted || t.NextSeq == 0, latest: t}
-		select {
-		case w.wake <- struct{}{}:
-		default:
-		}
+		w.pending[t.ID] = news{deleted: c.deleted || t.NextSeq == 0, latest: t}
+		signal(w.wake)
 	}
 }
 
-// Fail ends the present watchers with err. Later ones are not affected.
-func (h *Hub) Fail(err error) {
+// fail ends the present watchers with err. Later ones are not affected.
+func (h *hub) fail(err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for w := range h.watchers {
@@ -118,9 +109,16 @@ func (h *Hub) Fail(err error) {
 	clear(h.watchers)
 }
 
-// Idle reports whether nobody watches.
-func (h *Hub) Idle() bool {
+// idle reports whether nobody watches.
+func (h *hub) idle() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return len(h.watchers) == 0
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/history"
 	"github.com/steno/steno/internal/keys"
@@ -32,32 +34,34 @@ func (f *follower) heal(thread *history.Thread, resumed json.RawMessage) (done b
 	if overflowed || resumed == nil {
 		held = nil
 	}
-	const batch = 256
-	for envelopes := range slices.Chunk(withoutLive(h.Envelopes, held), batch) {
-		if err := w.rec.Append(w.ctx, envelopes...); err != nil {
-			w.check(err)
-			return false
-		}
+	if err := appendHistory(w.ctx, w.rec, withoutLive(h.Envelopes, held)); err != nil {
+		w.check(err)
+		return false
 	}
 	before := f.advance(h.Envelopes)
 	w.mu.Lock()
-	f.mark.doubted = resumed != nil && !f.again && thread.HistoryMode != "paginated" && thread.Status.Type == active
+	f.mark.doubted = resumed != nil && !f.again && !thread.Paginated() && thread.Status.Type == active
 	w.mu.Unlock()
+	f.noteMissedRequest()
 	if resumed == nil {
 		if h.Unbilled != nil {
 			f.noteGap("Its rollout could not be read, so tokens that it spent unseen may not be billed.", h.Unbilled)
 		}
-		return f.settle(away)
+		if done = f.settle(away); done {
+			f.closeRequests(thread.Status.Type == active)
+		}
+		return done
 	}
 	f.tell("thread/resume", resumed)
 	if !f.settle(live) {
 		if len(held) > 0 { // what was left to the held traffic is not recorded
 			w.mu.Lock()
-			*f.mark = before
+			f.mark = before
 			w.mu.Unlock()
 		}
 		return false
 	}
+	f.closeRequests(waits(gjson.GetBytes(resumed, "thread.status")))
 	if err != nil || h.Unbilled != nil {
 		f.askTotal()
 	}
@@ -69,7 +73,7 @@ func (f *follower) heal(thread *history.Thread, resumed json.RawMessage) (done b
 func (f *follower) history(thread *history.Thread) (history.History, error) {
 	w := f.w
 	w.mu.Lock()
-	q := history.Query{Thread: *thread, From: f.mark.turn, Rested: f.mark.rested}
+	q := history.Query{Thread: *thread, From: f.mark.turn, Rested: f.mark.rested, Witnessed: f.mark.rested && f.witnessed}
 	// A thread that this server has not loaded may be running in another process,
 	// unless it was seen here.
 	q.Finished = f.status != active && (f.status != notLoaded || q.From != "")
@@ -85,7 +89,7 @@ func (f *follower) history(thread *history.Thread) (history.History, error) {
 	if commanding, _ := f.commanding(); commanding {
 		h.Envelopes = slices.DeleteFunc(h.Envelopes, func(e envelope.Envelope) bool { return e.Kind == envelope.ToolResult && e.Partial })
 	}
-	now, _, _ := w.read(f.id)
+	now, _, _ := readThread(w.ctx, w.call, f.id)
 	w.mu.Lock()
 	q.Finished = f.changes == changes && now.Status.Type != active
 	w.mu.Unlock()
@@ -136,10 +140,10 @@ func withoutLive(all []envelope.Envelope, held [][]byte) []envelope.Envelope {
 func (f *follower) advance(all []envelope.Envelope) (before mark) {
 	f.w.mu.Lock()
 	defer f.w.mu.Unlock()
-	before = *f.mark
+	before = f.mark
 	for _, e := range all {
 		if e.Kind == envelope.TurnStarted && e.TurnID != f.mark.turn {
-			*f.mark = mark{turn: e.TurnID}
+			f.mark = mark{turn: e.TurnID}
 		}
 		if e.Kind == envelope.ToolResult || e.Kind == envelope.SystemNote {
 			for _, child := range e.Detail().ChildThreadIDs {

@@ -2,6 +2,7 @@ package appserver
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -24,23 +25,29 @@ const (
 	notLoaded = "notLoaded"
 )
 
-// A follower keeps one thread recorded, for one connection. All but its first five
-// fields are guarded by the watch's lock.
+// A follower keeps one thread recorded, for one connection.
 type follower struct {
-	w    *watch
-	id   string
-	mark *mark
+	w  *watch
+	id string
 	// stirred has a token if the status has changed.
 	stirred chan struct{}
 	// failures counts the joins in a row that have failed. It is run's alone.
 	failures int
 
+	// The rest is guarded by the watch's lock.
+	*memory
 	state  state
 	status string
 	// changes counts the changes of status: wakes those to active, closings those to notLoaded.
 	changes, wakes, closings int
+	// woke is when it was last heard to wake, and witnessed whether it was subscribed
+	// to at once after that.
+	woke      time.Time
+	witnessed bool
+	// waiting is whether it was heard to wait for an answer while it was not live, and
+	// asked whether a request was heard since it last did not wait.
+	waiting, asked bool
 
-	held       [][]byte
 	heldBytes  int
 	again      bool // a doubted turn has ended
 	overflowed bool
@@ -58,10 +65,10 @@ func (w *watch) follower(id string) *follower {
 		return f
 	}
 	id = strings.Clone(id)
-	if w.marks[id] == nil {
-		w.marks[id] = &mark{}
+	if w.known[id] == nil {
+		w.known[id] = &memory{}
 	}
-	f = &follower{w: w, id: id, mark: w.marks[id], stirred: make(chan struct{}, 1), commands: map[string]bool{}, children: map[string]bool{}}
+	f = &follower{w: w, id: id, memory: w.known[id], stirred: make(chan struct{}, 1), commands: map[string]bool{}, children: map[string]bool{}}
 	w.threads[id] = f
 	w.followers.Go(f.run)
 	return f
@@ -71,20 +78,16 @@ func (w *watch) follower(id string) *follower {
 func (f *follower) statusChanged(status string) {
 	if status == active && f.status != active {
 		f.wakes++
+		if f.status != "" { // else it may have been active all along
+			f.woke = time.Now()
+		}
 	}
 	if status == notLoaded {
 		f.closings++
 	}
 	f.status = strings.Clone(status)
 	f.changes++
-	f.stir()
-}
-
-func (f *follower) stir() {
-	select {
-	case f.stirred <- struct{}{}:
-	default:
-	}
+	stir(f.stirred)
 }
 
 // run joins the thread whenever it has done something unseen, and leaves it when
@@ -104,7 +107,8 @@ func (f *follower) run() {
 			// Told only now, so that what it closes comes after the history.
 			w.check(w.rec.Notified(w.ctx, "thread/closed", fmt.Appendf(nil, `{"threadId":%q}`, f.id)))
 			delete(w.threads, f.id)
-			delete(w.marks, f.id)
+			delete(w.known, f.id)
+			maps.DeleteFunc(w.requests, func(_ string, r request) bool { return r.thread == f.id })
 			w.mu.Unlock()
 			return
 		}
@@ -145,7 +149,7 @@ func (f *follower) leave(wakes int) {
 	w.mu.Lock()
 	stay := f.wakes != wakes || f.status == notLoaded || f.ephemeral || commanding || len(f.commands) > 0
 	if !stay {
-		f.state, f.mark.rested = away, err == nil
+		f.state, f.mark.rested, f.woke = away, err == nil, time.Time{}
 	}
 	w.mu.Unlock()
 	if !stay {

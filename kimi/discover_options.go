@@ -10,47 +10,45 @@ import (
 	"strings"
 )
 
-// Options say which server to use, and how. Nil means the defaults.
-type Options struct {
+// DiscoverOptions says which server to use. Nil, like the zero value, means the defaults.
+type DiscoverOptions struct {
 	// Home is Kimi Code's folder. The default is $KIMI_CODE_HOME, else ~/.kimi-code.
 	Home string
-	// Lock is the lock or instance file of the server to use; no other is tried.
+	// File is the lock or instance file of the server to use; no other is tried.
 	// If it lies in its usual place in a folder with a token, that folder is the
 	// default for Home.
-	Lock string
-	// Steer has [Send] join a running turn, instead of queueing behind it.
-	Steer bool
+	File string
 
 	// dial stands in for the network in tests.
 	dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
-// ParseURL returns the options that an address stands for: "kimi://" discovers
+// ParseAddress returns the options that an address stands for: "kimi://" discovers
 // the server, and "kimi:///path/to/lock" names its lock or instance file.
-func ParseURL(address string) (*Options, error) {
+func ParseAddress(address string) (opts DiscoverOptions, _ error) {
 	rest, ok := strings.CutPrefix(address, "kimi://")
 	if !ok || rest != "" && rest[0] != '/' || strings.ContainsAny(rest, "?#") {
-		return nil, fmt.Errorf("kimi: the address %q is neither kimi:// nor kimi:///path/to/lock", address)
+		return opts, fmt.Errorf("the address %q is neither kimi:// nor kimi:///path/to/lock", address)
 	}
 	path, err := url.PathUnescape(rest)
 	if err != nil {
-		return nil, fmt.Errorf("kimi: the address %q: %w", address, err)
+		return opts, fmt.Errorf("the address %q: %w", address, err)
 	}
 	if path == "" || path == "/" {
-		return &Options{}, nil
+		return opts, nil
 	}
 	if filepath.VolumeName(path[1:]) != "" { // kimi:///C:/...
 		path = path[1:]
 	}
-	return &Options{Lock: filepath.FromSlash(path)}, nil
+	return DiscoverOptions{File: filepath.FromSlash(path)}, nil
 }
 
 // home returns the folder that holds the token and the discovery files.
-func (o *Options) home() (string, error) {
+func (o *DiscoverOptions) home() (string, error) {
 	if o.Home != "" {
 		return o.Home, nil
 	}
-	if home, ok := homeAround(o.Lock); ok {
+	if home, ok := homeAround(o.File); ok {
 		return home, nil
 	}
 	if home := os.Getenv("KIMI_CODE_HOME"); home != "" {
@@ -58,7 +56,7 @@ func (o *Options) home() (string, error) {
 	}
 	user, err := os.UserHomeDir()
 	if err != nil {
-		return "", fmt.Errorf("kimi: %w; set KIMI_CODE_HOME", err)
+		return "", fmt.Errorf("%w; set KIMI_CODE_HOME", err)
 	}
 	return filepath.Join(user, ".kimi-code"), nil
 }

@@ -43,6 +43,17 @@ var broadcasts = map[string]bool{
 	"thread/started": true, "thread/name/updated": true, "thread/reverted": true, "thread/goal/updated": true,
 }
 
+// unrepeatable lists the other notifications that history lacks.
+var unrepeatable = map[string]bool{
+	"serverRequest/resolved": true, "item/autoApprovalReview/started": true, "item/autoApprovalReview/completed": true,
+	"error": true, "warning": true, "guardianWarning": true, "model/rerouted": true,
+}
+
+// precious reports whether a message is one of the few that history cannot replace.
+func precious(method string, message []byte) bool {
+	return broadcasts[method] || unrepeatable[method] || requestID(message) != ""
+}
+
 // take shows the recorder a message, holds it back, or drops it.
 func (w *watch) take(method string, message []byte) error {
 	text := jsontext.String(message)
@@ -70,21 +81,24 @@ func (w *watch) take(method string, message []byte) error {
 	}
 	switch f := w.follower(id); {
 	case status != "":
+		f.waitChanged(waits(gjson.Get(text, "params.status")))
 		f.statusChanged(status)
 	case f.state == live, f.state == away && broadcasts[method]:
+		f.trackRequest(method, message)
 		return f.show(method, message)
 	case f.state == holding:
+		f.trackRequest(method, message)
 		f.hold(method, message)
 	}
 	return nil
 }
 
 // hold keeps a message for [follower.release]. Past the bound the thread's traffic
-// is given up, and the history that is read next has what it completed. Broadcasts
-// are kept all the same: they are few, and history lacks them.
+// is given up, and the history that is read next has what it completed. What is
+// precious is kept all the same.
 func (f *follower) hold(method string, message []byte) {
 	switch {
-	case broadcasts[method]:
+	case precious(method, message):
 	case f.overflowed:
 		return
 	case f.w.held+len(message) > f.w.maxHeld:
@@ -97,9 +111,9 @@ func (f *follower) hold(method string, message []byte) {
 	f.held = append(f.held, bytes.Clone(message))
 }
 
-// dropTraffic forgets all that is held but the broadcasts.
+// dropTraffic forgets all that is held but what is precious.
 func (f *follower) dropTraffic() {
-	f.held = slices.DeleteFunc(f.held, func(message []byte) bool { return !broadcasts[methodOf(message)] })
+	f.held = slices.DeleteFunc(f.held, func(message []byte) bool { return !precious(methodOf(message), message) })
 	f.w.held, f.heldBytes = f.w.held-f.heldBytes, 0
 }
 
@@ -121,24 +135,24 @@ func (f *follower) release(next state) (err error) {
 // show gives the recorder a message of the thread.
 func (f *follower) show(method string, message []byte) error {
 	get := func(path string) gjson.Result { return gjson.GetBytes(message, path) }
+	// The recorder gives a bill or a request to the turn that it last saw running, which
+	// may have ended unseen. A request may be an old one, and so settles nothing.
+	if bill := method == "thread/tokenUsage/updated"; !f.turnKnown && (bill || requestID(message) != "" && get("params.turnId").Str != "") {
+		f.turnKnown = bill
+		start := fmt.Appendf(nil, `{"method":"turn/started","params":{"threadId":%q,"turn":{"id":%q}},"emittedAtMs":%d}`,
+			f.id, get("params.turnId").Str, get("emittedAtMs").Int())
+		if err := f.w.rec.Received(f.w.ctx, start); err != nil {
+			return err
+		}
+	}
 	switch method {
 	case "turn/started":
 		if f.turnKnown = true; !f.mark.doubted {
-			*f.mark = mark{turn: get("params.turn.id").Str}
+			f.mark = mark{turn: get("params.turn.id").Str}
 		}
 	case "turn/completed":
 		f.turnKnown, f.again = true, f.mark.doubted
-		f.stir()
-	case "thread/tokenUsage/updated":
-		// The recorder bills the turn that it last saw running, which may have ended unseen.
-		if !f.turnKnown {
-			f.turnKnown = true
-			start := fmt.Appendf(nil, `{"method":"turn/started","params":{"threadId":%q,"turn":{"id":%q}},"emittedAtMs":%d}`,
-				f.id, get("params.turnId").Str, get("emittedAtMs").Int())
-			if err := f.w.rec.Received(f.w.ctx, start); err != nil {
-				return err
-			}
-		}
+		stir(f.stirred)
 	case "item/started", "item/completed":
 		if get("params.item.type").Str != "commandExecution" {
 			break

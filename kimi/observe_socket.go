@@ -1,6 +1,7 @@
 package kimi
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -59,7 +60,7 @@ func (f *feed) read(ctx context.Context) error {
 	case err != nil:
 		return fmt.Errorf("reading the stream: %w", err)
 	case gjson.GetBytes(data, "type").Str == "ping":
-		return f.send(ctx, "pong", "", map[string]any{"nonce": gjson.GetBytes(data, "payload.nonce").Value()})
+		return f.send(ctx, "pong", "", map[string]any{"nonce": json.RawMessage(cmp.Or(gjson.GetBytes(data, "payload.nonce").Raw, "null"))})
 	case len(f.frames) == cap(f.frames) || f.held.Add(int64(len(data))) > maxFeedBytes:
 		return errors.New("the sink is too far behind the stream")
 	}

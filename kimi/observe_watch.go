@@ -51,7 +51,7 @@ type watch struct {
 // watch records until the connection ends.
 func (o *observer) watch(ctx context.Context) (connected bool, err error) {
 	w := &watch{observer: o}
-	if w.client, err = connect(ctx, &o.Server); err != nil {
+	if w.client, err = connect(ctx, &o.Discover); err != nil {
 		return false, err
 	}
 	var meta struct {

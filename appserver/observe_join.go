@@ -1,18 +1,17 @@
 package appserver
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/history"
-	"github.com/steno/steno/internal/keys"
 )
+
+// promptly is less time than a model takes to have a command run to its end.
+const promptly = time.Second
 
 // join subscribes to the thread if it is loaded, records its history, and then
 // the traffic that has come meanwhile. It reports false if it must be done again.
@@ -25,16 +24,22 @@ func (f *follower) join() (done bool) {
 		return false
 	}
 	w.mu.Lock()
-	f.state, f.overflowed, f.turnKnown = holding, false, false
+	f.state, f.overflowed, f.turnKnown, f.witnessed = holding, false, false, false
 	changes, closings := f.changes, f.closings
 	w.mu.Unlock()
 
-	thread, described, err := w.read(f.id)
+	thread, described, err := readThread(w.ctx, w.call, f.id)
 	if err != nil {
 		return f.unreadable(err)
 	}
-	wanted := w.wants(&thread)
+	wanted, err := w.wants(&thread)
+	if err != nil && f.failures < patience {
+		return false
+	} else if err != nil {
+		w.warn("not recording a sub-agent that may be under the chosen thread", f.id, err)
+	}
 	w.mu.Lock()
+	f.wanted = wanted
 	if f.ephemeral = thread.Ephemeral; f.changes == changes {
 		f.status = thread.Status.Type
 	}
@@ -59,6 +64,7 @@ func (f *follower) join() (done bool) {
 	err = w.call(w.ctx, "thread/resume", object{"threadId": f.id, "excludeTurns": true}, &resumed)
 	w.mu.Lock()
 	status, closed := f.status, f.closings != closings
+	f.witnessed = time.Since(f.woke) < promptly
 	w.mu.Unlock()
 	switch {
 	case err == nil && closed:
@@ -67,7 +73,7 @@ func (f *follower) join() (done bool) {
 		return f.heal(&thread, nil)
 	case err == nil:
 		return f.heal(&thread, resumed)
-	case refused(err) && strings.Contains(err.Error(), "no rollout found") && status != active:
+	case says(err, "no rollout found") && status != active:
 		return f.settle(away) // it has had no turn yet
 	case status == active || f.failures < patience:
 		return f.notYet(err)
@@ -76,26 +82,26 @@ func (f *follower) join() (done bool) {
 	return f.heal(&thread, nil)
 }
 
-// read asks about a thread, which does not load it.
-func (w *watch) read(id string) (thread history.Thread, raw json.RawMessage, err error) {
-	var result struct{ Thread history.Thread }
-	if err = w.call(w.ctx, "thread/read", object{"threadId": id}, &raw); err == nil {
-		err = json.Unmarshal(raw, &result)
+// wants reports whether the thread is the chosen one, or a sub-agent under it. It
+// fails if that depends on an ancestor that cannot be read.
+func (w *watch) wants(t *history.Thread) (bool, error) {
+	switch {
+	case w.ThreadID == "", w.knownWanted(t.ID), w.knownWanted(t.ParentThreadID):
+		return true, nil
+	case t.ParentThreadID == "":
+		return false, nil
 	}
-	result.Thread.ID = id
-	return result.Thread, raw, err
+	parent, _, err := readThread(w.ctx, w.call, t.ParentThreadID)
+	if err != nil {
+		return false, fmt.Errorf("its ancestor %s cannot be read: %w", t.ParentThreadID, err)
+	}
+	return w.wants(&parent)
 }
 
-// wants reports whether the thread is the chosen one, or a sub-agent under it.
-func (w *watch) wants(t *history.Thread) bool {
-	if w.ThreadID == "" || t.ID == w.ThreadID || t.ParentThreadID == w.ThreadID {
-		return true
-	}
-	if t.ParentThreadID == "" {
-		return false
-	}
-	parent, _, err := w.read(t.ParentThreadID)
-	return err == nil && w.wants(&parent)
+func (w *watch) knownWanted(id string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return id == w.ThreadID || orZero(w.known[id]).wanted
 }
 
 // settle ends the holding, and reports false if traffic was given up during it.
@@ -139,7 +145,7 @@ func (f *follower) unreadable(cause error) bool {
 		return f.notYet(cause)
 	}
 	f.w.mu.Lock()
-	missed := f.mark.turn != "" && !f.mark.rested
+	missed := f.mark.turn != "" && (!f.mark.rested || !f.woke.IsZero())
 	f.status = notLoaded
 	f.w.mu.Unlock()
 	if missed {
@@ -160,39 +166,8 @@ func (f *follower) notYet(cause error) bool {
 	return false
 }
 
-// noteGap says, once in a thread's transcript, why a part of it is missing.
-func (f *follower) noteGap(why string, cause error) {
-	if f.w.ctx.Err() != nil || f.w.conn.Err() != nil {
-		return
-	}
-	f.w.warn("a thread's transcript has a gap", f.id, cause)
-	f.w.check(f.w.rec.Append(f.w.ctx, envelope.Envelope{
-		Kind: envelope.SystemNote, ThreadID: f.id, Key: keys.Event("", string(envelope.NoteGap), why), Time: time.Now().UTC(),
-		Note: envelope.NoteGap, Text: "This thread could not be recorded in full. " + why,
-	}))
-}
-
-// noteReload says that the observer's resume has loaded a thread that had just been
-// unloaded, which gives it Codex's default permissions.
-func (f *follower) noteReload(resumed json.RawMessage) {
-	var now permissions
-	_ = json.Unmarshal(resumed, &now) // the warning is due whatever they are
-	cause := fmt.Errorf("it now has %v", now)
-	f.w.Logger.Warn("a thread was unloaded as it was joined, and loading it again may have widened its permissions", "thread", f.id, "cause", cause)
-	f.w.check(f.w.rec.Append(f.w.ctx, envelope.Envelope{
-		Kind: envelope.SystemNote, ThreadID: f.id, Time: time.Now().UTC(), Note: envelope.NoteWarning,
-		Text: "The observer loaded this thread again just as it was unloaded, which may have widened its permissions: " + cause.Error() + ".",
-	}))
-}
-
 // tell shows the recorder the result of a call about the thread.
 func (f *follower) tell(method string, result json.RawMessage) {
 	params := fmt.Appendf(nil, `{"threadId":%q}`, f.id)
 	f.w.check(f.w.rec.Called(f.w.ctx, method, params, result))
-}
-
-func (w *watch) warn(what, thread string, cause error) {
-	if cmp.Or(w.ctx.Err(), w.conn.Err()) == nil {
-		w.Logger.Warn(what, "thread", thread, "cause", cause)
-	}
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/steno/steno/internal/jsontext"
 )
 
 // The sandboxes that thread/resume can restore, as its response names them.
@@ -56,17 +58,25 @@ func (p permissions) String() string {
 
 // params returns the parameters of thread/resume that ask for p.
 func (p permissions) params(thread string) object {
-	params := object{
+	params, config := object{
 		"threadId": thread, "excludeTurns": true, "cwd": p.Cwd, "runtimeWorkspaceRoots": p.RuntimeWorkspaceRoots,
-		"approvalPolicy": p.ApprovalPolicy, "approvalsReviewer": p.ApprovalsReviewer, "sandbox": sandboxModes[p.Sandbox.Type],
-	}
-	if box := p.Sandbox; box.Type == sandboxWorkspace {
-		params["config"] = object{"sandbox_workspace_write": object{
-			"writable_roots": append([]string{}, box.WritableRoots...), "network_access": box.NetworkAccess,
-			"exclude_slash_tmp": box.ExcludeSlashTmp, "exclude_tmpdir_env_var": box.ExcludeTmpdirEnvVar,
-		}}
+		"approvalPolicy": p.ApprovalPolicy, "approvalsReviewer": p.ApprovalsReviewer,
+	}, overrides{}
+	if p.addSandbox(params, config); len(config) > 0 {
+		params["config"] = config
 	}
 	return params
+}
+
+// addSandbox asks for p's sandbox, whose options only the configuration can give.
+func (p permissions) addSandbox(params object, config overrides) {
+	params["sandbox"] = sandboxModes[p.Sandbox.Type]
+	if box := p.Sandbox; box.Type == sandboxWorkspace {
+		config["sandbox_workspace_write"] = object{
+			"writable_roots": append([]string{}, box.WritableRoots...), "network_access": box.NetworkAccess,
+			"exclude_slash_tmp": box.ExcludeSlashTmp, "exclude_tmpdir_env_var": box.ExcludeTmpdirEnvVar,
+		}
+	}
 }
 
 // lastPermissions returns the permissions that a rollout ends with, or says why they
@@ -79,7 +89,7 @@ func lastPermissions(file []byte) (permissions, error) {
 	)
 	for row := range bytes.Lines(file) {
 		switch kind := gjson.GetBytes(row, "payload.type").Str; {
-		case len(bytes.TrimSpace(row)) > 0 && !gjson.ValidBytes(row):
+		case len(bytes.TrimSpace(row)) > 0 && jsontext.Check(string(row), jsontext.MaxDepth) != nil:
 			unsure = errors.New("a later row of its session file is damaged")
 		case kind == "task_started":
 			changed = false
@@ -95,6 +105,9 @@ func lastPermissions(file []byte) (permissions, error) {
 	p := permissions{
 		ApprovalPolicy: last.Get("approval_policy").Value(), Cwd: last.Get("cwd").Str,
 		ApprovalsReviewer: cmp.Or(last.Get("approvals_reviewer").Str, "user"),
+	}
+	if p.ApprovalPolicy == "on-failure" {
+		p.ApprovalPolicy = "on-request" // as Codex reads its old files; a call cannot name it
 	}
 	if p.ApprovalPolicy == nil || p.Cwd == "" {
 		return p, errors.New("its session file names no approval policy or no folder")

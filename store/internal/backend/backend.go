@@ -1,0 +1,46 @@
+// Package backend holds what the back ends of package store have in common.
+package backend
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"sync/atomic"
+
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/store"
+)
+
+// NotFound returns the error for a thread that a store does not have.
+func NotFound(threadID string) error {
+	return fmt.Errorf("%w: %q", store.ErrNotFound, threadID)
+}
+
+// NewerFormat returns the error for a store whose format is past the known one.
+func NewerFormat(version, known int) error {
+	return fmt.Errorf("%w (version %d; this steno reads version %d)", store.ErrNewerFormat, version, known)
+}
+
+// Decode returns the envelope that is stored as line at a seq of a thread. One
+// that belongs elsewhere is damage, which no checksum of the line can show.
+func Decode(line []byte, threadID string, seq int64) (e envelope.Envelope, err error) {
+	if err = e.UnmarshalJSON(line); err == nil && (e.ThreadID != threadID || e.Seq != seq) {
+		err = fmt.Errorf("its place holds seq %d of thread %q", e.Seq, e.ThreadID)
+	}
+	if err != nil {
+		return envelope.Envelope{}, fmt.Errorf("%w: seq %d of thread %q: %w", store.ErrDamaged, seq, threadID, err)
+	}
+	return e, nil
+}
+
+// Once returns a sequence that is values the first time, and then only an error.
+func Once[T any](values iter.Seq2[T, error]) iter.Seq2[T, error] {
+	var used atomic.Bool
+	return func(yield func(T, error) bool) {
+		if used.Swap(true) {
+			yield(*new(T), errors.New("a store's live sequence can be read only once"))
+			return
+		}
+		values(yield)
+	}
+}
