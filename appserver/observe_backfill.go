@@ -121,12 +121,14 @@ func withoutLive(all []envelope.Envelope, held [][]byte) []envelope.Envelope {
 			}
 		}
 	}
-	// History can be ahead of the traffic. What precedes an answer that only history has
-	// then stays before it, but for results: they may come late, and history cuts them.
+	// History can be ahead of the traffic. What precedes an answer, a call or a result that
+	// only history has then stays before it, but for results: they may come late, and
+	// history cuts them.
 	var kept []envelope.Envelope
 	var ahead bool
 	for _, e := range slices.Backward(all) {
-		ahead = ahead || e.Kind == envelope.AssistantText && !seen[e.Key]
+		step := e.Kind == envelope.AssistantText || e.Kind == envelope.ToolCall || e.Kind == envelope.ToolResult
+		ahead = ahead || step && !seen[e.Key]
 		if !seen[e.Key] || ahead && e.Kind != envelope.ToolResult {
 			kept = append(kept, e)
 		}

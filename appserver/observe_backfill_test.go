@@ -3,6 +3,8 @@ package appserver
 import (
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/keys"
 )
@@ -24,6 +26,38 @@ func TestHistoryThatIsAheadOfTheTrafficKeepsItsOrder(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("history keeps %q, want %q", got, want)
+		}
+	}
+}
+
+func TestHistoryThatIsAheadOfACommandKeepsItsOrder(t *testing.T) {
+	item := func(event, item string) []byte {
+		return []byte(`{"method":"item/` + event + `","params":{"threadId":"t","turnId":"u","item":` + item + `}}`)
+	}
+	answer := item("completed", `{"type":"agentMessage","id":"a","text":"Counting."}`)
+	started := item("started", `{"type":"commandExecution","id":"c","command":"wc","status":"inProgress"}`)
+	ended := item("completed", `{"type":"commandExecution","id":"c","command":"wc","status":"completed","exitCode":0}`)
+	var history []envelope.Envelope
+	for _, e := range []envelope.Envelope{
+		{Kind: envelope.AssistantText, ItemID: "a"},
+		{Kind: envelope.ToolCall, ItemID: "c", ToolCallID: "c"},
+		{Kind: envelope.ToolResult, ItemID: "c", ToolCallID: "c"},
+	} {
+		e.Key = keys.Item("u", e.ItemID, e.Kind)
+		history = append(history, e)
+	}
+	for name, c := range map[string]struct {
+		history, kept []envelope.Envelope
+		held          [][]byte
+	}{
+		"by the result":          {history, history, [][]byte{answer, started}},
+		"by the call and result": {history, history, [][]byte{answer}},
+		"by the call":            {history[:2], history[:2], [][]byte{answer}},
+		"by nothing":             {history, nil, [][]byte{answer, started, ended}},
+		"by nothing, midway":     {history, history[:1], [][]byte{started, ended}},
+	} {
+		if diff := cmp.Diff(c.kept, withoutLive(c.history, c.held)); diff != "" {
+			t.Errorf("ahead %s (-want +kept):\n%s", name, diff)
 		}
 	}
 }

@@ -24,7 +24,7 @@ func succeed(t *testing.T, args ...string) string {
 	t.Helper()
 	status, stdout, stderr := invoke(t, "", args...)
 	if status != 0 {
-		t.Fatalf("%q: status %d: %s", args, status, stderr)
+		t.Fatalf("%q: status %d: %s%s", args, status, stdout, stderr)
 	}
 	return stdout
 }
