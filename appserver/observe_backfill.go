@@ -102,7 +102,8 @@ func (f *follower) history(thread *history.Thread) (history.History, error) {
 // withoutLive leaves out of history what the held traffic has first-hand. Bills
 // stay, as only the rollout is sure of their model.
 func withoutLive(all []envelope.Envelope, held [][]byte) []envelope.Envelope {
-	m, seen := mapping.New(mapping.Options{NoEphemeral: true}), map[string]bool{}
+	m := mapping.New(mapping.Options{NoEphemeral: true})
+	seen, due := map[string]bool{}, map[string]bool{} // due has the results of the calls seen
 	var lastTurn string
 	for _, e := range all {
 		if e.Kind == envelope.TurnStarted {
@@ -115,20 +116,23 @@ func withoutLive(all []envelope.Envelope, held [][]byte) []envelope.Envelope {
 			if (e.ItemID != "" || e.Kind == envelope.TurnEnded) && !e.Provisional() {
 				seen[e.Key] = true
 			}
+			if e.Kind == envelope.ToolCall {
+				due[keys.ResultOf(e.Key)] = true
+			}
 			// The end of a turn that is heard speaking is on its way, and belongs after that.
 			if e.TurnID == lastTurn && e.ItemID != "" && e.ToolCallID == "" && e.Kind != envelope.SystemNote {
 				seen[keys.Turn(lastTurn, envelope.TurnEnded)] = true
 			}
 		}
 	}
-	// History can be ahead of the traffic. What precedes an answer, a call or a result that
-	// only history has then stays before it, but for results: they may come late, and
-	// history cuts them.
+	// History is ahead of the traffic if it alone has an answer, or the result of a call
+	// that was heard. What precedes that then stays before it, except results that the
+	// traffic has: they may come late, and history cuts them. A call that history alone has
+	// proves nothing, as a rollout lists one that still runs last, however old it is.
 	var kept []envelope.Envelope
 	var ahead bool
 	for _, e := range slices.Backward(all) {
-		step := e.Kind == envelope.AssistantText || e.Kind == envelope.ToolCall || e.Kind == envelope.ToolResult
-		ahead = ahead || step && !seen[e.Key]
+		ahead = ahead || !seen[e.Key] && (e.Kind == envelope.AssistantText || due[e.Key])
 		if !seen[e.Key] || ahead && e.Kind != envelope.ToolResult {
 			kept = append(kept, e)
 		}

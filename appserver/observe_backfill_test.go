@@ -30,7 +30,7 @@ func TestHistoryThatIsAheadOfTheTrafficKeepsItsOrder(t *testing.T) {
 	}
 }
 
-func TestHistoryThatIsAheadOfACommandKeepsItsOrder(t *testing.T) {
+func TestHistoryNeverPutsAResultBeforeItsCall(t *testing.T) {
 	item := func(event, item string) []byte {
 		return []byte(`{"method":"item/` + event + `","params":{"threadId":"t","turnId":"u","item":` + item + `}}`)
 	}
@@ -42,6 +42,7 @@ func TestHistoryThatIsAheadOfACommandKeepsItsOrder(t *testing.T) {
 		{Kind: envelope.AssistantText, ItemID: "a"},
 		{Kind: envelope.ToolCall, ItemID: "c", ToolCallID: "c"},
 		{Kind: envelope.ToolResult, ItemID: "c", ToolCallID: "c"},
+		{Kind: envelope.ToolCall, ItemID: "old", ToolCallID: "old"},
 	} {
 		e.Key = keys.Item("u", e.ItemID, e.Kind)
 		history = append(history, e)
@@ -50,14 +51,13 @@ func TestHistoryThatIsAheadOfACommandKeepsItsOrder(t *testing.T) {
 		history, kept []envelope.Envelope
 		held          [][]byte
 	}{
-		"by the result":          {history, history, [][]byte{answer, started}},
-		"by the call and result": {history, history, [][]byte{answer}},
-		"by the call":            {history[:2], history[:2], [][]byte{answer}},
-		"by nothing":             {history, nil, [][]byte{answer, started, ended}},
-		"by nothing, midway":     {history, history[:1], [][]byte{started, ended}},
+		"only history has the result": {history[:3], history[:3], [][]byte{answer, started}},
+		"both have the result":        {history[:3], nil, [][]byte{answer, started, ended}},
+		"joined after the answer":     {history[:3], history[:1], [][]byte{started, ended}},
+		"an old command still runs":   {history, history[3:], [][]byte{answer, started, ended}},
 	} {
 		if diff := cmp.Diff(c.kept, withoutLive(c.history, c.held)); diff != "" {
-			t.Errorf("ahead %s (-want +kept):\n%s", name, diff)
+			t.Errorf("%s (-want +kept):\n%s", name, diff)
 		}
 	}
 }
