@@ -264,8 +264,8 @@ func (r *Recorder) Append(ctx context.Context, envelopes ...envelope.Envelope) e
 		return err
 	}
 	for i := range own {
-		if e := &own[i]; e.Recovered && e.Kind == envelope.TokenUsage && r.mapper.Unsettled(e.ThreadID) {
-			r.mapper.Rebase(e.ThreadID, e.Detail().Total)
+		if own[i].Recovered {
+			r.mapper.Recovered(&own[i])
 		}
 	}
 	r.enqueue(own, latest)

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"slices"
+	"time"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/keys"
@@ -12,6 +13,12 @@ import (
 
 // A witness is a mark in [Thread.seen] that is no envelope's key.
 type witness struct{ of, turn string }
+
+// A moment is a time in a turn.
+type moment struct {
+	turn string
+	at   time.Time
+}
 
 var beginning = identify(witness{of: "beginning"})
 
@@ -24,6 +31,8 @@ func (t *Thread) witness(e *envelope.Envelope, d *envelope.Detail) {
 		t.seen[beginning] = final
 	case e.Kind == envelope.ToolCall && e.ToolKind == envelope.ToolExecute && keys.InScript(e.ItemID):
 		t.seen[scriptCommands(e.TurnID)] = final
+	case e.Kind == envelope.Usage && !e.Recovered:
+		t.heard = moment{e.TurnID, e.Time}
 	}
 }
 
@@ -34,16 +43,25 @@ func (t *Thread) knowsBetter(e *envelope.Envelope) bool {
 		return false
 	case e.Note == envelope.NoteUsageUnreported, e.Note == envelope.NoteGap && e.Detail().Reason == keys.ReasonReviewCommands:
 		// Whoever saw the turn end has said what it lacks.
-		return e.TurnID != "" && t.seen[identify(keys.Turn(e.TurnID, envelope.TurnEnded))] == final
+		return e.TurnID != "" && t.ended(e.TurnID)
 	case e.Note == envelope.NoteGap:
 		return t.seen[beginning] == final && e.Detail().Reason == keys.ReasonEarlierFile
 	case keys.IsScript(e.ItemID):
-		return t.seen[scriptCommands(e.TurnID)] == final && !t.awaits(e)
+		return t.seen[scriptCommands(e.TurnID)] == final && !t.needs(e)
 	}
 	return false
 }
 
-// awaits reports whether e is the result of a call that the transcript has.
-func (t *Thread) awaits(e *envelope.Envelope) bool {
+// needs reports whether a turn that has commands of scripts needs a script's envelope
+// too: the call if it was cut off before the script's end, and the result with the call.
+func (t *Thread) needs(e *envelope.Envelope) bool {
+	if e.Kind == envelope.ToolCall {
+		return !t.ended(e.TurnID) && (e.TurnID != t.heard.turn || !e.Time.Before(t.heard.at))
+	}
 	return slices.ContainsFunc(t.open, func(o opening) bool { return o.turnID == e.TurnID && o.callID == e.ToolCallID })
+}
+
+// ended reports whether a turn has had its real end.
+func (t *Thread) ended(turnID string) bool {
+	return t.seen[identify(keys.Turn(turnID, envelope.TurnEnded))] == final
 }

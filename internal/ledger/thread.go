@@ -34,6 +34,9 @@ type Thread struct {
 	seen  map[identity]standing
 	open  []opening
 	twins twins
+	stubs stubs
+	// heard is the latest live report of usage, which follows its response's commands.
+	heard moment
 	bills
 
 	element *list.Element // in Ledger.idle
@@ -52,7 +55,7 @@ type opening struct {
 
 // NewThread returns a thread with nothing in it.
 func NewThread(id string) *Thread {
-	return &Thread{id: id, seen: map[identity]standing{}, twins: twins{}}
+	return &Thread{id: id, seen: map[identity]standing{}, twins: twins{}, stubs: stubs{}}
 }
 
 // Resume continues a thread of which only the position is known.
@@ -105,6 +108,12 @@ func (t *Thread) Admit(dst []envelope.Envelope, e *envelope.Envelope) (_ []envel
 		}
 		return dst, true
 	}
+	if named := t.name(e); named != nil {
+		dst = t.enterWith(dst, named, d)
+		t.twins.match(e, d) // e is its twin, and no other item is
+		t.seen[identify(e.Key)] = final
+		return dst, false
+	}
 	if e.Kind == envelope.TurnStarted && !e.Recovered {
 		dst = t.closeLeft(dst, func(*opening) bool { return true })
 	}
@@ -127,7 +136,7 @@ var noDetail envelope.Detail
 
 // outdated reports whether e speaks of a lost turn that has had its real end.
 func (t *Thread) outdated(e *envelope.Envelope, d *envelope.Detail) bool {
-	return d.Reason == string(envelope.Lost) && t.seen[identify(keys.Turn(e.TurnID, envelope.TurnEnded))] == final
+	return d.Reason == string(envelope.Lost) && t.ended(e.TurnID)
 }
 
 // admitSession takes a thread's start. Any after the first says that the thread
@@ -170,6 +179,7 @@ func (t *Thread) record(e *envelope.Envelope, d *envelope.Detail, loaded bool) {
 		t.seen[id] = provisional
 	}
 	t.twins.record(e, d)
+	t.stubs.record(e)
 	t.witness(e, d)
 	t.follow(e, d)
 	switch e.Kind {

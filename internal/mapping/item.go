@@ -29,7 +29,8 @@ type item struct {
 	turn     *turn
 	id, kind string
 	rule     *itemRule
-	ordinal  int // how often the id was used before in this turn
+	ordinal  int   // how often the id was used before in this turn
+	began    int64 // when it was first heard of, in Unix milliseconds
 
 	opened   bool        // item/started has come
 	snapshot lenient.Raw // the item as it was then, if closing it needs that
@@ -43,6 +44,8 @@ type item struct {
 	partial  bool   // it was finished by steno, not by Codex
 	late     bool   // Codex completed it after that
 	digest   uint64 // of the item as completed
+
+	recovered bool // history has given its outcome, without its id
 }
 
 var digestSeed = maphash.MakeSeed()
@@ -141,7 +144,7 @@ func ruleOf(kind string) *itemRule {
 
 // newItem opens an item, closing any other that has its id.
 func (m *Mapper) newItem(th *thread, t *turn, id, kind string) *item {
-	it := &item{thread: th, turn: t, id: strings.Clone(id), kind: kind, rule: ruleOf(kind)}
+	it := &item{thread: th, turn: t, id: strings.Clone(id), kind: kind, rule: ruleOf(kind), began: m.now.UnixMilli()}
 	if old := t.items[id]; old != nil {
 		m.closeItem(old)
 		it.ordinal = old.ordinal + 1
@@ -172,9 +175,14 @@ func (m *Mapper) finish(it *item, raw lenient.Raw) {
 
 // closeItem finishes an item that Codex has not, with what is known of it.
 func (m *Mapper) closeItem(it *item) {
-	if !it.finished {
-		it.partial = true
-		m.finish(it, it.snapshot)
+	if it.finished {
+		return
+	}
+	n := len(m.out)
+	it.partial = true
+	m.finish(it, it.snapshot)
+	if it.recovered {
+		m.retract(it, n)
 	}
 }
 

@@ -20,7 +20,9 @@ func rejoined(t *testing.T) (m *Mapper, notify func(method, members string)) {
 		}
 	}
 	notify("turn/started", `"turn":{"id":"u"}`)
-	m.Rebase("t", &usage.Tokens{Input: 100, Total: 100})
+	bill := envelope.Envelope{Kind: envelope.TokenUsage, ThreadID: "t"}
+	bill.SetDetail(envelope.Detail{Total: &usage.Tokens{Input: 100, Total: 100}})
+	m.Recovered(&bill)
 	return m, notify
 }
 

@@ -3,6 +3,8 @@ package mapping
 import (
 	"cmp"
 
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/keys"
 	"github.com/steno/steno/usage"
 )
 
@@ -50,13 +52,24 @@ func (m *Mapper) Settle(threadID string, total *usage.Tokens, model string) {
 	if th := m.threads[threadID]; th != nil {
 		th.settled = true
 		th.model, th.previousModel = cmp.Or(th.model, model), cmp.Or(th.previousModel, model)
-		m.Rebase(threadID, total)
+		m.rebase(threadID, total)
 	}
 }
 
-// Rebase gives a thread's total as another source has it, if it does. What Codex
+// Recovered shows the mapper an envelope that history has added to the transcript.
+func (m *Mapper) Recovered(e *envelope.Envelope) {
+	switch th := m.threads[e.ThreadID]; {
+	case th == nil:
+	case e.Kind == envelope.TokenUsage && !th.settled:
+		m.rebase(e.ThreadID, e.Detail().Total)
+	case keys.IsUnnamed(e.ItemID) && !e.Partial:
+		th.markRecovered(e)
+	}
+}
+
+// rebase gives a thread's total as another source has it, if it does. What Codex
 // has said since the thread came into sight takes precedence.
-func (m *Mapper) Rebase(threadID string, total *usage.Tokens) {
+func (m *Mapper) rebase(threadID string, total *usage.Tokens) {
 	th := m.threads[threadID]
 	if th == nil || total == nil {
 		return
