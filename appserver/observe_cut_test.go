@@ -79,12 +79,14 @@ func TestAnObserverThatIsCutOffLosesAndRepeatsNothing(t *testing.T) {
 				wire.mend()
 
 				o.await("the whole thread", func() bool {
+					// A legacy turn that was joined midway may get a command after its end.
 					all := o.read(thread.ID())
-					return len(all.kind(envelope.TurnEnded)) >= turns
+					return len(all.kind(envelope.TurnEnded)) >= turns && len(all.kind(envelope.ToolResult)) >= len(truth.kind(envelope.ToolResult))
 				})
 				o.stop()
 				all := o.read(thread.ID())
-				all.wantFacts(t, truth)
+				// What is provisional must have been superseded, which wantWhole checks.
+				all.where(func(e envelope.Envelope) bool { return !e.Provisional() }).wantFacts(t, truth)
 				all.wantBill(t, model.Billed())
 				all.wantWhole(t)
 				recovered := all.where(func(e envelope.Envelope) bool { return e.Recovered && e.ItemID != "" })

@@ -128,30 +128,70 @@ func TestAScriptIsKeptOnlyIfItsCommandsMayHaveBeenMissed(t *testing.T) {
 	})
 }
 
-func TestHistoryOfAnotherItemLeavesAPartialOneStanding(t *testing.T) {
-	const (
-		thinking   = `{"method":"item/reasoning/textDelta","params":{"threadId":"th","turnId":"t","itemId":"r","delta":"First"},"emittedAtMs":5000}`
-		compacting = `{"method":"item/started","params":{"threadId":"th","turnId":"t","item":{"type":"contextCompaction","id":"c"},"startedAtMs":5000}}`
-	)
-	told := func(turn string, kind envelope.Kind, note envelope.Note, text string, second int64) envelope.Envelope {
-		return envelope.Envelope{
-			Kind: kind, Note: note, ThreadID: "th", TurnID: turn, ItemID: keys.Unnamed(kind, text, 0),
-			Text: text, Time: time.Unix(second, 0), Recovered: true,
-		}
+func TestAScriptThatWasSeenWholeIsLeftOutOfALostTurn(t *testing.T) {
+	r := corpus.Get(t, "0.147.0/code-mode")
+	var whole memory
+	whole.replay(t, r)
+	// The turn has no end, and a later one runs a script too.
+	m := memory{all: slices.Clone(whole.all[:len(whole.all)-1])}
+	thread, now := m.all[0].ThreadID, time.Now()
+	rec := steno.New(&m, &steno.Options{Emit: true})
+	if err := errors.Join(rec.Append(t.Context(),
+		envelope.Envelope{Kind: envelope.ToolCall, ThreadID: thread, TurnID: "later", ItemID: "exec-1", ToolKind: envelope.ToolExecute, Time: now},
+		envelope.Envelope{Kind: envelope.Usage, ThreadID: thread, TurnID: "later", Time: now},
+	), rec.Close(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	if added := m.add(t, rollout.ReadFile(r.RolloutPath, finished)); len(added) != 1 || added[0].Kind != envelope.TurnEnded {
+		t.Errorf("the import added %+v, want only the turn's end", added)
+	}
+}
+
+// These lines are of turn t, at second 5.
+const (
+	thinking   = `{"method":"item/reasoning/textDelta","params":{"threadId":"th","turnId":"t","itemId":"r","delta":"First"},"emittedAtMs":5000}`
+	compacting = `{"method":"item/started","params":{"threadId":"th","turnId":"t","item":{"type":"contextCompaction","id":"c"},"startedAtMs":5000}}`
+	prompting  = `{"method":"item/started","params":{"threadId":"th","turnId":"t","startedAtMs":5000,` +
+		`"item":{"type":"userMessage","id":"p","content":[{"type":"text","text":"Go"}]}}}`
+)
+
+// told returns an item as legacy history has it, with an id that its time makes unique.
+func told(turn string, kind envelope.Kind, note envelope.Note, text string, second int) envelope.Envelope {
+	return envelope.Envelope{
+		Kind: kind, Note: note, ThreadID: "th", TurnID: turn, ItemID: keys.Unnamed(kind, text, second),
+		Text: text, Time: time.Unix(int64(second), 0), Recovered: true,
+	}
+}
+
+func TestHistoryTakesThePlaceOfNoOtherPartialItem(t *testing.T) {
+	type history = []envelope.Envelope
+	thought := func(text string, second int) envelope.Envelope {
+		return told("t", envelope.AssistantThinking, "", text, second)
+	}
+	prompt := func(text string, second int) envelope.Envelope {
+		return told("t", envelope.UserMessage, "", text, second)
+	}
+	note := func(note envelope.Note, second int) envelope.Envelope {
+		return told("t", envelope.SystemNote, note, "Done.", second)
 	}
 	for name, c := range map[string]struct {
 		line string
-		told envelope.Envelope
+		told history
 		want int
 	}{
-		"the same reasoning":    {thinking, told("t", envelope.AssistantThinking, "", "First things first.", 6), 1},
-		"other words":           {thinking, told("t", envelope.AssistantThinking, "", "Second thoughts.", 6), 2},
-		"fewer words":           {thinking, told("t", envelope.AssistantThinking, "", "Fi", 6), 2},
-		"another kind":          {thinking, told("t", envelope.AssistantText, "", "First things first.", 6), 2},
-		"another turn":          {thinking, told("u", envelope.AssistantThinking, "", "First things first.", 6), 2},
-		"the same compaction":   {compacting, told("t", envelope.SystemNote, envelope.NoteCompaction, "Done.", 6), 1},
-		"an earlier compaction": {compacting, told("t", envelope.SystemNote, envelope.NoteCompaction, "Done.", 2), 2},
-		"another note":          {compacting, told("t", envelope.SystemNote, envelope.NoteHookPrompt, "Done.", 6), 2},
+		"the same reasoning":    {thinking, history{thought("First things first.", 6)}, 1},
+		"that, said twice":      {thinking, history{thought("First things first.", 6), thought("First things first.", 7)}, 2},
+		"an earlier reasoning":  {thinking, history{thought("First things first.", 2)}, 2},
+		"other words":           {thinking, history{thought("Second thoughts.", 6)}, 2},
+		"fewer words":           {thinking, history{thought("Fi", 6)}, 2},
+		"another kind":          {thinking, history{told("t", envelope.AssistantText, "", "First things first.", 6)}, 2},
+		"another turn":          {thinking, history{told("u", envelope.AssistantThinking, "", "First things first.", 6)}, 2},
+		"the same compaction":   {compacting, history{note(envelope.NoteCompaction, 6)}, 1},
+		"an earlier compaction": {compacting, history{note(envelope.NoteCompaction, 2)}, 2},
+		"another note":          {compacting, history{note(envelope.NoteHookPrompt, 6)}, 2},
+		"the same prompt":       {prompting, history{prompt("Go", 5)}, 1},
+		"that, written before":  {prompting, history{prompt("Go", 4)}, 1},
+		"a longer prompt":       {prompting, history{prompt("Go and delete it", 5)}, 2},
 	} {
 		for how, heal := range healings {
 			var m memory
@@ -159,10 +199,26 @@ func TestHistoryOfAnotherItemLeavesAPartialOneStanding(t *testing.T) {
 			if err := rec.Received(t.Context(), []byte(c.line)); err != nil {
 				t.Fatal(err)
 			}
-			heal(t, &m, rec, []envelope.Envelope{c.told})
+			heal(t, &m, rec, c.told)
 			if got := words(m.all); len(got) != c.want {
 				t.Errorf("%s, and %s: got %q, want %d items", name, how, got, c.want)
 			}
 		}
+	}
+}
+
+func TestAPromptThatHistoryHasIsNotClosedAsPartial(t *testing.T) {
+	var m memory
+	ctx, rec := t.Context(), steno.New(&m, &steno.Options{Emit: true})
+	if err := errors.Join(
+		rec.Append(ctx, told("t", envelope.UserMessage, "", "Go", 5)),
+		rec.Received(ctx, []byte(prompting)),
+		rec.Received(ctx, []byte(`{"method":"configWarning","emittedAtMs":60000}`)),
+		rec.Close(ctx),
+	); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff([]string{"t user_message Go"}, words(m.all)); diff != "" {
+		t.Error(diff)
 	}
 }

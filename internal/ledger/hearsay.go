@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"slices"
-	"time"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/keys"
@@ -13,12 +12,6 @@ import (
 
 // A witness is a mark in [Thread.seen] that is no envelope's key.
 type witness struct{ of, turn string }
-
-// A moment is a time in a turn.
-type moment struct {
-	turn string
-	at   time.Time
-}
 
 var beginning = identify(witness{of: "beginning"})
 
@@ -31,8 +24,8 @@ func (t *Thread) witness(e *envelope.Envelope, d *envelope.Detail) {
 		t.seen[beginning] = final
 	case e.Kind == envelope.ToolCall && e.ToolKind == envelope.ToolExecute && keys.InScript(e.ItemID):
 		t.seen[scriptCommands(e.TurnID)] = final
-	case e.Kind == envelope.Usage && !e.Recovered:
-		t.heard = moment{e.TurnID, e.Time}
+	case e.Kind == envelope.Usage && !e.Recovered && t.seen[scriptCommands(e.TurnID)] == final:
+		t.heard[identify(e.TurnID)] = e.Time
 	}
 }
 
@@ -53,10 +46,10 @@ func (t *Thread) knowsBetter(e *envelope.Envelope) bool {
 }
 
 // needs reports whether a turn that has commands of scripts needs a script's envelope
-// too: the call if it was cut off before the script's end, and the result with the call.
+// too: the call unless the recording went on past the script, and the result with the call.
 func (t *Thread) needs(e *envelope.Envelope) bool {
 	if e.Kind == envelope.ToolCall {
-		return !t.ended(e.TurnID) && (e.TurnID != t.heard.turn || !e.Time.Before(t.heard.at))
+		return !t.ended(e.TurnID) && !e.Time.Before(t.heard[identify(e.TurnID)])
 	}
 	return slices.ContainsFunc(t.open, func(o opening) bool { return o.turnID == e.TurnID && o.callID == e.ToolCallID })
 }

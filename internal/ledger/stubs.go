@@ -13,11 +13,10 @@ type stubs map[identity]stub
 
 type stub struct {
 	key, itemID string
-	// The whole item's text begins with length bytes that have the identity text.
+	closed      time.Time
+	// length and text are the size and the identity of its text.
 	length int
 	text   identity
-	// after is the earliest that the whole item may be dated, where no text tells.
-	after time.Time
 }
 
 func sortOf(e *envelope.Envelope) identity {
@@ -25,13 +24,22 @@ func sortOf(e *envelope.Envelope) identity {
 }
 
 func (s stubs) record(e *envelope.Envelope) {
-	switch {
-	case !e.Partial || e.ToolCallID != "" || keys.IsUnnamed(e.ItemID):
-	case e.Note == envelope.NoteCompaction: // its text says that it did not finish
-		s[sortOf(e)] = stub{key: e.Key, itemID: e.ItemID, text: identify(""), after: e.Time.Add(-lateness)}
-	default:
-		s[sortOf(e)] = stub{key: e.Key, itemID: e.ItemID, length: len(e.Text), text: identify(e.Text)}
+	if e.Partial && e.ToolCallID == "" && !keys.IsUnnamed(e.ItemID) {
+		s[sortOf(e)] = stub{e.Key, e.ItemID, e.Time, len(e.Text), identify(e.Text)}
 	}
+}
+
+// became reports whether e, which is of the stub's sort, is its outcome.
+func (s stub) became(e *envelope.Envelope) bool {
+	switch {
+	case e.Time.Before(s.closed.Add(-lateness)): // an earlier item that was missed
+		return false
+	case e.Note == envelope.NoteCompaction: // the stub's text says that it did not finish
+		return true
+	case e.Kind == envelope.UserMessage, e.Kind == envelope.SystemNote: // these do not stream
+		return identify(e.Text) == s.text
+	}
+	return len(e.Text) >= s.length && identify(e.Text[:s.length]) == s.text
 }
 
 // name returns e under the id and the key of the partial item that it completes, or nil.
@@ -40,7 +48,7 @@ func (t *Thread) name(e *envelope.Envelope) *envelope.Envelope {
 		return nil
 	}
 	s, ok := t.stubs[sortOf(e)]
-	if !ok || t.seen[identify(s.key)] != provisional || e.Time.Before(s.after) || len(e.Text) < s.length || identify(e.Text[:s.length]) != s.text {
+	if !ok || t.seen[identify(s.key)] != provisional || !s.became(e) {
 		return nil
 	}
 	named := *e

@@ -35,8 +35,9 @@ type Thread struct {
 	open  []opening
 	twins twins
 	stubs stubs
-	// heard is the latest live report of usage, which follows its response's commands.
-	heard moment
+	// heard has, for each turn with a script's commands, the time of its latest live
+	// report of usage. Codex sends one after its response's commands.
+	heard map[identity]time.Time
 	bills
 
 	element *list.Element // in Ledger.idle
@@ -55,7 +56,7 @@ type opening struct {
 
 // NewThread returns a thread with nothing in it.
 func NewThread(id string) *Thread {
-	return &Thread{id: id, seen: map[identity]standing{}, twins: twins{}, stubs: stubs{}}
+	return &Thread{id: id, seen: map[identity]standing{}, twins: twins{}, stubs: stubs{}, heard: map[identity]time.Time{}}
 }
 
 // Resume continues a thread of which only the position is known.

@@ -30,8 +30,9 @@ func (t twins) match(e *envelope.Envelope, d *envelope.Detail) bool {
 	_, seeks := aliases(e, d)
 	for _, id := range seeks {
 		o := t[id]
-		// Words that are said again after the history was read are a new fact.
-		again := e.ItemID != "" && !e.Recovered && o.last > 0 && e.Time.After(time.Unix(o.last, 0).Add(lateness))
+		// Words that are said again after the history was read are a new fact. A partial
+		// item is dated when it was closed, which may be long after it was said.
+		again := e.ItemID != "" && !e.Recovered && !e.Partial && o.last > 0 && e.Time.After(time.Unix(o.last, 0).Add(lateness))
 		if o.open > 0 && !again {
 			t[id] = offer{o.open - 1, o.last}
 			return true
@@ -55,7 +56,7 @@ func aliases(e *envelope.Envelope, d *envelope.Detail) (offers, seeks []identity
 		}
 		own := alias{keys.IsUnnamed(e.ItemID), e.TurnID, string(e.Kind)}
 		return []identity{identify(own)}, []identity{identify(alias{!own.unnamed, own.turn, own.kind})}
-	case e.ItemID == "" || e.ToolCallID != "" || e.Partial:
+	case e.ItemID == "" || e.ToolCallID != "":
 		return nil, nil
 	}
 	// An item that has lost its id is matched by its place among the turn's items
@@ -67,6 +68,9 @@ func aliases(e *envelope.Envelope, d *envelope.Detail) (offers, seeks []identity
 	own := alias{keys.IsUnnamed(e.ItemID), e.TurnID, string(e.Kind), string(e.Note), e.Text}
 	twin := own
 	twin.unnamed = !own.unnamed
+	if e.Partial { // it is no reason to drop the whole one
+		return nil, []identity{identify(twin)}
+	}
 	return []identity{identify(own)}, []identity{identify(twin)}
 }
 

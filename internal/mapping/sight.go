@@ -56,7 +56,7 @@ func (m *Mapper) Settle(threadID string, total *usage.Tokens, model string) {
 	}
 }
 
-// Recovered shows the mapper an envelope that history has added to the transcript.
+// Recovered shows the mapper an envelope from history, which the transcript may have already.
 func (m *Mapper) Recovered(e *envelope.Envelope) {
 	switch th := m.threads[e.ThreadID]; {
 	case th == nil:

@@ -8,26 +8,23 @@ import (
 	"github.com/steno/steno/envelope"
 )
 
-// unnamedTypes gives the type of each item that legacy history may have without its
-// id, by the note of its envelope, or else the kind.
-var unnamedTypes = map[string]string{
-	string(envelope.UserMessage):       "userMessage",
+// unfinishedTypes gives the type of each item whose text is not final at its start, by
+// the note of its envelope, or else the kind. The others are known by their text.
+var unfinishedTypes = map[string]string{
 	string(envelope.AssistantText):     "agentMessage",
 	string(envelope.AssistantThinking): "reasoning",
 	string(envelope.Plan):              "plan",
-	string(envelope.NoteHookPrompt):    "hookPrompt",
 	string(envelope.NoteCompaction):    "contextCompaction",
-	string(envelope.NoteReviewStarted): "enteredReviewMode",
-	string(envelope.NoteReviewEnded):   "exitedReviewMode",
 }
 
-// markRecovered marks the open items that e, which has lost its id, is the outcome of.
-// Closing one then adds nothing, since no key would show that to be a repeat.
+// markRecovered marks the open item that e, which has lost its id, is the outcome of.
+// Closing it then adds nothing, since neither key nor text would show that to be a repeat.
 func (th *thread) markRecovered(e *envelope.Envelope) {
-	kind := unnamedTypes[cmp.Or(string(e.Note), string(e.Kind))]
-	for _, it := range th.items {
+	kind := unfinishedTypes[cmp.Or(string(e.Note), string(e.Kind))]
+	for _, it := range slices.Backward(th.items) {
 		if it.kind == kind && it.turn.id == e.TurnID && it.began <= e.Time.UnixMilli() && strings.HasPrefix(e.Text, it.streamed().Text) {
 			it.recovered = true
+			return
 		}
 	}
 }
