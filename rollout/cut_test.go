@@ -147,6 +147,18 @@ func TestAScriptThatWasSeenWholeIsLeftOutOfALostTurn(t *testing.T) {
 	}
 }
 
+func TestAScriptIsLeftOutOfATurnThatEndedWithNoReportOfUsage(t *testing.T) {
+	r := corpus.Get(t, "0.147.0/code-mode")
+	var whole, m memory
+	whole.replay(t, r)
+	m.add(t, sequence(slices.DeleteFunc(whole.all, func(e envelope.Envelope) bool { return e.Kind == envelope.Usage })))
+	for _, e := range m.add(t, rollout.ReadFile(r.RolloutPath, finished)) {
+		if e.ToolCallID != "" {
+			t.Errorf("the import added %+v", e)
+		}
+	}
+}
+
 // These lines are of turn t, at second 5.
 const (
 	thinking   = `{"method":"item/reasoning/textDelta","params":{"threadId":"th","turnId":"t","itemId":"r","delta":"First"},"emittedAtMs":5000}`
