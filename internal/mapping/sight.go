@@ -52,7 +52,7 @@ func (m *Mapper) Settle(threadID string, total *usage.Tokens, model string) {
 	if th := m.threads[threadID]; th != nil {
 		th.settled = true
 		th.model, th.previousModel = cmp.Or(th.model, model), cmp.Or(th.previousModel, model)
-		m.rebase(threadID, total)
+		th.rebase(total)
 	}
 }
 
@@ -61,7 +61,7 @@ func (m *Mapper) Recovered(e *envelope.Envelope) {
 	switch th := m.threads[e.ThreadID]; {
 	case th == nil:
 	case e.Kind == envelope.TokenUsage && !th.settled:
-		m.rebase(e.ThreadID, e.Detail().Total)
+		th.rebase(e.Detail().Total)
 	case keys.IsUnnamed(e.ItemID) && !e.Partial:
 		th.markRecovered(e)
 	}
@@ -69,9 +69,8 @@ func (m *Mapper) Recovered(e *envelope.Envelope) {
 
 // rebase gives a thread's total as another source has it, if it does. What Codex
 // has said since the thread came into sight takes precedence.
-func (m *Mapper) rebase(threadID string, total *usage.Tokens) {
-	th := m.threads[threadID]
-	if th == nil || total == nil {
+func (th *thread) rebase(total *usage.Tokens) {
+	if total == nil {
 		return
 	}
 	if _, known := th.meter.Baseline(); !known || th.borrowed {
