@@ -21,6 +21,9 @@ var (
 	// at a seq that it was given. A recorder whose sink is a [Historian] then reads
 	// the thread again, drops what the other writer stored, and goes on.
 	ErrConflict = errors.New("another writer has written the thread")
+	// ErrDamaged is wrapped by the error of a sink that can no longer read a thread as it
+	// was written. A recorder gives up on that thread alone: see [Options.OnDamaged].
+	ErrDamaged = errors.New("the store is damaged")
 )
 
 // An UndeliveredError is what [Recorder.Close] returns when the transcript is

@@ -2,6 +2,7 @@ package steno
 
 import (
 	"log/slog"
+	"regexp"
 	"time"
 
 	"github.com/steno/steno/envelope"
@@ -35,6 +36,10 @@ type Options struct {
 	// is dropped, and there is no stall timeout unless one is given.
 	Offline bool
 
+	// NoRedact keeps the secrets that package redact would take out.
+	NoRedact bool
+	// Secrets are patterns to take out besides the built-in ones, as in [redact.New].
+	Secrets []*regexp.Regexp
 	// Redact may change an envelope's content before any sink sees it. It is called
 	// from one goroutine, once for each that a source gives, in both lanes. Changes
 	// to an envelope's kind, key, ids, note, end reason and marks, to a bill, and to the
@@ -45,6 +50,9 @@ type Options struct {
 	// OnBadLine is told of each line that is skipped, from within the call that was
 	// given the line.
 	OnBadLine func(error)
+	// OnDamaged is told once of each thread that the sink reports as damaged. The rest of
+	// that thread is dropped, the other threads go on, and Close returns the error too.
+	OnDamaged func(threadID string, err error)
 	// Logger gets warnings of drift and of skipped lines, and the fault.
 	Logger *slog.Logger
 }

@@ -3,6 +3,7 @@ package steno
 import (
 	"context"
 	"iter"
+	"time"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/usage"
@@ -50,6 +51,26 @@ type Historian interface {
 	// and by [Recorder.History], which may be while Write is running.
 	History(ctx context.Context, threadID string, from int64) iter.Seq2[envelope.Envelope, error]
 }
+
+// A RemovalLog is a [Historian] that remembers which threads were deleted from it. A
+// recorder keeps such a thread's past out: it drops the history that a source gives
+// it, and if the thread goes on, records it from there with a gap note.
+type RemovalLog interface {
+	// Removed returns when a thread was last deleted, or the zero time. That holds for a
+	// thread that has been written since, too. It is called before each History at seq 0.
+	Removed(ctx context.Context, threadID string) (time.Time, error)
+}
+
+// A Heartbeater is a sink that tells a running turn from one whose recorder has died.
+type Heartbeater interface {
+	// Heartbeat says that a recorder follows the running turns of these threads. It is
+	// called as soon as a turn is followed, and then every [HeartbeatInterval], perhaps
+	// while Write is running. An error is logged, and is no fault.
+	Heartbeat(ctx context.Context, threadIDs []string) error
+}
+
+// HeartbeatInterval is how often a recorder calls a [Heartbeater].
+const HeartbeatInterval = 10 * time.Second
 
 // A Flusher is a sink whose Write may return before the batch is safe.
 type Flusher interface {

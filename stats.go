@@ -12,6 +12,9 @@ type Stats struct {
 	Dropped int64
 	// Duplicates counts the canonical envelopes that the transcript had already.
 	Duplicates int64
+	// Removed counts the threads whose history was kept out, because they were deleted
+	// from the sink.
+	Removed int
 	// Queued is how many canonical envelopes wait for the sink now.
 	Queued int
 	// Drift is what Codex sent that steno does not know.

@@ -79,6 +79,8 @@ var members = map[string]member{
 	"partial":          flag(func(e *Envelope) *bool { return &e.Partial }),
 	"recovered":        flag(func(e *Envelope) *bool { return &e.Recovered }),
 	"truncated":        flag(func(e *Envelope) *bool { return &e.Truncated }),
+	"redacted":         flag(func(e *Envelope) *bool { return &e.Redacted }),
+	"digest":           text(0, func(e *Envelope) *string { return &e.Digest }),
 	"note":             text(0, func(e *Envelope) *Note { return &e.Note }),
 	"details":          {decode: decodeDetails},
 }

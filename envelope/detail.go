@@ -38,6 +38,9 @@ type Detail struct {
 	// token_usage, usage and session_started: the thread's cumulative total at
 	// this point.
 	Total *usage.Tokens `json:"total,omitempty"`
+	// token_usage, and a note that attributes usage: the service tier, such as "priority"
+	// or "flex"; "" for the standard one.
+	ServiceTier string `json:"service_tier,omitempty"`
 	// token_usage: the model's response that is billed.
 	ResponseID string `json:"response_id,omitempty"`
 
@@ -48,6 +51,10 @@ type Detail struct {
 	WillRetry bool   `json:"will_retry,omitempty"`
 	// system_note: the tokens of a gap that no bill covers.
 	Unbilled *usage.Tokens `json:"unbilled,omitempty"`
+	// system_note: the key of the gap that is closed, or of the bill that the tokens in
+	// Attributed are part of.
+	Of         string        `json:"of,omitempty"`
+	Attributed *usage.Tokens `json:"attributed,omitempty"`
 }
 
 // A Step is one line of a checklist.
@@ -81,12 +88,16 @@ func (e *Envelope) SetDetail(d Detail) {
 	b = appendNumber(b, `,"duration_ms":`, d.DurationMs)
 	b = appendList(b, `,"child_thread_ids":`, d.ChildThreadIDs)
 	b = appendTokens(b, `,"total":`, d.Total)
+	b = appendIfSet(b, `,"service_tier":`, d.ServiceTier)
 	b = appendIfSet(b, `,"response_id":`, d.ResponseID)
 	b = appendIfSet(b, `,"reason":`, d.Reason)
 	b = appendIfSet(b, `,"decision":`, d.Decision)
 	b = appendIfTrue(b, `,"will_retry":true`, d.WillRetry)
 	b = appendTokens(b, `,"unbilled":`, d.Unbilled)
-	if e.Details = nil; len(b) > 0 {
+	b = appendIfSet(b, `,"of":`, d.Of)
+	b = appendTokens(b, `,"attributed":`, d.Attributed)
+	e.Details = nil
+	if len(b) > 0 {
 		b[0] = '{'
 		e.Details = bytes.Clone(append(b, '}'))
 	}

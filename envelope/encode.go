@@ -58,6 +58,8 @@ func (e *Envelope) AppendJSON(dst []byte) ([]byte, error) {
 	b = appendIfTrue(b, `,"partial":true`, e.Partial)
 	b = appendIfTrue(b, `,"recovered":true`, e.Recovered)
 	b = appendIfTrue(b, `,"truncated":true`, e.Truncated)
+	b = appendIfTrue(b, `,"redacted":true`, e.Redacted)
+	b = appendIfSet(b, `,"digest":`, e.Digest)
 	b = appendIfSet(b, `,"note":`, string(e.Note))
 	if len(e.Details) > 0 {
 		b = jsontext.AppendCompact(append(b, `,"details":`...), jsontext.String(e.Details))

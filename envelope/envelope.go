@@ -78,6 +78,11 @@ type Envelope struct {
 	Recovered bool
 	// Truncated marks content that is known to be cut.
 	Truncated bool
+	// Redacted marks content from which a secret was taken out.
+	Redacted bool
+	// Digest is a short checksum of the Text that the source gave. It is set only where a
+	// user's own redaction has changed an item's Text, so that the item is known again.
+	Digest string
 
 	// Details is a JSON object of extras, or nil. [Envelope.Detail] decodes it.
 	Details json.RawMessage

@@ -61,6 +61,9 @@ type Note string
 const (
 	NoteGap               Note = "gap"              // something is known to be missing
 	NoteUsageUnreported   Note = "usage_unreported" // the model worked and no bill came
+	NoteGapClosed         Note = "gap_closed"       // history has supplied what a gap lacked
+	NoteUsageAttributed   Note = "usage_attributed" // part of a bill with no model has found its model
+	NoteUnobserved        Note = "unobserved"       // approvals or warnings may have passed unseen
 	NoteError             Note = "error"
 	NoteWarning           Note = "warning"
 	NoteRerouted          Note = "model_rerouted"

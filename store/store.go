@@ -82,7 +82,7 @@ var (
 	ErrClosed = errors.New("the store is closed")
 	// ErrDamaged is wrapped by the error for what is no longer as it was written.
 	// Trying again does not help, but the thread can be deleted.
-	ErrDamaged = errors.New("the store is damaged")
+	ErrDamaged = steno.ErrDamaged
 	// ErrNewerFormat is wrapped by the error for a store that a later steno wrote.
 	ErrNewerFormat = errors.New("the store is in a newer format; upgrade steno to open it")
 )
