@@ -60,7 +60,7 @@ func scanFile(path string, take func(*row) error, bad func(int, error)) error {
 // reviewOf returns the thread whose review the one in the file at path did. It
 // returns "" also for a file that cannot be read, or only once.
 func reviewOf(path string) (asker string) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	if !isRegular(path) {
 		return ""
 	}
 	_ = scanFile(path, func(r *row) error { // whoever reads all of it reports its faults

@@ -2,7 +2,7 @@ package rollout
 
 import (
 	"cmp"
-	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -73,18 +73,34 @@ func foldersOf(path string) (_ []string, deep bool) {
 }
 
 func list(folders []string, deep bool) (files []shelved) {
+	// What cannot be listed or opened is not found, which the transcript then says.
 	for _, folder := range folders {
-		// What cannot be listed is not found, which the transcript then says.
-		_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, d fs.DirEntry, err error) error {
-			if err == nil && d.IsDir() && !deep && name != "." {
-				return fs.SkipDir
-			}
-			if f, ok := shelve(filepath.Join(folder, name)); ok {
+		for path, err := range filesIn(folder, deep) {
+			if f, named := shelve(path); named && err == nil {
 				files = append(files, f)
 			}
-			return nil
-		})
+		}
 	}
 	slices.SortFunc(files, func(a, b shelved) int { return cmp.Or(byID(a, b), strings.Compare(a.path, b.path)) })
 	return slices.CompactFunc(files, func(a, b shelved) bool { return byID(a, b) == 0 })
+}
+
+// filesIn is [Find], which unless deep keeps out of the folders within.
+func filesIn(folder string, deep bool) iter.Seq2[string, error] {
+	if deep {
+		return Find(folder)
+	}
+	return func(yield func(string, error) bool) {
+		entries, _ := os.ReadDir(folder)
+		for _, entry := range entries {
+			if path := filepath.Join(folder, entry.Name()); isRegular(path) && !yield(path, nil) {
+				return
+			}
+		}
+	}
+}
+
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }
