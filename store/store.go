@@ -83,6 +83,9 @@ var (
 	// ErrDamaged is wrapped by the error for what is no longer as it was written.
 	// Trying again does not help, but the thread can be deleted.
 	ErrDamaged = steno.ErrDamaged
+	// ErrReplaced is wrapped by the error of a store whose file was deleted, moved or
+	// replaced while it was open. Close it, and open the store again.
+	ErrReplaced = errors.New("the store was deleted, moved or replaced while it was open")
 	// ErrNewerFormat is wrapped by the error for a store that a later steno wrote.
 	ErrNewerFormat = errors.New("the store is in a newer format; upgrade steno to open it")
 )

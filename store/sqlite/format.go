@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io/fs"
+	"os"
 	"time"
 
 	"github.com/steno/steno/store"
@@ -78,6 +79,14 @@ func createTables(db *sql.DB) error {
 	defer func() { _ = tx.Rollback() }()
 	if err := checkVersion(tx.QueryRow(selectVersion)); !errors.Is(err, fs.ErrNotExist) {
 		return err // another process came first
+	}
+	// The index of an earlier database's log may still be in use by that one's writers.
+	var path string
+	if err := tx.QueryRow(`SELECT file FROM pragma_database_list WHERE name = 'main'`).Scan(&path); err != nil {
+		return err
+	}
+	if err := os.Remove(path + indexSuffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
 	if _, err := tx.Exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d; %s", applicationID, formatVersion, schema)); err != nil {
 		return err

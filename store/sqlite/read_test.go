@@ -18,7 +18,7 @@ func TestASlowReaderHoldsNoTransaction(t *testing.T) {
 	for _, err := range s.History(t.Context(), "a", 0) {
 		must(t, err)
 		for _, err := range s.List(t.Context(), store.Query{}) {
-			must(t, err, s.emptyLog())
+			must(t, err, s.writer.emptyLog())
 		}
 	}
 }

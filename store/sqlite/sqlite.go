@@ -29,10 +29,12 @@ type Options struct {
 }
 
 // A Store is a [store.Store] in an SQLite database. A call that finds another
-// process writing waits for as long as its context allows.
+// process writing waits for as long as its context allows. Once the file is deleted,
+// moved or replaced, every call fails with [store.ErrReplaced].
 type Store struct {
 	path   string
 	db     *sql.DB
+	files  *openFiles
 	writer *writer
 	poller poller
 
@@ -72,13 +74,17 @@ func (s *Store) open(ctx context.Context, mustExist bool) error {
 	}
 	s.db.SetMaxOpenConns(maxReaders + 1)
 	s.db.SetMaxIdleConns(maxReaders + 1)
-	return s.do(ctx, func() (err error) {
+	err = s.retry(ctx, func() (err error) {
 		if err := setUp(s.db, mustExist); err != nil {
 			return err
 		}
 		s.writer, err = newWriter(s.db)
 		return err
 	})
+	if err == nil {
+		s.files, err = statFiles(path)
+	}
+	return s.explain(err)
 }
 
 // Close ends the watches, waits for the calls in progress, and releases the file.
@@ -89,6 +95,9 @@ func (s *Store) Close() (err error) {
 		s.poller.stop()
 		s.inUse.Lock()
 		defer s.inUse.Unlock()
+		if s.files != nil {
+			s.rescueLog()
+		}
 		if s.writer != nil {
 			err = s.writer.close()
 		}
@@ -104,13 +113,22 @@ func (s *Store) Close() (err error) {
 func (s *Store) do(ctx context.Context, use func() error) error {
 	s.inUse.RLock()
 	defer s.inUse.RUnlock()
-	return s.explain(s.retry(ctx, use))
+	return s.explain(s.retry(ctx, func() error {
+		if err := s.files.check(); err != nil {
+			return err
+		}
+		return use()
+	}))
 }
 
-// retry calls try until it finds the database unlocked.
 func (s *Store) retry(ctx context.Context, try func() error) error {
+	return whileBusy(ctx, s.closing, try)
+}
+
+// whileBusy calls try until it finds the database unlocked.
+func whileBusy(ctx context.Context, closing <-chan struct{}, try func() error) error {
 	select {
-	case <-s.closing:
+	case <-closing:
 		return store.ErrClosed
 	case <-ctx.Done():
 		return ctx.Err()
@@ -122,7 +140,7 @@ func (s *Store) retry(ctx context.Context, try func() error) error {
 		}
 		select {
 		case <-time.After(pause/2 + rand.N(pause)):
-		case <-s.closing:
+		case <-closing:
 			return store.ErrClosed
 		case <-ctx.Done():
 			return fmt.Errorf("waiting for another process's lock: %w", ctx.Err())

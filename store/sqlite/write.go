@@ -51,7 +51,7 @@ func (s *Store) Delete(ctx context.Context, threadID string) error {
 	defer cancel()
 	// The thread is deleted whether or not these succeed.
 	_ = s.do(ctx, s.rebuild)
-	_ = s.do(ctx, s.emptyLog)
+	_ = s.withWriter(ctx, s.writer.emptyLog)
 	return nil
 }
 
@@ -66,25 +66,36 @@ func (s *Store) rebuild() error {
 	return err
 }
 
-func (s *Store) emptyLog() error {
+func (w *writer) emptyLog() error {
 	var blocked bool
-	if err := s.db.QueryRow("PRAGMA wal_checkpoint(TRUNCATE)").Scan(&blocked, new(int), new(int)); err != nil || !blocked {
+	if err := w.conn.QueryRowContext(context.Background(), "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&blocked, new(int), new(int)); err != nil || !blocked {
 		return err
 	}
 	return errBusy
 }
 
-// change runs apply in a transaction, with the next change number.
-func (s *Store) change(ctx context.Context, apply func(w *writer, change int64) error) error {
-	w := s.writer
+// withWriter runs use while nothing else of this Store uses the writer.
+func (s *Store) withWriter(ctx context.Context, use func() error) error {
 	select {
-	case w.turn <- struct{}{}:
-		defer func() { <-w.turn }()
+	case s.writer.turn <- struct{}{}:
+		defer func() { <-s.writer.turn }()
 	case <-ctx.Done():
 		return s.explain(ctx.Err())
 	}
+	err := s.do(ctx, use)
+	if errors.Is(err, store.ErrReplaced) {
+		s.inUse.RLock()
+		defer s.inUse.RUnlock()
+		s.rescueLog() // does nothing on a writer that is closed
+	}
+	return err
+}
+
+// change runs apply in a transaction, with the next change number.
+func (s *Store) change(ctx context.Context, apply func(w *writer, change int64) error) error {
+	w := s.writer
 	defer signal(s.poller.wake)
-	return s.do(ctx, func() (err error) {
+	return s.withWriter(ctx, func() (err error) {
 		if _, err := w.begin.Exec(); err != nil {
 			return err
 		}
@@ -104,8 +115,14 @@ func (s *Store) change(ctx context.Context, apply func(w *writer, change int64) 
 		if err := apply(w, last+1); err != nil {
 			return err
 		}
-		_, err = w.commit.Exec()
-		return err
+		if err := w.lastChange.QueryRow().Scan(&last); err != nil {
+			return err
+		}
+		if _, err := w.commit.Exec(); err != nil {
+			return err
+		}
+		w.committed = last
+		return s.files.check()
 	})
 }
 
@@ -113,6 +130,8 @@ func (s *Store) change(ctx context.Context, apply func(w *writer, change int64) 
 type writer struct {
 	turn chan struct{} // held for a transaction
 	conn *sql.Conn
+	// committed is the last change number as of this writer's last transaction.
+	committed int64
 
 	begin, commit, rollback, version, lastChange *sql.Stmt
 	thread, insertThread, updateThread           *sql.Stmt
@@ -140,6 +159,10 @@ func newWriter(db *sql.DB) (*writer, error) {
 		if *stmt, err = conn.PrepareContext(context.Background(), query); err != nil {
 			return nil, errors.Join(err, w.close())
 		}
+	}
+	// A first read also opens the log, which then stays for as long as conn.
+	if err := w.lastChange.QueryRow().Scan(&w.committed); err != nil {
+		return nil, errors.Join(err, w.close())
 	}
 	return w, nil
 }
