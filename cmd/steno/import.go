@@ -23,6 +23,7 @@ const abandonedAfter = time.Hour
 
 func newImportCommand() *cobra.Command {
 	var where storeFlag
+	var redact redactFlags
 	cmd := &cobra.Command{
 		Use:   "import [flags] [PATH...]",
 		Short: "Store the sessions in Codex's own files",
@@ -41,13 +42,14 @@ A bad file is named and does not stop the rest; the exit status is then 1.`,
 
   # One month's, into a store of their own
   steno import --store june.db ~/.codex/sessions/2026/06`,
-		RunE: func(cmd *cobra.Command, paths []string) error { return importPaths(cmd, &where, paths) },
+		RunE: func(cmd *cobra.Command, paths []string) error { return importPaths(cmd, &where, &redact, paths) },
 	}
 	where.bind(cmd)
+	redact.bind(cmd)
 	return cmd
 }
 
-func importPaths(cmd *cobra.Command, where *storeFlag, paths []string) (err error) {
+func importPaths(cmd *cobra.Command, where *storeFlag, redact *redactFlags, paths []string) (err error) {
 	im := &importer{cmd: cmd, stderr: cmd.ErrOrStderr(), threads: map[string]bool{}}
 	files, problems := findRollouts(paths)
 	if len(files) == 0 {
@@ -64,7 +66,9 @@ func importPaths(cmd *cobra.Command, where *storeFlag, paths []string) (err erro
 		return err
 	}
 	defer func() { err = addError(err, s.Close()) }()
-	im.rec = steno.New(s, &steno.Options{Emit: true, NoEphemeral: true, Offline: true, StallTimeout: storeStall})
+	opts := &steno.Options{Emit: true, NoEphemeral: true, Offline: true, StallTimeout: storeStall}
+	redact.apply(opts)
+	im.rec = steno.New(s, opts)
 	im.all(ctx, files)
 	err = im.rec.Close(context.WithoutCancel(ctx))
 	im.clearProgress()

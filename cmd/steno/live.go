@@ -19,6 +19,7 @@ type liveFlags struct {
 	store   storeFlag
 	noStore bool
 	site    siteFlags
+	redact  redactFlags
 }
 
 // bind is called after cmd.Args is set.
@@ -27,6 +28,7 @@ func (f *liveFlags) bind(cmd *cobra.Command) {
 	f.store.bind(cmd)
 	cmd.MarkFlagsMutuallyExclusive("store", "no-store")
 	f.output.bind(cmd)
+	f.redact.bind(cmd)
 	f.site.bindServe(cmd)
 }
 

@@ -14,6 +14,7 @@ import (
 type replayFlags struct {
 	output  outputFlags
 	store   storeFlag
+	redact  redactFlags
 	client  string
 	strict  bool
 	maxLine byteSize
@@ -53,6 +54,7 @@ store. Doing it twice, or again after a kill, leaves one copy.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return flags.replay(cmd, args[0]) },
 	}
 	flags.output.bind(cmd)
+	flags.redact.bind(cmd)
 	cmd.Flags().Var(&flags.store, "store", "also keep the transcript in `STORE`: a file, a nats:// or tls:// URL, or \"default\"")
 	bindString(cmd, &flags.client, "client", "the `FILE` of what the client sent")
 	cmd.Flags().BoolVar(&flags.strict, "strict", false, "exit with status 1 if a line was skipped")
@@ -91,6 +93,7 @@ func (f *replayFlags) replay(cmd *cobra.Command, path string) (err error) {
 	}
 
 	out := f.output.open(cmd.OutOrStdout(), false)
+	f.redact.apply(&out.options)
 	if f.store != "" {
 		s, openErr := f.store.create(cmd.Context())
 		if openErr != nil {
