@@ -52,8 +52,8 @@ type Thread struct {
 	Ended bool `json:"ended,omitempty"`
 }
 
-// Running reports whether the latest turn has no end yet. That is also so if its
-// recorder was killed, until the thread is resumed or imported.
+// Running reports whether the latest turn has no end yet. [Unrecorded] tells whether
+// its recorder has died.
 func (t *Thread) Running() bool { return t.TurnID != "" && t.TurnEnd == "" }
 
 // Add brings t up to date with the thread's next canonical envelope. It is for

@@ -18,7 +18,7 @@ import (
 // Guard returns s with calls that fail with [steno.ErrStalled] once they have made
 // no progress for limit. Watch may still wait for as long as it likes. If s is
 // guarded already, limit takes the place of its own. A [store.Relay] stays one.
-func Guard(s store.Store, limit time.Duration) store.Store {
+func Guard(s store.Store, limit time.Duration) Store {
 	switch g := s.(type) {
 	case *guard:
 		s = g.Store

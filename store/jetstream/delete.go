@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
@@ -46,3 +47,28 @@ func (s *Store) Delete(ctx context.Context, threadID string) error {
 		return nil
 	}
 }
+
+// Removed implements [store.RemovalLog].
+func (s *Store) Removed(ctx context.Context, threadID string) (time.Time, error) {
+	head, err := s.last(ctx, s.runsOf(threadID))
+	if err != nil || head.Removed.IsZero() {
+		return time.Time{}, err
+	}
+	lifted, err := s.timeOf(ctx, s.restoredOf(threadID))
+	if err != nil || lifted.Equal(head.Removed) {
+		return time.Time{}, err
+	}
+	return head.Removed, nil
+}
+
+// Restore implements [store.RemovalLog]. It stores the time of the removal that it
+// lifts, so that a later one stands.
+func (s *Store) Restore(ctx context.Context, threadID string) error {
+	removed, err := s.Removed(ctx, threadID)
+	if err != nil || removed.IsZero() {
+		return err
+	}
+	return s.setTime(ctx, s.restoredOf(threadID), removed)
+}
+
+func (s *Store) restoredOf(threadID string) string { return s.subject("restored", key(threadID)) }

@@ -44,7 +44,12 @@ func TestOpensFormat1(t *testing.T) {
 		_, err := js.PublishMsg(t.Context(), &nats.Msg{Subject: m.Subject, Header: m.Header, Data: []byte(m.Data)})
 		must(t, err)
 	}
-	format1.Check(t, open(t, url))
+	s := open(t, url)
+	format1.Check(t, s)
+	removed, err := s.Removed(t.Context(), "deleted")
+	if must(t, err); removed.IsZero() {
+		t.Error("the thread that the release deleted has no mark")
+	}
 }
 
 func TestAnUpgradeStopsAnOpenStore(t *testing.T) {

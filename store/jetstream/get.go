@@ -23,7 +23,11 @@ func asRun(msg *natsjs.RawStreamMsg, err error) (run, error) {
 	if err != nil || msg == nil {
 		return run{}, err
 	}
-	return decodeRun(msg.Sequence, msg.Header, msg.Data)
+	r, err := decodeRun(msg.Sequence, msg.Header, msg.Data)
+	if err == nil && !r.exists() {
+		r.Removed = msg.Time.UTC()
+	}
+	return r, err
 }
 
 // last returns the last run that matches subject. It believes that there is none

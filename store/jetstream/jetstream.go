@@ -15,6 +15,7 @@ import (
 	"io/fs"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -59,6 +60,7 @@ type Store struct {
 	maxMessage int
 	heads      heads
 	relay      relay
+	added      atomic.Int64
 	// dial opens another connection like conn.
 	dial func(context.Context) (*nats.Conn, error)
 
@@ -67,8 +69,11 @@ type Store struct {
 }
 
 var (
-	_ store.Store = (*Store)(nil)
-	_ store.Relay = (*Store)(nil)
+	_ store.Store      = (*Store)(nil)
+	_ store.Relay      = (*Store)(nil)
+	_ store.RemovalLog = (*Store)(nil)
+	_ store.Leaser     = (*Store)(nil)
+	_ store.Counter    = (*Store)(nil)
 )
 
 // Open connects to the servers of url, and opens the stream or creates it. The url is

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -38,6 +39,9 @@ type run struct {
 	// Parts, if set, is the subject of the messages that hold the lines. The body
 	// is then a JSON array of their stream sequences.
 	Parts string `json:"parts,omitempty"`
+	// Removed is when the thread was last deleted. Each run takes it from the one before,
+	// and a tombstone from the server's time for its message.
+	Removed time.Time `json:"removed,omitzero"`
 
 	at   uint64 // its stream sequence; 0 if there is no such message
 	body []byte

@@ -39,18 +39,8 @@ func (s *Store) Write(ctx context.Context, batch []envelope.Envelope) error {
 		return err
 	}
 	snapshots := s.relay.place(batch)
-	errs := make([]error, len(threads))
-	slots := make(chan struct{}, inFlight)
-	var wg sync.WaitGroup
-	for i, thread := range threads {
-		slots <- struct{}{}
-		wg.Go(func() {
-			errs[i] = s.append(ctx, thread.Entries)
-			<-slots
-		})
-	}
-	wg.Wait()
-	if err := cmp.Or(errs...); err != nil {
+	err = atOnce(threads, func(thread backend.Run) error { return s.append(ctx, thread.Entries) })
+	if err != nil {
 		for _, thread := range threads {
 			s.relay.forget(thread.ThreadID)
 		}
@@ -58,6 +48,26 @@ func (s *Store) Write(ctx context.Context, batch []envelope.Envelope) error {
 	}
 	s.pass(snapshots)
 	return nil
+}
+
+// Added implements [store.Counter]. It leaves out a run whose ack was lost, which
+// cannot be told from another writer's.
+func (s *Store) Added() int64 { return s.added.Load() }
+
+// atOnce calls write for several threads at a time, and returns the first one's error.
+func atOnce[T any](threads []T, write func(T) error) error {
+	errs := make([]error, len(threads))
+	slots := make(chan struct{}, inFlight)
+	var wg sync.WaitGroup
+	for i, thread := range threads {
+		slots <- struct{}{}
+		wg.Go(func() {
+			errs[i] = write(thread)
+			<-slots
+		})
+	}
+	wg.Wait()
+	return cmp.Or(errs...)
 }
 
 // append writes the entries of one thread. When the server refuses a run, either
@@ -94,6 +104,7 @@ func (s *Store) append(ctx context.Context, entries []backend.Entry) (err error)
 		r.swept = head.swept || sweep != ""
 		switch {
 		case err == nil:
+			s.added.Add(r.Thread.NextSeq - r.First)
 			head, entries = r, entries[r.Thread.NextSeq-r.First:]
 		case errors.Is(err, errFenced):
 			head.Thread.NextSeq = -1 // fits no entry, so the head is read again
@@ -146,7 +157,7 @@ func (s *Store) pack(ctx context.Context, head *run, entries []backend.Entry) (r
 	}
 	room -= slack
 	for budget := room; ; {
-		r, n := run{Thread: head.Thread, First: head.Thread.NextSeq, Prev: head.at}, 0
+		r, n := run{Thread: head.Thread, First: head.Thread.NextSeq, Prev: head.at, Removed: head.Removed}, 0
 		for _, e := range entries {
 			if n > 0 && (e.Seq != r.Thread.NextSeq || len(r.body)+len(e.JSON) >= budget) {
 				break

@@ -43,7 +43,7 @@ func TestAnotherFileIsLeftAsItIs(t *testing.T) {
 			must(t, os.CopyFS(filepath.Dir(path), os.DirFS(filepath.Dir(live))))
 		}, errForeign},
 		"newer store": {func(path string) {
-			must(t, open(t, path).Close(), raw(t, path, "PRAGMA user_version = 2; DROP TABLE threads").Close())
+			must(t, open(t, path).Close(), raw(t, path, "PRAGMA user_version = 3; DROP TABLE threads").Close())
 		}, store.ErrNewerFormat},
 	} {
 		path := tempPath(t)
@@ -62,7 +62,7 @@ func TestAnotherFileIsLeftAsItIs(t *testing.T) {
 func TestAnUpgradeStopsAnOpenWriter(t *testing.T) {
 	path := tempPath(t)
 	s := open(t, path)
-	raw(t, path, "PRAGMA user_version = 2")
+	raw(t, path, "PRAGMA user_version = 3")
 	if err := s.Write(t.Context(), messages("a", 0, 1)); !errors.Is(err, store.ErrNewerFormat) {
 		t.Errorf("got %v", err)
 	}
@@ -136,6 +136,24 @@ func TestDeletedContentLeavesTheFiles(t *testing.T) {
 		must(t, s.Delete(t.Context(), fmt.Sprint(i)))
 		if !before || stored() {
 			t.Errorf("thread %d is in the files: %v before Delete, %v after", i, before, stored())
+		}
+	}
+}
+
+func TestADeleteThatLeavesCopiesSaysSoAndCanBeCompleted(t *testing.T) {
+	path := tempPath(t)
+	s := open(t, path)
+	must(t, s.Write(t.Context(), messages("a", 0, 3)))
+	reader := raw(t, path, "BEGIN; SELECT count(*) FROM envelopes")
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	says(t, s.Delete(ctx, "a"), "copies of it may stay")
+	_, err := reader.Exec("ROLLBACK")
+	must(t, err)
+	says(t, s.Delete(t.Context(), "a"), "no such thread")
+	for name, content := range files(t, filepath.Dir(path)) {
+		if bytes.Contains(content, []byte("Said in a.")) {
+			t.Errorf("%s still has the thread", name)
 		}
 	}
 }

@@ -10,13 +10,15 @@ import (
 	"os"
 	"time"
 
+	lib "modernc.org/sqlite/lib"
+
 	"github.com/steno/steno/store"
 	"github.com/steno/steno/store/internal/backend"
 )
 
 const (
 	applicationID = 0x53544e4f // "STNO"
-	formatVersion = 1
+	formatVersion = 2
 )
 
 // A thread's n is never used again, so a reader cannot mistake a thread that was
@@ -47,6 +49,20 @@ CREATE TABLE deletions (
 	change INTEGER PRIMARY KEY,
 	id     TEXT NOT NULL
 ) STRICT;`
+
+// toFormat2 upgrades a file of format 1. That did not keep the time of a deletion,
+// and let an import bring the thread back.
+const toFormat2 = `
+CREATE TABLE removals (
+	id TEXT PRIMARY KEY,
+	at INTEGER NOT NULL -- in ms since 1970
+) STRICT, WITHOUT ROWID;
+CREATE TABLE leases (
+	id    TEXT PRIMARY KEY,
+	until INTEGER NOT NULL -- in ms since 1970
+) STRICT, WITHOUT ROWID;
+INSERT INTO removals SELECT DISTINCT id, unixepoch() * 1000 FROM deletions WHERE id NOT IN (SELECT id FROM threads);
+PRAGMA user_version = 2;`
 
 const (
 	selectVersion = `PRAGMA user_version`
@@ -88,7 +104,36 @@ func createTables(db *sql.DB) error {
 	if err := os.Remove(path + indexSuffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if _, err := tx.Exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d; %s", applicationID, formatVersion, schema)); err != nil {
+	if _, err := tx.Exec(fmt.Sprintf("PRAGMA application_id = %d; %s %s", applicationID, schema, toFormat2)); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// upgrade brings the file to the present format in one transaction, and returns the
+// format that it then has. A read-only file is read as it is.
+func upgrade(db *sql.DB) (version int, err error) {
+	if err := db.QueryRow(selectVersion).Scan(&version); err != nil || version >= formatVersion {
+		return version, err
+	}
+	err = migrate(db)
+	if code(err) == lib.SQLITE_READONLY {
+		return version, nil
+	}
+	return formatVersion, err
+}
+
+func migrate(db *sql.DB) error {
+	tx, err := db.Begin()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	var version int
+	if err := tx.QueryRow(selectVersion).Scan(&version); err != nil || version >= formatVersion {
+		return err // another process came first
+	}
+	if _, err := tx.Exec(toFormat2); err != nil {
 		return err
 	}
 	return tx.Commit()
@@ -147,3 +192,5 @@ func ticks(t time.Time) int64 {
 	const first, last = -62135596800, 253402300799
 	return (min(max(t.Unix(), first-1), last+1)-first)*1e7 + int64(t.Nanosecond()/100)
 }
+
+func timeOfTicks(n int64) time.Time { return time.Unix(time.Time{}.Unix()+n/1e7, n%1e7*100) }

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"iter"
 	"strconv"
 
@@ -14,6 +15,7 @@ const firstListPage, maxListPage = 32, 2048
 
 // List implements [store.Store]. It yields each thread once. One that is written
 // to during the listing may come last, out of order, and one created then is left out.
+// A damaged summary hides no other thread: its error comes after them all.
 func (s *Store) List(ctx context.Context, q store.Query) iter.Seq2[store.Thread, error] {
 	return func(yield func(store.Thread, error) bool) {
 		if err := s.list(ctx, q, yield); err != nil {
@@ -30,12 +32,17 @@ func (s *Store) list(ctx context.Context, q store.Query, yield func(store.Thread
 		return err
 	}
 	seen := map[string]bool{}
-	emit := func(threads []store.Thread) bool {
-		for _, t := range threads {
-			if !seen[t.ID] && !yield(t, nil) {
+	var damage error
+	emit := func(rows []listed) bool {
+		for _, row := range rows {
+			switch {
+			case seen[row.ID]:
+			case row.damage != nil:
+				damage = errors.Join(damage, row.damage)
+			case !yield(row.Thread, nil):
 				return false
 			}
-			seen[t.ID] = true
+			seen[row.ID] = true
 		}
 		return true
 	}
@@ -47,12 +54,14 @@ func (s *Store) list(ctx context.Context, q store.Query, yield func(store.Thread
 		if len(page) < limit {
 			break
 		}
-		rest.After = &page[limit-1]
+		rest.After = &page[limit-1].Thread
 	}
 	// A write moves a thread ahead of the pages that are still to come.
 	moved, err := s.threads(ctx, movedQuery(q, newest, change))
-	emit(moved)
-	return err
+	if err != nil || !emit(moved) {
+		return err
+	}
+	return s.explain(damage)
 }
 
 type query struct {
@@ -67,7 +76,7 @@ func (q *query) add(text string, args ...any) {
 // matching selects the threads up to n = newest that match q. It names the index,
 // since the planner has no statistics to choose by.
 func matching(q store.Query, index string, newest int64) (m query) {
-	m.add(`SELECT id, crc, summary FROM threads INDEXED BY `+index+` WHERE +n <= ?`, newest)
+	m.add(`SELECT id, updated, crc, summary FROM threads INDEXED BY `+index+` WHERE +n <= ?`, newest)
 	if q.Prefix != "" {
 		m.add(`AND id >= ? AND id < ?`, q.Prefix, q.Prefix+"\xff") // no UTF-8 has that byte
 	}
@@ -102,24 +111,30 @@ func movedQuery(q store.Query, newest, change int64) query {
 	return m
 }
 
-func (s *Store) threads(ctx context.Context, q query) ([]store.Thread, error) {
-	var threads []store.Thread
-	err := s.do(ctx, func() error {
-		threads = threads[:0]
+// A listed is a row of a listing. If its summary is damaged, it has only the ID and
+// Updated that give its place.
+type listed struct {
+	store.Thread
+	damage error
+}
+
+func (s *Store) threads(ctx context.Context, q query) (page []listed, err error) {
+	err = s.do(ctx, func() error {
+		page = page[:0]
 		return s.each(q.text, q.args, func(rows *sql.Rows) (bool, error) {
 			var id string
-			var crc int64
+			var updated, crc int64
 			var summary sql.RawBytes
-			if err := rows.Scan(&id, &crc, &summary); err != nil {
+			if err := rows.Scan(&id, &updated, &crc, &summary); err != nil {
 				return false, err
 			}
-			t, err := decodeThread(id, crc, summary)
-			threads = append(threads, t)
-			return true, err
+			t, damage := decodeThread(id, crc, summary)
+			if damage != nil {
+				t = store.Thread{ID: id, Updated: timeOfTicks(updated)}
+			}
+			page = append(page, listed{t, damage})
+			return true, nil
 		})
 	})
-	if err != nil {
-		return nil, err
-	}
-	return threads, nil
+	return page, err
 }

@@ -145,3 +145,24 @@ func TestAChangedEnvelopeIsDamageAndNoConflict(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestADamagedSummaryHidesNoOtherThread(t *testing.T) {
+	path := tempPath(t)
+	s := open(t, path)
+	var batch []envelope.Envelope
+	for i := range 2 * firstListPage {
+		batch = append(batch, messages(fmt.Sprintf("%03d", i), 0, 1)...)
+	}
+	must(t, s.Write(t.Context(), batch))
+	lastOfPage := fmt.Sprintf("%03d", firstListPage-1)
+	raw(t, path, "UPDATE threads SET summary = '{' WHERE id = '"+lastOfPage+"'")
+	var errs []error
+	for _, err := range s.List(t.Context(), store.Query{}) {
+		errs = append(errs, err)
+	}
+	if len(errs) != len(batch) {
+		t.Fatalf("the listing has %d entries, want %d", len(errs), len(batch))
+	}
+	must(t, errs[:len(errs)-1]...)
+	says(t, errs[len(errs)-1], lastOfPage)
+}

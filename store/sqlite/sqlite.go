@@ -12,6 +12,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/steno/steno/store"
@@ -37,17 +38,26 @@ type Store struct {
 	files  *openFiles
 	writer *writer
 	poller poller
+	// version is the file's format, which is an earlier one only if it is read-only.
+	version int
+	added   atomic.Int64
 
 	closing   chan struct{}
 	inUse     sync.RWMutex // shared by all that use db
 	closeOnce sync.Once
 }
 
-var _ store.Store = (*Store)(nil)
+var (
+	_ store.Store      = (*Store)(nil)
+	_ store.RemovalLog = (*Store)(nil)
+	_ store.Leaser     = (*Store)(nil)
+	_ store.Counter    = (*Store)(nil)
+)
 
 // Open opens the store at path. If there is none it creates one, with the folders
-// above it, for the user alone to read. It leaves any other file as it is, and
-// refuses a later release's format with [store.ErrNewerFormat]. The store outlives ctx.
+// above it, for the user alone to read. It leaves any other file as it is,
+// upgrades an earlier release's format, and refuses a later one's with
+// [store.ErrNewerFormat]. The store outlives ctx.
 func Open(ctx context.Context, path string, opts *Options) (*Store, error) {
 	if path == "" {
 		return nil, errors.New("the store's path is empty")
@@ -76,6 +86,9 @@ func (s *Store) open(ctx context.Context, mustExist bool) error {
 	s.db.SetMaxIdleConns(maxReaders + 1)
 	err = s.retry(ctx, func() (err error) {
 		if err := setUp(s.db, mustExist); err != nil {
+			return err
+		}
+		if s.version, err = upgrade(s.db); err != nil {
 			return err
 		}
 		s.writer, err = newWriter(s.db)

@@ -6,19 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/jsontext"
 	"github.com/steno/steno/store"
 	"github.com/steno/steno/store/internal/backend"
-)
-
-const (
-	// scrubPatience is how long Delete waits for others to leave the file and its log.
-	scrubPatience = 2 * time.Second
-	// maxRebuild is the largest file that Delete rebuilds, since writers wait meanwhile.
-	maxRebuild = 64 << 20
 )
 
 // Write implements [store.Store]. A batch is one transaction: all of it is
@@ -28,51 +20,26 @@ func (s *Store) Write(ctx context.Context, batch []envelope.Envelope) error {
 	if err != nil || len(runs) == 0 {
 		return err
 	}
-	return s.change(ctx, func(w *writer, change int64) error {
+	var added int
+	err = s.change(ctx, func(w *writer, change int64) error {
+		added = 0
 		for i, run := range runs {
-			if err := w.append(run, change+int64(i)); err != nil {
+			n, err := w.append(run, change+int64(i))
+			if err != nil {
 				return err
 			}
+			added += n
 		}
 		return nil
 	})
-}
-
-// Delete implements [store.Store]. It overwrites what the thread held, and keeps
-// only its id, for watchers. In a store of over 64 MiB, stray copies of a few
-// envelopes may stay in unused parts of the file until SQLite's VACUUM is run on
-// it. So may more, if the disk is full or another program holds a transaction open.
-func (s *Store) Delete(ctx context.Context, threadID string) error {
-	err := s.change(ctx, func(w *writer, change int64) error { return w.delete(threadID, change) })
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, scrubPatience)
-	defer cancel()
-	// The thread is deleted whether or not these succeed.
-	_ = s.do(ctx, s.rebuild)
-	_ = s.withWriter(ctx, s.writer.emptyLog)
-	return nil
-}
-
-// rebuild removes the copies that SQLite leaves behind when it moves rows between
-// pages, which secure_delete does not reach.
-func (s *Store) rebuild() error {
-	var size int64
-	err := s.db.QueryRow("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").Scan(&size)
-	if err == nil && size <= maxRebuild {
-		_, err = s.db.Exec("VACUUM")
+	if err == nil {
+		s.added.Add(int64(added))
 	}
 	return err
 }
 
-func (w *writer) emptyLog() error {
-	var blocked bool
-	if err := w.conn.QueryRowContext(context.Background(), "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&blocked, new(int), new(int)); err != nil || !blocked {
-		return err
-	}
-	return errBusy
-}
+// Added implements [store.Counter].
+func (s *Store) Added() int64 { return s.added.Load() }
 
 // withWriter runs use while nothing else of this Store uses the writer.
 func (s *Store) withWriter(ctx context.Context, use func() error) error {
@@ -176,10 +143,10 @@ func (w *writer) close() (err error) {
 	return errors.Join(err, w.conn.Close())
 }
 
-func (w *writer) append(run backend.Run, change int64) error {
+func (w *writer) append(run backend.Run, change int64) (added int, err error) {
 	n, t, err := scanThread(w.thread.QueryRow(run.ThreadID))
 	if err != nil {
-		return err
+		return 0, err
 	}
 	fresh, err := run.Fresh(t.NextSeq, func(seq int64) ([]byte, error) {
 		row := envelopeRow{seq: seq}
@@ -192,14 +159,14 @@ func (w *writer) append(run backend.Run, change int64) error {
 		return row.json, err
 	})
 	if err != nil || len(fresh) == 0 {
-		return err
+		return 0, err
 	}
 	for _, e := range fresh {
 		t.Add(*e.Envelope)
 	}
 	summary, err := json.Marshal(&t)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if n != 0 {
 		_, err = w.updateThread.Exec(t.ParentID, ticks(t.Updated), change, checksum(summary), jsontext.String(summary), n)
@@ -210,29 +177,17 @@ func (w *writer) append(run backend.Run, change int64) error {
 		}
 	}
 	if err != nil {
-		return err
+		return 0, err
 	}
 	for _, e := range fresh {
 		if _, err := w.insertEnvelope.Exec(n, e.Seq, checksum(e.JSON), jsontext.String(e.JSON)); err != nil {
-			return err
+			return 0, err
 		}
 	}
-	return nil
+	return len(fresh), nil
 }
 
-// delete does not decode the summary, so that a damaged thread can be removed.
-func (w *writer) delete(id string, change int64) error {
-	ctx := context.Background()
-	var n int64
-	err := w.conn.QueryRowContext(ctx, `DELETE FROM threads WHERE id = ? RETURNING n`, id).Scan(&n)
-	if errors.Is(err, sql.ErrNoRows) {
-		return backend.NotFound(id)
-	} else if err != nil {
-		return err
-	}
-	if _, err := w.conn.ExecContext(ctx, `DELETE FROM envelopes WHERE thread = ?`, n); err != nil {
-		return err
-	}
-	_, err = w.conn.ExecContext(ctx, `INSERT INTO deletions (change, id) VALUES (?, ?)`, change, id)
+func (w *writer) exec(statement string, args ...any) error {
+	_, err := w.conn.ExecContext(context.Background(), statement, args...)
 	return err
 }

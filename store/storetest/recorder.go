@@ -61,6 +61,9 @@ func checkRecorderCrash(p *probe) {
 	p.must("recording", p.record(p.s, 1))
 	crashed := p.history(p.s, "a", 0)[:3] // as far as the call
 	p.must("Delete", p.s.Delete(p.ctx, "a"))
+	if log, ok := p.s.(store.RemovalLog); ok {
+		p.must("Restore", log.Restore(p.ctx, "a"))
+	}
 	p.write(p.s, crashed...)
 	p.must("resuming", p.record(p.open(), 2))
 	var closed []string
