@@ -13,6 +13,9 @@ var (
 	ErrDropped = errors.New("the connection to Codex was dropped")
 	// ErrUnauthorized is wrapped by the error of a server that refuses for want of the right token.
 	ErrUnauthorized = errors.New("the server refuses the connection")
+	// ErrPermissions is wrapped by the error of a resume or a fork that might give a thread
+	// wider permissions than it had. Name a sandbox and an approval policy to go ahead.
+	ErrPermissions = errors.New("its permissions cannot be restored")
 	// ErrInterrupted is the error of a turn that was interrupted.
 	ErrInterrupted = errors.New("the turn was interrupted")
 	// ErrTurnFailed is wrapped, with Codex's reason, in the error of a turn that failed.

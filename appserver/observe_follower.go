@@ -38,8 +38,10 @@ type follower struct {
 	*memory
 	state  state
 	status string
-	// changes counts the changes of status: wakes those to active, closings those to notLoaded.
-	changes, wakes, closings int
+	// changes counts the changes of status, and wakes those to active.
+	changes, wakes int
+	// unloaded is when the server first unloaded it since the latest join began, if it has.
+	unloaded time.Time
 	// woke is when it was last heard to wake, and witnessed whether it was subscribed
 	// to at once after that.
 	woke      time.Time
@@ -75,15 +77,15 @@ func (w *watch) follower(id string) *follower {
 }
 
 // statusChanged needs the lock.
-func (f *follower) statusChanged(status string) {
+func (f *follower) statusChanged(status string, at time.Time) {
 	if status == active && f.status != active {
 		f.wakes++
 		if f.status != "" { // else it may have been active all along
 			f.woke = time.Now()
 		}
 	}
-	if status == notLoaded {
-		f.closings++
+	if status == notLoaded && f.unloaded.IsZero() {
+		f.unloaded = at
 	}
 	f.status = strings.Clone(status)
 	f.changes++

@@ -25,7 +25,8 @@ func (f *follower) join() (done bool) {
 	}
 	w.mu.Lock()
 	f.state, f.overflowed, f.turnKnown, f.witnessed = holding, false, false, false
-	changes, closings := f.changes, f.closings
+	f.unloaded = time.Time{}
+	changes := f.changes
 	w.mu.Unlock()
 
 	thread, described, err := readThread(w.ctx, w.call, f.id)
@@ -63,13 +64,14 @@ func (f *follower) join() (done bool) {
 	var resumed json.RawMessage
 	err = w.call(w.ctx, "thread/resume", object{"threadId": f.id, "excludeTurns": true}, &resumed)
 	w.mu.Lock()
-	status, closed := f.status, f.closings != closings
+	status := f.status
+	unloaded := f.unloaded
 	f.witnessed = time.Since(f.woke) < promptly
 	w.mu.Unlock()
 	switch {
-	case err == nil && closed:
-		f.unsubscribe() // the resume has loaded it again; Codex will unload it
-		f.noteReload(resumed)
+	case err == nil && !unloaded.IsZero():
+		f.noteReload(w.conn.undoReload(w.ctx, resumed, unloaded))
+		f.unsubscribe() // so that Codex unloads it again
 		return f.heal(&thread, nil)
 	case err == nil:
 		return f.heal(&thread, resumed)

@@ -2,8 +2,6 @@ package appserver
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/steno/steno/envelope"
@@ -25,15 +23,12 @@ func (f *follower) noteGap(why string, cause error) (noted bool) {
 }
 
 // noteReload says that the observer's resume has loaded a thread that had just been
-// unloaded, which gives it Codex's default permissions.
-func (f *follower) noteReload(resumed json.RawMessage) {
-	var now permissions
-	_ = json.Unmarshal(resumed, &now) // the warning is due whatever they are
-	cause := fmt.Errorf("it now has %v", now)
-	f.w.Logger.Warn("a thread was unloaded as it was joined, and loading it again may have widened its permissions", "thread", f.id, "cause", cause)
+// unloaded, and what has become of its permissions.
+func (f *follower) noteReload(outcome string) {
+	f.w.Logger.Warn("a thread was unloaded as it was joined, and so loaded again", "thread", f.id, "cause", outcome)
 	f.w.check(f.w.rec.Append(f.w.ctx, envelope.Envelope{
 		Kind: envelope.SystemNote, ThreadID: f.id, Time: time.Now().UTC(), Note: envelope.NoteWarning,
-		Text: "The observer loaded this thread again just as it was unloaded, which may have widened its permissions: " + cause.Error() + ".",
+		Text: "The observer loaded this thread again just as it was unloaded; " + outcome + ".",
 	}))
 }
 

@@ -82,7 +82,7 @@ func (w *watch) take(method string, message []byte) error {
 	switch f := w.follower(id); {
 	case status != "":
 		f.waitChanged(waits(gjson.Get(text, "params.status")))
-		f.statusChanged(status)
+		f.statusChanged(status, emittedAt(message))
 	case f.state == live, f.state == away && broadcasts[method]:
 		f.trackRequest(method, message)
 		return f.show(method, message)

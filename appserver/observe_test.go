@@ -336,19 +336,34 @@ func TestAnObserverWaitsForTheRolloutOfItsThread(t *testing.T) {
 	}
 }
 
-func TestAnObserverThatLoadsAThreadAgainSaysSo(t *testing.T) {
-	eachCodex(t, func(t *testing.T, bin string) {
-		p := newPost(t, bin)
-		thread := p.used(fields{"sandbox": "workspace-write"})
-		o := observe(t, p.through(meddler{before: once(calls("thread/resume"), func() { p.unload(thread) })}), appserver.ObserveOptions{})
+func TestAnObserverThatLoadsAThreadAgainLeavesItNoWider(t *testing.T) {
+	// reloaded returns the settings of a thread that was unloaded just as it was joined.
+	reloaded := func(p *post, thread *appserver.Thread, outcome string) string {
+		url := p.through(meddler{before: once(calls("thread/resume"), func() { p.unload(thread) })})
+		o := observe(p.t, url, appserver.ObserveOptions{ThreadID: thread.ID()})
 		all := o.awaitKind(thread.ID(), envelope.TurnEnded, 1)
-		now := p.ask("thread/resume", fields{"threadId": thread.ID()}).Get("sandbox.type").Str
-		warns := func(e envelope.Envelope) bool {
-			return e.Note == envelope.NoteWarning && strings.Contains(e.Text, "sandbox "+now)
+		if !slices.ContainsFunc(all.notes(envelope.NoteWarning), func(e envelope.Envelope) bool { return strings.Contains(e.Text, outcome) }) {
+			p.t.Errorf("the notes are %+v; the log:\n%s", all.kind(envelope.SystemNote), o.logged())
 		}
-		if !slices.ContainsFunc(all, warns) || !strings.Contains(o.logged(), "widened") {
-			t.Errorf("the sandbox is %s, and the notes are %+v; the log:\n%s", now, all.kind(envelope.SystemNote), o.logged())
+		return p.settings(thread)
+	}
+	restores := func(p *post, thread *appserver.Thread) {
+		want := p.settings(thread)
+		if got := reloaded(p, thread, "the permissions that it had"); got != want {
+			p.t.Errorf("got the settings %s, want %s", got, want)
 		}
+	}
+	eachCase(t, map[string]func(*post){
+		"a workspace": func(p *post) {
+			restores(p, p.used(fields{"sandbox": "workspace-write", "approvalPolicy": "untrusted"}))
+		},
+		"tightened after its last turn": func(p *post) { restores(p, p.changed(fields{"type": "readOnly"})) },
+		"a sandbox that cannot be asked for": func(p *post) {
+			got := reloaded(p, p.changed(fields{"type": "externalSandbox"}), "left read-only")
+			if !strings.Contains(got, `"untrusted","user",{"type":"readOnly"`) {
+				p.t.Errorf("got the settings %s", got)
+			}
+		},
 	})
 }
 

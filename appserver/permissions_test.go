@@ -24,18 +24,20 @@ func TestTheLastPermissionsOfARollout(t *testing.T) {
 	readOnly, writable := managed("restricted"), entry("write", "/w")
 	tightened := `{"type":"event_msg","payload":{"type":"thread_settings_applied","thread_settings":` + settings(readOnly) + "}}\n"
 	for name, c := range map[string]struct{ file, want string }{
-		"a change within a turn":     {started + turn(open) + tightened + turn(open), "sandbox readOnly"},
-		"a turn after a change":      {tightened + started + turn(open), "sandbox dangerFullAccess"},
-		"damage before the settings": {"{\n" + turn(open), "sandbox dangerFullAccess"},
-		"a torn change":              {turn(open) + tightened[:40], "damaged"},
-		"no settings":                {started, "records none"},
-		"a guarded folder":           {turn(managed("restricted", writable, entry("read", "/w/.git"))), "sandbox workspaceWrite"},
-		"a read-only folder":         {turn(managed("restricted", writable, entry("read", "/w/src"))), "not plainly"},
-		"a hidden folder":            {turn(managed("restricted", writable, entry("deny", "/keys"))), "not plainly"},
-		"an unwritable workspace":    {turn(managed("restricted", entry("write", "/out"))), "not plainly"},
-		"read-only with the network": {turn(managed("enabled")), "not plainly"},
-		"no profile":                 {turn("null"), "not plainly"},
-		"a custom profile":           {turn(readOnly + `,"active_permission_profile":{"id":"mine"}`), "custom"},
+		"a change within a turn":      {started + turn(open) + tightened + turn(open), "sandbox readOnly"},
+		"a turn after a change":       {tightened + started + turn(open), "sandbox dangerFullAccess"},
+		"damage before the settings":  {"{\n" + turn(open), "sandbox dangerFullAccess"},
+		"a torn change":               {turn(open) + tightened[:40], "damaged"},
+		"no settings":                 {started, "records none"},
+		"a guarded folder":            {turn(managed("restricted", writable, entry("read", "/w/.git"))), "sandbox workspaceWrite"},
+		"a read-only folder":          {turn(managed("restricted", writable, entry("read", "/w/src"))), "steno-restored"},
+		"a hidden folder":             {turn(managed("restricted", writable, entry("deny", "/keys"))), "steno-restored"},
+		"an unwritable workspace":     {turn(managed("restricted", entry("write", "/out"))), "steno-restored"},
+		"read-only with the network":  {turn(managed("enabled")), "none that a resume"},
+		"no profile":                  {turn("null"), "none that a resume"},
+		"a custom profile":            {turn(readOnly + `,"active_permission_profile":{"id":"mine"}`), `profile "mine"`},
+		"a torn answer":               {turn(open) + `{"type":"response_item","payload":{"type":"message","con`, "sandbox dangerFullAccess"},
+		"a file from before profiles": {turn(`null,"sandbox_policy":{"type":"workspace-write","network_access":true}`), "with the network"},
 	} {
 		p, err := lastPermissions([]byte(c.file))
 		got := p.String()

@@ -1,14 +1,18 @@
 package appserver_test
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/steno/steno"
 	"github.com/steno/steno/appserver"
-	"github.com/steno/steno/envelope"
 	st "github.com/steno/steno/stenotest"
 )
 
@@ -29,16 +33,22 @@ func (p *post) damaged() *appserver.Thread {
 }
 
 func TestResumeRestoresAThreadsPermissions(t *testing.T) {
-	resumes := func(p *post, thread *appserver.Thread, opts *appserver.ThreadOptions, want string, warnings int) {
+	resumes := func(p *post, thread *appserver.Thread, opts *appserver.ThreadOptions, want string) {
 		p.unload(thread)
 		_, err := p.ResumeThread(p.ctx, thread.ID(), opts)
 		p.ok(err)
 		if got := p.settings(thread); !strings.Contains(got, want) {
 			p.t.Errorf("got the settings %s, want %s", got, want)
 		}
-		notes := p.finish().where(func(e envelope.Envelope) bool { return strings.Contains(e.Text, "may allow more") })
-		if len(notes) != warnings {
-			p.t.Errorf("the warnings are %+v", notes)
+	}
+	refuses := func(p *post, thread *appserver.Thread, opts *appserver.ThreadOptions) {
+		p.unload(thread)
+		_, err := p.ResumeThread(p.ctx, thread.ID(), opts)
+		p.is(err, appserver.ErrPermissions)
+		_, err = p.ForkThread(p.ctx, thread.ID(), opts)
+		p.is(err, appserver.ErrPermissions)
+		if strings.Contains(p.ask("thread/loaded/list", fields{}).Raw, thread.ID()) {
+			p.t.Error("the thread was loaded")
 		}
 	}
 	configured := func(config fields) *appserver.ThreadOptions {
@@ -47,30 +57,30 @@ func TestResumeRestoresAThreadsPermissions(t *testing.T) {
 	eachCase(t, map[string]func(*post){
 		"a workspace with options": func(p *post) {
 			thread := p.changed(fields{"type": "workspaceWrite", "writableRoots": []string{p.t.TempDir()}, "excludeSlashTmp": true})
-			resumes(p, thread, nil, p.settings(thread), 0)
+			resumes(p, thread, nil, p.settings(thread))
 		},
 		"the caller names a sandbox": func(p *post) {
-			resumes(p, p.changed(fields{"type": "dangerFullAccess"}), &appserver.ThreadOptions{Sandbox: "read-only"}, `"untrusted","user",{"type":"readOnly"`, 0)
+			resumes(p, p.changed(fields{"type": "dangerFullAccess"}), &appserver.ThreadOptions{Sandbox: "read-only"}, `"untrusted","user",{"type":"readOnly"`)
 		},
 		"the caller names a folder": func(p *post) {
 			cwd := p.t.TempDir()
-			resumes(p, p.changed(fields{"type": "workspaceWrite"}), &appserver.ThreadOptions{Cwd: cwd}, `"workspaceWrite","writableRoots":[]`, 0)
+			resumes(p, p.changed(fields{"type": "workspaceWrite"}), &appserver.ThreadOptions{Cwd: cwd}, `"workspaceWrite","writableRoots":[]`)
 		},
 		"the caller configures something else": func(p *post) {
 			thread := p.changed(fields{"type": "workspaceWrite", "excludeSlashTmp": true})
-			resumes(p, thread, configured(fields{"hide_agent_reasoning": true}), p.settings(thread), 0)
+			resumes(p, thread, configured(fields{"hide_agent_reasoning": true}), p.settings(thread))
 		},
 		"the caller configures a sandbox": func(p *post) {
-			resumes(p, p.changed(fields{"type": "dangerFullAccess"}), configured(fields{"sandbox_mode": "read-only"}), `"untrusted","user",{"type":"readOnly"`, 0)
+			resumes(p, p.changed(fields{"type": "dangerFullAccess"}), configured(fields{"sandbox_mode": "read-only"}), `"untrusted","user",{"type":"readOnly"`)
 		},
 		"the caller configures a policy": func(p *post) {
 			thread := p.used(fields{"approvalPolicy": "never", "sandbox": "read-only"})
-			resumes(p, thread, configured(fields{"approval_policy": "on-request"}), `"on-request","user",{"type":"readOnly"`, 0)
+			resumes(p, thread, configured(fields{"approval_policy": "on-request"}), `"on-request","user",{"type":"readOnly"`)
 		},
 		"a policy that Codex has retired": func(p *post) {
 			thread := p.used(fields{"approvalPolicy": "untrusted", "sandbox": "read-only"})
 			p.rewrite(thread, func(file string) string { return strings.ReplaceAll(file, `"untrusted"`, `"on-failure"`) })
-			resumes(p, thread, nil, `"on-request","user",{"type":"readOnly"`, 0)
+			resumes(p, thread, nil, `"on-request","user",{"type":"readOnly"`)
 		},
 		"a granular policy, without the experimental API": func(p *post) {
 			policy := fields{"granular": fields{"mcp_elicitations": true, "rules": false, "sandbox_approval": true}}
@@ -79,19 +89,36 @@ func TestResumeRestoresAThreadsPermissions(t *testing.T) {
 			plain, err := appserver.Dial(p.ctx, steno.New(nil, nil), p.url, nil)
 			p.ok(err)
 			_, err = plain.ResumeThread(p.ctx, thread.ID(), nil)
-			p.ok(errors.Join(err, plain.Close(p.ctx)))
-			if got := p.settings(thread); !strings.Contains(got, "readOnly") {
+			p.is(errors.Join(err, plain.Close(p.ctx)), appserver.ErrPermissions)
+		},
+		"a policy that is unknown, and the caller names a sandbox": func(p *post) {
+			refuses(p, p.damaged(), &appserver.ThreadOptions{Sandbox: "read-only"})
+		},
+		"a policy that is unknown, and the caller names both": func(p *post) {
+			resumes(p, p.damaged(), &appserver.ThreadOptions{Sandbox: "read-only", ApprovalPolicy: "untrusted"}, "untrusted")
+		},
+		"a sandbox that cannot be asked for": func(p *post) {
+			refuses(p, p.changed(fields{"type": "externalSandbox"}), nil)
+		},
+		"the caller configures an option of another sandbox": func(p *post) {
+			resumes(p, p.changed(fields{"type": "readOnly"}), configured(fields{"sandbox_workspace_write.network_access": false}), "readOnly")
+		},
+		"a loaded thread, and the caller names a model": func(p *post) {
+			thread := p.used(fields{"approvalPolicy": "untrusted", "sandbox": "workspace-write"})
+			p.ask("thread/unsubscribe", fields{"threadId": thread.ID()})
+			_, err := p.ResumeThread(p.ctx, thread.ID(), &appserver.ThreadOptions{Model: "gpt-5.4"})
+			p.ok(err)
+			if got := p.settings(thread); !strings.Contains(got, `"untrusted","user",{"type":"workspaceWrite"`) {
 				p.t.Errorf("got the settings %s", got)
 			}
 		},
-		"a policy that is unknown, and the caller names a sandbox": func(p *post) {
-			resumes(p, p.damaged(), &appserver.ThreadOptions{Sandbox: "read-only"}, "readOnly", 1)
-		},
-		"a policy that is unknown, and the caller names both": func(p *post) {
-			resumes(p, p.damaged(), &appserver.ThreadOptions{Sandbox: "read-only", ApprovalPolicy: "untrusted"}, "untrusted", 0)
-		},
-		"a sandbox that cannot be asked for": func(p *post) {
-			resumes(p, p.changed(fields{"type": "externalSandbox"}), nil, "untrusted", 1)
+		"a fork": func(p *post) {
+			thread := p.used(fields{"approvalPolicy": "untrusted", "sandbox": "workspace-write"})
+			fork, err := p.ForkThread(p.ctx, thread.ID(), nil)
+			p.ok(err)
+			if got, want := p.settings(fork), p.settings(thread); got != want {
+				p.t.Errorf("got the settings %s, want %s", got, want)
+			}
 		},
 	})
 }
@@ -110,6 +137,50 @@ func TestASpawnedCodexResumesAThreadAsTightAsItWas(t *testing.T) {
 		s.ok(err)
 		if got := s.settings(thread); got != want {
 			t.Errorf("got the settings %s, want %s", got, want)
+		}
+	})
+}
+
+func TestACustomProfileIsRestoredAndNeverWidened(t *testing.T) {
+	eachCodex(t, func(t *testing.T, bin string) {
+		p := newPost(t, bin)
+		configFile := filepath.Join(p.codex.Home, "config.toml")
+		configure := func(format string, args ...any) {
+			text, err := os.ReadFile(configFile)
+			p.ok(err)
+			p.ok(os.WriteFile(configFile, fmt.Appendf(text, format, args...), 0o600))
+		}
+		// rules returns the sandbox that Codex lays around the next turn.
+		rules := func(thread *appserver.Thread) (last string) {
+			p.run(thread, "Go on.")
+			p.rewrite(thread, func(file string) string {
+				last = gjson.Get(file, `..#(type=="turn_context")#.payload.permission_profile|@reverse|0`).Raw
+				return file
+			})
+			return last
+		}
+		hidden := t.TempDir()
+		configure("\n[permissions.mine.filesystem]\n%q = 'read'\n%q = 'write'\n%q = 'none'\n", ":root", p.codex.Workspace, hidden)
+		thread := p.thread(&appserver.ThreadOptions{Params: fields{"permissions": "mine"}})
+		want := rules(thread)
+		if !strings.Contains(want, hidden) {
+			t.Fatalf("the profile is %s", want)
+		}
+		for _, load := range []func(context.Context, string, *appserver.ThreadOptions) (*appserver.Thread, error){p.ResumeThread, p.ResumeThread, p.ForkThread} {
+			loaded, err := load(p.ctx, thread.ID(), nil)
+			p.ok(err)
+			if got := rules(loaded); got != want {
+				t.Errorf("got the profile %s, want %s", got, want)
+			}
+		}
+
+		added := t.TempDir()
+		configure("%q = 'write'\n", added)
+		if _, err := p.ResumeThread(p.ctx, thread.ID(), nil); err != nil {
+			p.is(err, appserver.ErrPermissions)
+		}
+		if got := p.settings(thread); strings.Contains(got, added) {
+			t.Errorf("got the settings %s", got)
 		}
 	})
 }

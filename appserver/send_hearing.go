@@ -2,6 +2,7 @@ package appserver
 
 import (
 	"sync/atomic"
+	"time"
 
 	"github.com/tidwall/gjson"
 )
@@ -20,7 +21,7 @@ type hearing struct {
 	stirred chan struct{}
 	turn    atomic.Pointer[string]
 	// unloaded is whether the thread has been unloaded since this was last cleared.
-	unloaded atomic.Bool
+	unloaded atomic.Pointer[time.Time]
 }
 
 func newHearing(t transport, thread, clientID string) *hearing {
@@ -45,7 +46,7 @@ func (h *hearing) read() ([]byte, error) {
 	case "turn/completed", "thread/status/changed", "thread/closed", "thread/archived":
 		if gjson.GetBytes(message, "params.threadId").Str == h.thread {
 			if method == "thread/closed" || method == "thread/archived" || gjson.GetBytes(message, "params.status.type").Str == notLoaded {
-				h.unloaded.Store(true)
+				h.unloaded.CompareAndSwap(nil, new(emittedAt(message)))
 			}
 			stir(h.stirred)
 		}

@@ -37,7 +37,7 @@ func (s *sender) keepInterval(ctx context.Context, path string) error {
 // load resumes the thread with the settings that it last had. Left to itself, Codex
 // gives it the server's default sandbox.
 func (s *sender) load(ctx context.Context, path string) error {
-	file, err := s.conn.fetchRollout(ctx, path)
+	file, err := s.conn.readRollout(ctx, path)
 	if err != nil && (!refused(err) || notReady(err)) {
 		return err
 	}
@@ -58,30 +58,10 @@ func (s *sender) load(ctx context.Context, path string) error {
 		return settled(receipt.HealSkipped, "the thread is not loaded, and Codex does not load it with its settings: %v", err)
 	case err != nil:
 		return err
-	case got.String() != want.String():
-		return settled(receipt.HealSkipped, "the thread had %v, but was loaded with %v; %s", want, got, s.disarm(ctx, want))
+	case !want.matches(got):
+		return settled(receipt.HealSkipped, "the thread had %v, but was loaded with %v; %s", want, got, s.conn.disarm(ctx, s.ThreadID, want))
 	}
-	s.subscribed, s.headless = true, true
+	s.subscribed = true
+	s.headless = true
 	return nil
-}
-
-// disarm makes a thread read-only that was loaded with the wrong settings, since no
-// call unloads it, and says how that went. Codex ignores this if another client has
-// loaded the thread and is subscribed to it.
-func (s *sender) disarm(ctx context.Context, p permissions) string {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), exitDelay)
-	defer cancel()
-	p.Sandbox = sandboxPolicy{Type: sandboxReadOnly}
-	var got permissions
-	err := s.conn.Call(ctx, "thread/unsubscribe", object{"threadId": s.ThreadID}, nil)
-	if err == nil {
-		err = s.conn.Call(ctx, "thread/resume", p.params(s.ThreadID), &got)
-	}
-	switch {
-	case err != nil:
-		return "it could not be made read-only: " + err.Error()
-	case got.Sandbox.Type != sandboxReadOnly:
-		return "it keeps those, as another client is using it"
-	}
-	return "it is left read-only"
 }

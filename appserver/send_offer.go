@@ -2,8 +2,8 @@ package appserver
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
 	"regexp"
 	"time"
 
@@ -15,7 +15,7 @@ import (
 )
 
 func (s *sender) look(ctx context.Context) (history.Thread, error) {
-	s.heard.unloaded.Store(false)
+	s.heard.unloaded.Store(nil)
 	thread, _, err := readThread(ctx, s.conn.Call, s.ThreadID)
 	return thread, err
 }
@@ -72,17 +72,18 @@ func (s *sender) prepare(ctx context.Context) error {
 // since Codex applies them to a loaded thread that has no subscriber.
 //
 // Archiving unloads even an active thread. If the resume has then loaded it again,
-// subscribe disarms it and says so.
+// subscribe restores its permissions and says so.
 func (s *sender) subscribe(ctx context.Context) (reloaded string) {
 	if s.subscribed {
 		return ""
 	}
-	var got permissions
-	s.subscribed = s.conn.Call(ctx, "thread/resume", object{"threadId": s.ThreadID, "excludeTurns": true}, &got) == nil
-	if !s.subscribed || !s.heard.unloaded.Load() {
+	var resumed json.RawMessage
+	s.subscribed = s.conn.Call(ctx, "thread/resume", object{"threadId": s.ThreadID, "excludeTurns": true}, &resumed) == nil
+	unloaded := s.heard.unloaded.Load()
+	if !s.subscribed || unloaded == nil {
 		return ""
 	}
-	return fmt.Sprintf("the thread was unloaded during the send, and loaded again with %v; %s", got, s.disarm(ctx, got))
+	return "the thread was unloaded during the send, and loaded again; " + s.conn.undoReload(ctx, resumed, *unloaded)
 }
 
 // submit is the only place where the line is sent.

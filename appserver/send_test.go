@@ -209,9 +209,10 @@ func TestSendToAThreadThatIsNotLoaded(t *testing.T) {
 		},
 		"unloaded in mid-turn, after the look": func(p *post) {
 			thread := p.used(fields{"sandbox": "workspace-write"})
+			want := p.settings(thread)
 			p.hold(plainly(thread))
-			p.send(p.through(meddler{before: once(resumes, func() { p.unload(thread) })}), lineTo(thread), receipt.HealSkipped, "left read-only")
-			if got := p.settings(thread); !strings.Contains(got, "readOnly") {
+			p.send(p.through(meddler{before: once(resumes, func() { p.unload(thread) })}), lineTo(thread), receipt.HealSkipped, "the permissions that it had")
+			if got := p.settings(thread); got != want {
 				p.t.Errorf("got the settings %s", got)
 			}
 		},

@@ -58,30 +58,25 @@ func (c *Conn) StartThread(ctx context.Context, opts *ThreadOptions) (*Thread, e
 	if c.rec.Emitting() {
 		params["experimentalRawEvents"] = true
 	}
-	return c.loadThread(ctx, "thread/start", params, orZero(opts).params())
+	maps.Copy(params, orZero(opts).params())
+	thread, _, err := c.loadThread(ctx, "thread/start", params)
+	return thread, err
 }
 
-// ForkThread starts a new thread with the history of a stored one. It is billed
-// like a resumed thread, and only for its own turns. Unlike one, it can get Codex's
-// default approval policy and sandbox: name both in opts to keep the original's.
-func (c *Conn) ForkThread(ctx context.Context, id string, opts *ThreadOptions) (*Thread, error) {
-	return c.loadThread(ctx, "thread/fork", object{"threadId": id}, orZero(opts).params())
-}
-
-// loadThread calls method with params, over which those that the caller named win.
-func (c *Conn) loadThread(ctx context.Context, method string, params, named object) (*Thread, error) {
-	maps.Copy(params, named)
+// loadThread makes a call that opens a thread, and also returns the thread's permissions.
+func (c *Conn) loadThread(ctx context.Context, method string, params object) (*Thread, permissions, error) {
 	var result struct {
-		Thread     struct{ ID string }
-		Cwd, Model string
+		Thread struct{ ID string }
+		Model  string
+		permissions
 	}
 	if err := c.Call(ctx, method, params, &result); err != nil {
-		return nil, err
+		return nil, permissions{}, err
 	}
 	if result.Thread.ID == "" {
-		return nil, fmt.Errorf("%s: the response names no thread", method)
+		return nil, permissions{}, fmt.Errorf("%s: the response names no thread", method)
 	}
-	return &Thread{conn: c, id: result.Thread.ID, cwd: result.Cwd, model: result.Model}, nil
+	return &Thread{conn: c, id: result.Thread.ID, cwd: result.Cwd, model: result.Model}, result.permissions, nil
 }
 
 // readThread asks about a thread, which does not load it. raw is the whole result.
