@@ -33,7 +33,11 @@ func (h *Handler) serveThreads(w http.ResponseWriter, r *http.Request) error {
 			page.Next, page.HasMore = new(cursorAfter(page.Threads[limit-1].Thread)), true
 			break
 		}
-		page.Threads = append(page.Threads, describe(t))
+		d, err := h.describe(r.Context(), t)
+		if err != nil {
+			return err
+		}
+		page.Threads = append(page.Threads, d)
 	}
 	writeJSON(w, http.StatusOK, page)
 	return nil
@@ -56,7 +60,7 @@ func parseCursor(cursor string) (*store.Thread, error) {
 	return &store.Thread{ID: id, Updated: updated}, nil
 }
 
-func (h *Handler) serveHistory(w http.ResponseWriter, r *http.Request, t store.Thread) error {
+func (h *Handler) serveHistory(w http.ResponseWriter, r *http.Request, t thread) error {
 	query, limit, err := parseQuery(r)
 	if err != nil {
 		return err
@@ -70,7 +74,7 @@ func (h *Handler) serveHistory(w http.ResponseWriter, r *http.Request, t store.T
 		return err
 	}
 	var lines []json.RawMessage
-	page := historyPage[json.RawMessage]{InFlight: t.Running()}
+	page := historyPage[json.RawMessage]{InFlight: t.InFlight}
 	switch {
 	case query.Has("from") && query.Has("before"):
 		return refuse(codeBadRequest, "give from or before, not both")

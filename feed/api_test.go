@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/feed"
@@ -15,7 +16,7 @@ import (
 
 func TestHistoryPagesBothWays(t *testing.T) {
 	r := newRig(t, feed.Options{})
-	r.write(append(answers("a/b", 0, 4, 1), envelope.Envelope{ThreadID: "a/b", Seq: 4, Key: "start", Kind: envelope.TurnStarted, TurnID: "turn"})...)
+	r.write(append(answers("a/b", 0, 4, 1), envelope.Envelope{ThreadID: "a/b", Seq: 4, Key: "start", Kind: envelope.TurnStarted, TurnID: "turn", Time: time.Now()})...)
 	for query, want := range map[string]string{
 		"":                      "[0 1 2 3 4] 5 false",
 		"from=1&limit=2":        "[1 2] 3 true",

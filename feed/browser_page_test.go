@@ -10,6 +10,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/store"
 )
 
 // A scribe writes a made-up thread to a site.
@@ -208,4 +209,16 @@ func BenchmarkBrowserFindsTheFirstTurn(b *testing.B) {
 		page.open(s, "thread=thread&turn=0")
 		page.until(`$(".target .prose h3")`)
 	}
+}
+
+func TestTheViewerSaysWhenNothingRecordsATurn(t *testing.T) {
+	b, s := newTab(t, nil), newSite(t)
+	recorder := s.store.(store.Leaser)
+	check(t, recorder.Heartbeat(t.Context(), []string{"a"}))
+	s.begin(t, "a", "").write("0", envelope.Envelope{Kind: envelope.TurnStarted})
+	b.open(s, "thread=a")
+	b.shows(".turn footer", "Working")
+	check(t, recorder.Lease(t.Context(), []string{"a"}, time.Now().Add(-time.Second)))
+	b.shows(".turn footer", "Nothing records this turn any more")
+	b.is(`$("a.thread").dataset.state`, "unrecorded")
 }

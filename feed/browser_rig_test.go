@@ -43,6 +43,7 @@ type site struct {
 
 type flakyStore struct {
 	store.Store
+	store.Leaser
 	failures *atomic.Int32
 }
 
@@ -61,7 +62,7 @@ func newSite(t testing.TB) *site {
 		t.Fatal(err)
 	}
 	s := &site{store: db}
-	handler, err := feed.New(t.Context(), flakyStore{db, &s.failures}, &feed.Options{Token: siteToken})
+	handler, err := feed.New(t.Context(), flakyStore{db, db, &s.failures}, &feed.Options{Token: siteToken})
 	if err != nil {
 		t.Fatal(err)
 	}

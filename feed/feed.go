@@ -58,6 +58,8 @@ type Handler struct {
 	opts           Options
 	page, markdown http.Handler
 	topics         *topics
+	turns          openTurns
+	announcing     sync.Mutex // keeps a thread's states in order
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -79,6 +81,7 @@ func New(ctx context.Context, s store.Store, opts *Options) (*Handler, error) {
 		return nil, errors.New("feed: the store is nil")
 	}
 	h := &Handler{store: s, opts: o, page: viewer.Handler(), markdown: viewer.Markdown(), sockets: map[*socket]bool{}}
+	h.turns.byID = map[string]thread{}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	h.topics = newTopics(h.ctx, s, o.Logger)
 	stop := context.AfterFunc(ctx, h.cancel)

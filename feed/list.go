@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-
-	"github.com/steno/steno/store"
 )
 
 // A listing is one socket's subscription to the list of threads. Changes merge
@@ -20,11 +18,11 @@ type listing struct {
 	flushing sync.Mutex // keeps the messages in order
 
 	mu      sync.Mutex
-	changed map[string]store.Thread
+	changed map[string]thread
 	deleted map[string]bool
 }
 
-func (l *listing) note(t store.Thread) {
+func (l *listing) note(t thread) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
@@ -64,7 +62,7 @@ func (l *listing) flush(paced bool) {
 func (l *listing) take() []byte {
 	l.mu.Lock()
 	changed, deleted := l.changed, l.deleted
-	l.changed, l.deleted = map[string]store.Thread{}, map[string]bool{}
+	l.changed, l.deleted = map[string]thread{}, map[string]bool{}
 	l.mu.Unlock()
 
 	s := l.socket
@@ -76,7 +74,7 @@ func (l *listing) take() []byte {
 	}
 	for _, id := range slices.Sorted(maps.Keys(changed)) {
 		if s.handler.allows(s.request, id) {
-			m.Threads = append(m.Threads, describe(changed[id]))
+			m.Threads = append(m.Threads, changed[id])
 		}
 	}
 	if len(m.Threads)+len(m.Deleted) == 0 {
@@ -90,7 +88,7 @@ func (s *socket) subscribeList() {
 	ctx, cancel := context.WithCancel(s.ctx)
 	l := &listing{
 		socket: s, ready: make(chan struct{}, 1), cancel: cancel, done: make(chan struct{}),
-		changed: map[string]store.Thread{}, deleted: map[string]bool{},
+		changed: map[string]thread{}, deleted: map[string]bool{},
 	}
 	s.setList(l)
 	s.send(message{Type: "ack", List: true})

@@ -75,10 +75,14 @@ func (h *Handler) endpoint(route string) endpoint {
 		if err != nil {
 			return err
 		}
-		if history {
-			return h.serveHistory(w, r, t)
+		d, err := h.describe(r.Context(), t)
+		if err != nil {
+			return err
 		}
-		writeJSON(w, http.StatusOK, describe(t))
+		if history {
+			return h.serveHistory(w, r, d)
+		}
+		writeJSON(w, http.StatusOK, d)
 		return nil
 	}
 }

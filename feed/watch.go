@@ -26,6 +26,7 @@ func (h *Handler) watch() error {
 		return changes.err
 	}
 	h.wg.Go(func() { changes.run(h.ctx) })
+	h.wg.Go(h.watchLeases)
 
 	if relay, ok := h.store.(store.Relay); ok {
 		// A refusal may be for good, so it is not asked for often.
@@ -88,13 +89,10 @@ func (s *source[T]) run(ctx context.Context) {
 
 func (h *Handler) changed(t store.Thread) {
 	h.topics.changed(t)
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for s := range h.sockets {
-		if s.list != nil {
-			s.list.note(t)
-		}
-	}
+	h.announcing.Lock()
+	defer h.announcing.Unlock()
+	d, _ := h.describe(h.ctx, t) // if its lease cannot be read, it is in flight until the next poll
+	h.announce(d)
 }
 
 // setBlind turns sockets away while changes go unheard, since they would miss

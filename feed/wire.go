@@ -28,10 +28,9 @@ var (
 
 type thread struct {
 	store.Thread
-	InFlight bool `json:"in_flight"`
+	InFlight   bool `json:"in_flight"`
+	Unrecorded bool `json:"unrecorded,omitempty"`
 }
-
-func describe(t store.Thread) thread { return thread{t, t.Running()} }
 
 type threadPage struct {
 	Threads []thread `json:"threads"`

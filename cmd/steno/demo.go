@@ -2,9 +2,7 @@ package main
 
 import (
 	"os"
-	"os/signal"
 	"path/filepath"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -32,8 +30,7 @@ is not touched.`,
 }
 
 func runDemo(cmd *cobra.Command, flags *siteFlags) (err error) {
-	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP) // a closed terminal leaves no store either
-	defer stop()
+	ctx := cmd.Context()
 	folder, err := os.MkdirTemp("", "steno-demo-")
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"runtime"
 	"sync"
@@ -15,15 +16,22 @@ import (
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/capture"
+	"github.com/steno/steno/internal/stall"
 	"github.com/steno/steno/rollout"
+	"github.com/steno/steno/store"
 )
 
 // abandonedAfter is how long a file lies untouched before its open turn is lost.
 const abandonedAfter = time.Hour
 
+type importFlags struct {
+	store   storeFlag
+	redact  redactFlags
+	restore string
+}
+
 func newImportCommand() *cobra.Command {
-	var where storeFlag
-	var redact redactFlags
+	var f importFlags
 	cmd := &cobra.Command{
 		Use:   "import [flags] [PATH...]",
 		Short: "Store the sessions in Codex's own files",
@@ -35,22 +43,25 @@ It adds only what the store lacks, so run it as often as you like, also on threa
 that were recorded live or are still running. A turn without an end stays open until
 its file has been untouched for an hour.
 
-A bad file is named and does not stop the rest; the exit status is then 1.`,
+A thread that steno rm deleted is passed over. A bad file or a damaged thread is named
+and does not stop the rest; the exit status is then 1.`,
 		Example: `  # Store all past sessions, and see what they cost
   steno import
   steno usage --by day
 
   # One month's, into a store of their own
   steno import --store june.db ~/.codex/sessions/2026/06`,
-		RunE: func(cmd *cobra.Command, paths []string) error { return importPaths(cmd, &where, &redact, paths) },
+		RunE: f.run,
 	}
-	where.bind(cmd)
-	redact.bind(cmd)
+	f.store.bind(cmd)
+	f.redact.bind(cmd)
+	bindString(cmd, &f.restore, "restore", "store the deleted thread with the whole id `THREAD` again")
+	complete(cmd, "restore", cobra.NoFileCompletions)
 	return cmd
 }
 
-func importPaths(cmd *cobra.Command, where *storeFlag, redact *redactFlags, paths []string) (err error) {
-	im := &importer{cmd: cmd, stderr: cmd.ErrOrStderr(), threads: map[string]bool{}}
+func (f *importFlags) run(cmd *cobra.Command, paths []string) (err error) {
+	im := &importer{cmd: cmd, stderr: cmd.ErrOrStderr(), restore: f.restore, threads: map[string]time.Time{}}
 	files, problems := findRollouts(paths)
 	if len(files) == 0 {
 		return errors.Join(problems...)
@@ -58,27 +69,35 @@ func importPaths(cmd *cobra.Command, where *storeFlag, redact *redactFlags, path
 	for _, problem := range problems {
 		im.warn(problem)
 	}
-	im.total, im.bad = len(files), len(problems)
+	im.total = len(files)
+	im.bad = len(problems)
 
 	ctx := cmd.Context()
-	s, err := where.create(ctx)
-	if err != nil {
+	im.sink = new(importSink)
+	defer suspendHolding(&im.sink.busy)()
+	if err := im.sink.open(ctx, &f.store); err != nil {
 		return err
 	}
-	defer func() { err = addError(err, s.Close()) }()
-	opts := &steno.Options{Emit: true, NoEphemeral: true, Offline: true, StallTimeout: storeStall}
-	redact.apply(opts)
-	im.rec = steno.New(s, opts)
+	defer func() { err = addError(err, im.sink.use(stall.Store.Close)) }()
+	opts := &steno.Options{Emit: true, NoEphemeral: true, Offline: true, OnDamaged: func(threadID string, _ error) {
+		im.warn(fmt.Errorf("passed over the damaged thread %s (steno rm --force and import --restore replace it)", threadID))
+	}}
+	f.redact.apply(opts)
+	im.rec = steno.New(im.sink, opts)
 	im.all(ctx, files)
 	err = im.rec.Close(context.WithoutCancel(ctx))
-	im.clearProgress()
-	warnf(im.stderr, "read %s of %s; stored %s", count(im.done, "file"), count(len(im.threads), "thread"),
-		count(im.rec.Stats().Canonical, "new envelope"))
+	if err == nil || errors.Is(err, steno.ErrDamaged) {
+		err = addError(err, im.leaseOpenTurns(context.WithoutCancel(ctx)))
+	}
+	im.summarize()
+	_, restored := im.threads[f.restore]
 	switch {
 	case err != nil:
 		return err
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case f.restore != "" && !restored:
+		return fmt.Errorf("--restore: no file holds the thread %q (give its whole id)", f.restore)
 	case im.bad > 0:
 		return fmt.Errorf("%s could not be imported in full", count(im.bad, "path"))
 	}
@@ -87,13 +106,15 @@ func importPaths(cmd *cobra.Command, where *storeFlag, redact *redactFlags, path
 
 // An importer reads files on all cores into one recorder.
 type importer struct {
-	cmd    *cobra.Command
-	rec    *steno.Recorder
-	stderr io.Writer
-	index  rollout.Index
+	cmd     *cobra.Command
+	sink    *importSink
+	rec     *steno.Recorder
+	stderr  io.Writer
+	index   rollout.Index
+	restore string
 
 	mu               sync.Mutex
-	threads          map[string]bool
+	threads          map[string]time.Time // when each one's file was last written
 	total, done, bad int
 	shown            time.Time // when progress was last drawn; zero if it is not on screen
 }
@@ -122,24 +143,32 @@ func (im *importer) file(ctx context.Context, path string) (sound bool) {
 			im.warn(fmt.Errorf("%s%w", prefix, err))
 		}
 	}}
-	if info, err := os.Stat(path); err == nil {
-		opts.Finished = time.Since(info.ModTime()) > abandonedAfter
-	}
-	envelopes := rollout.ReadFile(path, opts)
-	if path == "-" {
-		in, release := interruptible(ctx, im.cmd.InOrStdin())
+	var envelopes iter.Seq2[envelope.Envelope, error]
+	written := time.Now()
+	info, err := os.Stat(path)
+	if path == "-" || err == nil && !info.Mode().IsRegular() {
+		in, release, err := openInput(im.cmd, path)
+		if err != nil {
+			im.warn(err)
+			return false
+		}
 		defer release()
-		envelopes, prefix = rollout.Read(in, opts), "stdin: "
+		envelopes = rollout.Read(in, opts)
+		prefix = in.Name + ": "
+	} else {
+		if err == nil {
+			written = info.ModTime()
+		}
+		opts.Finished = time.Since(written) > abandonedAfter
+		envelopes = rollout.ReadFile(path, opts)
 	}
 	for e, err := range envelopes {
+		if err == nil && e.Kind == envelope.SessionStarted {
+			err = im.begin(ctx, e.ThreadID, written)
+		}
 		if err != nil {
 			im.warn(fmt.Errorf("%s%w", prefix, err))
 			return false
-		}
-		if e.Kind == envelope.SessionStarted {
-			im.mu.Lock()
-			im.threads[e.ThreadID] = true
-			im.mu.Unlock()
 		}
 		if err := im.rec.Append(ctx, e); ctx.Err() != nil || im.rec.Err() != nil {
 			break
@@ -148,6 +177,47 @@ func (im *importer) file(ctx context.Context, path string) (sound bool) {
 		}
 	}
 	return faults == 0
+}
+
+// begin is called before the recorder gets a thread from a file.
+func (im *importer) begin(ctx context.Context, threadID string, written time.Time) error {
+	im.mu.Lock()
+	if last, seen := im.threads[threadID]; !seen || written.After(last) {
+		im.threads[threadID] = written
+	}
+	im.mu.Unlock()
+	if threadID != im.restore {
+		return nil
+	}
+	return im.sink.use(func(s stall.Store) error { return s.Restore(ctx, threadID) })
+}
+
+// leaseOpenTurns has each open turn count as running until its file is abandoned.
+func (im *importer) leaseOpenTurns(ctx context.Context) error {
+	return im.sink.use(func(s stall.Store) error {
+		for id, written := range im.threads {
+			if time.Since(written) > abandonedAfter {
+				continue
+			}
+			t, err := s.Thread(ctx, id)
+			if err == nil && t.Running() {
+				err = s.Lease(ctx, []string{id}, written.Add(abandonedAfter))
+			}
+			if err != nil && !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrDamaged) {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (im *importer) summarize() {
+	im.clearProgress()
+	warnf(im.stderr, "read %s of %s; stored %s", count(im.done, "file"), count(len(im.threads), "thread"),
+		count(im.sink.store.Added(), "new envelope"))
+	if n := im.rec.Stats().Removed; n > 0 {
+		warnf(im.stderr, "passed over %s (--restore THREAD brings one back)", count(n, "deleted thread"))
+	}
 }
 
 func (im *importer) finished(sound bool) {

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/steno/steno/rollout"
 )
 
 var jsonLines = regexp.MustCompile(`\.jsonl(\.gz|\.zst)?$`)
@@ -52,7 +54,7 @@ func findRollouts(paths []string) (files []string, problems []error) {
 func searchHome(home string) (files []string, problems []error) {
 	for _, name := range []string{"sessions", "archived_sessions"} {
 		folder := filepath.Join(home, name)
-		if _, err := os.Stat(folder); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Lstat(folder); !errors.Is(err, fs.ErrNotExist) {
 			found, failed := search(folder)
 			files, problems = append(files, found...), append(problems, failed...)
 		}
@@ -64,19 +66,20 @@ func searchHome(home string) (files []string, problems []error) {
 // if there are none, as after renaming, all but Codex's own other ones.
 func search(folder string) (files []string, problems []error) {
 	var others []string
-	// The separator has a link to a folder followed.
-	_ = filepath.WalkDir(folder+string(filepath.Separator), func(path string, d fs.DirEntry, err error) error {
+	for path, err := range rollout.Find(folder) {
+		name := filepath.Base(path)
+		named := jsonLines.MatchString(name) && !strings.HasPrefix(name, ".")
 		switch {
+		case errors.Is(err, rollout.ErrNotRegular) && !named:
 		case err != nil:
 			problems = append(problems, err)
-		case d.IsDir() || !jsonLines.MatchString(d.Name()) || strings.HasPrefix(d.Name(), "."):
-		case strings.Contains(d.Name(), "rollout"):
+		case !named:
+		case strings.Contains(name, "rollout"):
 			files = append(files, path)
-		case d.Name() != "history.jsonl" && d.Name() != "session_index.jsonl":
+		case name != "history.jsonl" && name != "session_index.jsonl":
 			others = append(others, path)
 		}
-		return nil
-	})
+	}
 	if files == nil {
 		return others, problems
 	}

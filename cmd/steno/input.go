@@ -20,9 +20,11 @@ func openInput(cmd *cobra.Command, path string) (in capture.File, release func()
 		r, release := interruptible(cmd.Context(), cmd.InOrStdin())
 		return capture.File{Name: "stdin", Reader: r}, release, nil
 	}
-	file, err := os.Open(path)
+	file, err := openFile(cmd.Context(), path)
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		return in, nil, fmt.Errorf("%s: %w", path, cause.Err)
+	} else if err != nil {
+		return in, nil, err
 	}
 	if info, err := file.Stat(); err == nil && info.IsDir() {
 		_ = file.Close() // nothing was written
@@ -30,6 +32,29 @@ func openInput(cmd *cobra.Command, path string) (in capture.File, release func()
 	}
 	r, stop := interruptible(cmd.Context(), file)
 	return capture.File{Name: path, Reader: r}, func() { stop(); _ = file.Close() }, nil
+}
+
+// openFile is os.Open, but ends with ctx: opening a FIFO waits for its writer.
+func openFile(ctx context.Context, path string) (*os.File, error) {
+	type result struct {
+		file *os.File
+		err  error
+	}
+	opened := make(chan result)
+	go func() {
+		file, err := os.Open(path)
+		select {
+		case opened <- result{file, err}:
+		case <-ctx.Done():
+			_ = file.Close() // nothing was written
+		}
+	}()
+	select {
+	case r := <-opened:
+		return r.file, r.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // interruptible returns a reader of r that fails once ctx ends. A read of stdin

@@ -24,6 +24,10 @@ func main() {
 	// unless the command catches it to end Codex first.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
+	// A closed terminal may send SIGHUP twice, so that never kills. Under nohup it stays ignored.
+	if !signal.Ignored(syscall.SIGHUP) {
+		ctx, _ = signal.NotifyContext(ctx, syscall.SIGHUP)
+	}
 	// A closed pipe becomes an error from Write, so that Codex is still shut down.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))

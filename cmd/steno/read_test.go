@@ -115,7 +115,7 @@ func TestReadingCommands(t *testing.T) {
 		"verify":                          {1, "2 complete, 1 not"},
 		"verify --json " + lost:           {1, `"lost_turn"`},
 		"verify " + unbilled:              {0, "warning at seq"},
-		"usage " + lost:                   {0, "damaged or missing in 1 thread"},
+		"usage " + lost:                   {1, "damaged or missing in 1 thread"},
 		"show --format=markdown " + lost:  {0, "- missing: the recording ended"},
 		"show --format=text " + reverted:  {0, "reverted turns took"},
 		"show 0":                          {1, "several threads match"},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/steno/steno/internal/capture"
 	"github.com/steno/steno/internal/lines"
+	"github.com/steno/steno/store"
 )
 
 type replayFlags struct {
@@ -94,6 +95,7 @@ func (f *replayFlags) replay(cmd *cobra.Command, path string) (err error) {
 
 	out := f.output.open(cmd.OutOrStdout(), false)
 	f.redact.apply(&out.options)
+	var added store.Counter
 	if f.store != "" {
 		s, openErr := f.store.create(cmd.Context())
 		if openErr != nil {
@@ -101,6 +103,7 @@ func (f *replayFlags) replay(cmd *cobra.Command, path string) (err error) {
 		}
 		defer func() { err = addError(err, s.Close()) }()
 		out.keep(s, func() {})
+		added, _ = s.(store.Counter)
 	}
 	stats, err := capture.Replay(cmd.Context(), c, out.sink, out.options)
 	if errors.As(err, new(*capture.FormatError)) {
@@ -109,8 +112,9 @@ func (f *replayFlags) replay(cmd *cobra.Command, path string) (err error) {
 	if err = cmp.Or(err, out.finish()); readerLeft(err) {
 		return err
 	}
-	if f.store != "" {
-		warnf(stderr, "stored %s; %d already there", count(stats.Canonical, "new envelope"), stats.Duplicates)
+	if added != nil {
+		n := added.Added()
+		warnf(stderr, "stored %s; %d already there", count(n, "new envelope"), stats.Duplicates+max(stats.Canonical-n, 0))
 	}
 	reportDrift(stderr, stats)
 	if stats.BadLines == 0 {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/steno/steno/internal/report"
+	"github.com/steno/steno/internal/stall"
 	"github.com/steno/steno/store"
 )
 
@@ -23,7 +24,8 @@ func newRmCommand() *cobra.Command {
 		Short: "Delete a stored thread",
 		Long: `Delete a thread from the store for good, with its bill. Its sub-agents stay, as
 threads of their own, unless you give --subagents. Forks always stay, and so do
-Codex's own files.`,
+Codex's own files, but import passes over the thread unless given --restore. If the
+thread is used again, it is recorded from there.`,
 		Example:           `  steno rm --subagents 01a2ac59`,
 		Args:              threadArgs(1),
 		ValidArgsFunction: f.store.completeArgument,
@@ -33,7 +35,7 @@ Codex's own files.`,
 	}
 	f.store.bind(cmd)
 	cmd.Flags().BoolVar(&f.subagents, "subagents", false, "delete its sub-agents too")
-	cmd.Flags().BoolVar(&f.force, "force", false, "delete even a thread whose turn has no end yet, or that is damaged")
+	cmd.Flags().BoolVar(&f.force, "force", false, "delete even a thread whose turn is being recorded, or that is damaged")
 	return cmd
 }
 
@@ -49,6 +51,15 @@ func (f *rmFlags) remove(cmd *cobra.Command, s store.Store, prefix string) error
 		return err
 	}
 	t, err := resolve(ctx, s, prefix)
+	if errors.Is(err, store.ErrNotFound) {
+		// Deleting it again completes a deletion that was cut short.
+		if again := s.Delete(ctx, prefix); !errors.Is(again, store.ErrNotFound) {
+			return again
+		}
+		if removed, _ := stall.Guard(s, storeStall).Removed(ctx, prefix); !removed.IsZero() {
+			return fmt.Errorf("thread %s is deleted already", prefix)
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -61,8 +72,12 @@ func (f *rmFlags) remove(cmd *cobra.Command, s store.Store, prefix string) error
 		doomed, kept = doomed[:1], doomed[1:]
 	}
 	for _, t := range doomed {
-		if t.Running() && !f.force {
-			return fmt.Errorf("thread %s is in the middle of a turn and may still be recorded (delete it anyway with --force)", t.ID)
+		unrecorded, err := store.Unrecorded(ctx, s, t)
+		if err != nil {
+			return err
+		}
+		if t.Running() && !unrecorded && !f.force {
+			return fmt.Errorf("thread %s is in the middle of a turn that is being recorded (delete it anyway with --force)", t.ID)
 		}
 	}
 	// Sub-agents go first, so that the same command can finish what failed halfway.

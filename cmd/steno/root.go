@@ -41,7 +41,7 @@ prints.`,
 		commands []*cobra.Command
 	}{
 		{"Record:", []*cobra.Command{newRunCommand(), newProxyCommand(), newAttachCommand(), newImportCommand(), newReplayCommand()}},
-		{"Use the store:", []*cobra.Command{newListCommand(), newShowCommand(), newUsageCommand(), newVerifyCommand(), newServeCommand(), newRmCommand()}},
+		{"Use the store:", []*cobra.Command{newListCommand(), newShowCommand(), newUsageCommand(), newVerifyCommand(), newServeCommand(), newBackupCommand(), newRmCommand()}},
 		{"", []*cobra.Command{newSendCommand(), newCheckCommand(), newDemoCommand()}},
 	} {
 		if group.title != "" {

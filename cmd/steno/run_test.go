@@ -164,6 +164,21 @@ func TestRunFinishesTheTranscriptAfterCtrlC(t *testing.T) {
 	})
 }
 
+func TestRunFinishesTheTranscriptWhenItsTerminalCloses(t *testing.T) {
+	testenv.EachCodex(t, func(t *testing.T, version, _ string) {
+		where := newStorePath(t)
+		r := startLiveRun(t, stenotest.NewCodex(t, testenv.CodexLauncher(t, version), stenotest.Script(
+			stenotest.Reply{stenotest.Say("Halfway.").Deltas(2).After(1, stenotest.NewHold())},
+		)), "--ephemeral", "--store", where, "Hi.")
+		r.readTo(`"Half"`)
+		for range 2 { // from the kernel, and from the shell
+			_ = syscall.Kill(-r.cmd.Process.Pid, syscall.SIGHUP)
+		}
+		r.wantExit(exitInterrupted, "interrupted")
+		wantState(t, where, "interrupted")
+	})
+}
+
 func TestRunGivesUpOnAFrozenCodexAtTheSecondCtrlC(t *testing.T) {
 	testenv.EachCodex(t, func(t *testing.T, version, _ string) {
 		codex := stenotest.NewCodex(t, testenv.CodexLauncher(t, version), stenotest.Script(

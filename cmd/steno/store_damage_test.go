@@ -60,3 +60,19 @@ func TestAThreadThatBreaksTheListingCanBeRemoved(t *testing.T) {
 	succeed(t, "rm", "--force", "--store", where, id)
 	succeed(t, "verify", "--store", where)
 }
+
+func TestUsagePrintsWhatItHasAndFailsOnDamage(t *testing.T) {
+	for _, statement := range []string{
+		`UPDATE envelopes SET crc = crc + 1 WHERE seq = 1`,
+		`DELETE FROM envelopes WHERE seq = 2`,
+		`UPDATE threads SET summary = '{'`,
+	} {
+		where, _ := damagedStore(t, statement)
+		sound := corpus.Get(t, "0.147.0/hello")
+		succeed(t, replayArgs(sound, "--store", where)...)
+		status, stdout, stderr := invoke(t, "", "usage", "--by", "thread", "--store", where)
+		if status != exitFailure || !strings.Contains(stdout, sound.Truth(t).Threads[0].ID) || !strings.Contains(stderr, "damaged") {
+			t.Errorf("%s: status %d:\n%s%s", statement, status, stdout, stderr)
+		}
+	}
+}

@@ -146,7 +146,13 @@ func TestAResumedPairReplayedTwiceIsOneTranscript(t *testing.T) {
 					t.Error(faults)
 				}
 				got := map[string]corpus.Bill{}
-				for _, row := range succeedJSON[report.Usage](t, "usage", "--store", where).Rows {
+				var bill report.Usage
+				status, stdout, _ := invoke(t, "", "usage", "--json", "--store", where)
+				check(t, json.Unmarshal([]byte(stdout), &bill))
+				if verdict, _, _ := invoke(t, "", "verify", "--store", where); status != verdict {
+					t.Errorf("usage exits %d, and verify %d", status, verdict)
+				}
+				for _, row := range bill.Rows {
 					got[row.Key] = billOf(row.Tokens)
 				}
 				if diff := cmp.Diff(want, got); diff != "" {
@@ -164,7 +170,7 @@ func billOf(t usage.Tokens) corpus.Bill {
 func TestReadingCommandsMakeNoStore(t *testing.T) {
 	eachBackEnd(t, func(t *testing.T, fresh func() string) {
 		where := fresh()
-		for _, args := range [][]string{{"list"}, {"show", "a"}, {"usage"}, {"verify"}, {"rm", "a"}, {"list"}} {
+		for _, args := range [][]string{{"list"}, {"show", "a"}, {"usage"}, {"verify"}, {"rm", "a"}, {"backup", newStorePath(t)}, {"list"}} {
 			if status, _, stderr := invoke(t, "", append(args, "--store", where)...); status != 1 || !strings.Contains(stderr, "there is no store at") || !strings.Contains(stderr, "steno import") {
 				t.Errorf("%q: status %d, stderr %q", args, status, stderr)
 			}

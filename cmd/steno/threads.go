@@ -47,14 +47,15 @@ func (f *scopeFlags) bind(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.noSubagents, "no-subagents", false, "leave out sub-agents")
 }
 
-// read gives use the store, and the threads that args ask for.
-func (f *scopeFlags) read(ctx context.Context, args []string, use func(store.Store, []store.Thread) error) error {
+// read gives use the store, and the threads that args ask for. If the listing lacks
+// some that are damaged, use gets the rest and that error, which read returns too.
+func (f *scopeFlags) read(ctx context.Context, args []string, use func(s store.Store, threads []store.Thread, damage error) error) error {
 	return f.store.read(ctx, func(s store.Store) error {
 		threads, err := f.threads(ctx, s, args)
-		if err != nil {
+		if err != nil && (len(threads) == 0 || !errors.Is(err, store.ErrDamaged)) {
 			return err
 		}
-		return use(s, threads)
+		return addError(use(s, threads, err), err)
 	})
 }
 
@@ -67,8 +68,11 @@ func (f *scopeFlags) threads(ctx context.Context, s store.Store, args []string) 
 		return all, err
 	}
 	t, err := resolve(ctx, s, args[0])
-	if err != nil || f.noSubagents {
-		return []store.Thread{t}, err
+	if err != nil {
+		return nil, err
+	}
+	if f.noSubagents {
+		return []store.Thread{t}, nil
 	}
 	return report.Family(ctx, s, t)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -27,7 +28,10 @@ func newUsageCommand() *cobra.Command {
 thread of its own. Reverted turns stay billed. Days are those of the local time zone.
 
 The price file is in the format of LiteLLM's model_prices_and_context_window.json.
-A model that it has no price for shows as unpriced.`,
+A model that it has no price for shows as unpriced.
+
+If something is damaged or missing in a thread, it prints what it has and the exit
+status is 1. Usage that Codex never reported is only a warning.`,
 		Example: `  steno usage --by day --prices model_prices_and_context_window.json
   steno usage 01a2ac59 --no-subagents --json`,
 		Args:              threadArgs(0),
@@ -53,15 +57,19 @@ func (f *usageFlags) run(cmd *cobra.Command, args []string) error {
 			return fmt.Errorf("%s: %w", in.Name, err)
 		}
 	}
-	return f.scope.read(cmd.Context(), args, func(s store.Store, threads []store.Thread) error {
+	return f.scope.read(cmd.Context(), args, func(s store.Store, threads []store.Thread, _ error) error {
 		bill, err := report.Bill(cmd.Context(), s, threads, opts)
 		if err != nil {
 			return err
 		}
+		var verdict error
+		if n := len(bill.Incomplete); n > 0 {
+			verdict = fmt.Errorf("the bill may be short: something is damaged or missing in %s", count(n, "thread"))
+		}
 		stdout := cmd.OutOrStdout()
 		if f.json {
-			return printJSON(stdout, bill)
+			return cmp.Or(printJSON(stdout, bill), verdict)
 		}
-		return render.Usage(stdout, room(stdout), bill, opts.Prices != nil)
+		return cmp.Or(render.Usage(stdout, room(stdout), bill, opts.Prices != nil), verdict)
 	})
 }

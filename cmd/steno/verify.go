@@ -27,14 +27,15 @@ calls and turns, gaps, lost turns and unreported usage. Without THREAD it also
 checks the file of an SQLite store.
 
 The exit status is 1 if anything is damaged or missing. What Codex never reported is
-only a warning. So is what may still be running: the last turn, or a command, which
-can outlive its turn. Any other call without a result is missing one.`,
+only a warning. So is what may still be running: the last turn while something records
+it, or a command, which can outlive its turn. Any other call without a result is
+missing one.`,
 		Example:           `  steno verify 01a2ac59`,
 		Args:              threadArgs(0),
 		ValidArgsFunction: f.scope.store.completeArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return f.scope.read(cmd.Context(), args, func(s store.Store, threads []store.Thread) error {
-				return f.verify(cmd, s, threads, len(args) == 0)
+			return f.scope.read(cmd.Context(), args, func(s store.Store, threads []store.Thread, damage error) error {
+				return f.verify(cmd, s, threads, damage, len(args) == 0)
 			})
 		},
 	}
@@ -43,7 +44,7 @@ can outlive its turn. Any other call without a result is missing one.`,
 	return cmd
 }
 
-func (f *verifyFlags) verify(cmd *cobra.Command, s store.Store, threads []store.Thread, wholeStore bool) error {
+func (f *verifyFlags) verify(cmd *cobra.Command, s store.Store, threads []store.Thread, damage error, wholeStore bool) error {
 	audit, err := report.Verify(cmd.Context(), s, threads)
 	if err != nil {
 		return err
@@ -53,9 +54,12 @@ func (f *verifyFlags) verify(cmd *cobra.Command, s store.Store, threads []store.
 		verdict = fmt.Errorf("something is damaged or missing in %s", count(audit.Incomplete(), "thread"))
 	}
 	if file, ok := s.(*sqlite.Store); ok && wholeStore {
-		if err := file.Check(cmd.Context()); err != nil {
-			audit.Complete, audit.StoreError, verdict = false, err.Error(), addError(verdict, err)
-		}
+		damage = addError(damage, file.Check(cmd.Context()))
+	}
+	if damage != nil {
+		audit.Complete = false
+		audit.StoreError = damage.Error()
+		verdict = addError(verdict, damage)
 	}
 	if f.json {
 		return cmp.Or(verdict, printJSON(cmd.OutOrStdout(), audit))

@@ -14,7 +14,7 @@ import (
 // A Tree is a thread with its sub-agents, newest first. Forks are no part of it.
 type Tree struct {
 	store.Thread
-	// State is "running", how the latest turn ended, "ended" or "idle".
+	// State is "running", "unrecorded", how the latest turn ended, "ended" or "idle".
 	State     string  `json:"state"`
 	Subagents []*Tree `json:"subagents,omitempty"`
 }
@@ -51,11 +51,11 @@ func Family(ctx context.Context, s store.Store, t store.Thread) (family []store.
 	return family, nil
 }
 
-// Threads returns the threads that match q.
+// Threads returns the threads that match q; with an error, those that came before it.
 func Threads(ctx context.Context, s store.Store, q store.Query) (threads []store.Thread, _ error) {
 	for t, err := range s.List(ctx, q) {
 		if err != nil {
-			return nil, err
+			return threads, err
 		}
 		threads = append(threads, t)
 	}
@@ -155,7 +155,11 @@ func (f *forest) grow(ctx context.Context, t store.Thread) (_ *Tree, err error) 
 			return nil, err
 		}
 	}
-	tree := &Tree{Thread: t, State: state(t)}
+	dead, err := store.Unrecorded(ctx, f.store, t)
+	if err != nil {
+		return nil, err
+	}
+	tree := &Tree{Thread: t, State: state(t, dead)}
 	for _, child := range children {
 		if child.Fork || f.placed[child.ID] {
 			continue
@@ -169,10 +173,12 @@ func (f *forest) grow(ctx context.Context, t store.Thread) (_ *Tree, err error) 
 	return tree, nil
 }
 
-func state(t store.Thread) string {
+func state(t store.Thread, dead bool) string {
 	switch {
 	case t.Ended:
 		return "ended"
+	case dead:
+		return unrecorded
 	case t.Running():
 		return "running"
 	case t.TurnEnd != "":

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -105,8 +106,12 @@ func (o *UsageOptions) statementOf(ctx context.Context, s store.Store, t store.T
 	notes := map[int64]string{} // the row of each note of unreported usage, by seq
 	var model string
 	var at time.Time
+	damaged := false
 	for e, err := range s.History(ctx, t.ID, 0) {
-		if err != nil {
+		if errors.Is(err, store.ErrDamaged) {
+			damaged = true
+			break
+		} else if err != nil {
 			return st, err
 		}
 		if fold.Add(e).Skipped {
@@ -119,14 +124,18 @@ func (o *UsageOptions) statementOf(ctx context.Context, s store.Store, t store.T
 			st.bills = append(st.bills, bill{o.key(t.ID, e.Model, at), e.Model, e.Tokens()})
 		}
 	}
-	verdict, counted := fold.Verdict(), map[string]bool{}
+	verdict, err := withUnrecorded(ctx, s, t, fold.Verdict())
+	if err != nil {
+		return st, err
+	}
+	counted := map[string]bool{}
 	for _, f := range verdict {
 		if f.Code == transcript.UsageUnreported && !counted[f.TurnID] {
 			counted[f.TurnID] = f.TurnID != ""
 			st.unreported = append(st.unreported, notes[f.Seq])
 		}
 	}
-	st.complete = verdict.Complete()
+	st.complete = verdict.Complete() && !damaged
 	return st, nil
 }
 

@@ -65,7 +65,11 @@ func judge(ctx context.Context, s store.Store, t store.Thread) (Verdict, error) 
 	if failure != nil && !errors.Is(failure, store.ErrDamaged) {
 		return Verdict{}, failure
 	}
-	v.Findings = append(v.Findings, fold.Verdict()...)
+	findings, err := withUnrecorded(ctx, s, t, fold.Verdict())
+	if err != nil {
+		return Verdict{}, err
+	}
+	v.Findings = append(v.Findings, findings...)
 	if failure != nil {
 		v.Findings = append(v.Findings, transcript.Finding{Severity: transcript.Damaged, Code: unreadable, Seq: next, Text: failure.Error()})
 	} else if next < t.NextSeq {

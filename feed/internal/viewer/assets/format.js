@@ -42,4 +42,7 @@ export function ago(iso) {
 export const nameOf = (thread) => thread.title || thread.prompt || thread.id;
 
 /** @param {Thread} thread */
-export const stateOf = (thread) => (thread.in_flight ? "running" : thread.turn_end || "idle");
+export function stateOf(thread) {
+  if (thread.unrecorded) return "unrecorded";
+  return thread.in_flight ? "running" : thread.turn_end || "idle";
+}

@@ -37,8 +37,10 @@ export class TurnView {
 
   /** @param {Turn} turn @param {Thread | undefined} thread @param {boolean} overtaken whether a later turn has started */
   show(turn, thread, overtaken) {
-    const running = !turn.end && !overtaken && Boolean(thread?.in_flight) && thread?.turn_id === turn.id;
-    const state = [turn, turn.revision, running, overtaken, thread?.cwd];
+    const open = !turn.end && !overtaken && thread?.turn_id === turn.id;
+    const running = open && Boolean(thread?.in_flight);
+    const unrecorded = open && Boolean(thread?.unrecorded);
+    const state = [turn, turn.revision, running, unrecorded, overtaken, thread?.cwd];
     if (state.every((part, i) => part === this.#drawn[i])) return;
     this.#drawn = state;
 
@@ -54,7 +56,8 @@ export class TurnView {
     if (!turn.id) return;
     this.element.dataset.turn = turn.id;
     fill(this.#head, h("a", { href: linkTo(this.#threadID, turn.id), title: "Link to this turn" }, moment(turn.time) || "Turn"));
-    fill(this.#foot, running ? h("span.running", {}, "Working") : ending(turn, overtaken));
+    if (unrecorded) fill(this.#foot, h("div.note.bad", {}, h("strong", {}, "Nothing records this turn any more")));
+    else fill(this.#foot, running ? h("span.running", {}, "Working") : ending(turn, overtaken));
   }
 }
 

@@ -49,6 +49,7 @@
  * @property {string} id
  * @property {number} next_seq
  * @property {boolean} in_flight
+ * @property {boolean} [unrecorded]
  * @property {Tokens} tokens
  * @property {string} [parent_id]
  * @property {boolean} [fork]
