@@ -18,8 +18,13 @@ type Detail struct {
 	Resumed bool `json:"resumed,omitempty"`
 	Running bool `json:"running,omitempty"`
 	Fork    bool `json:"fork,omitempty"`
+	// session_started: who serves the model, by its id in the agent's configuration.
+	Provider string `json:"provider,omitempty"`
+	// session_started and token_usage: the reasoning effort, if one was asked for.
+	ReasoningEffort string `json:"reasoning_effort,omitempty"`
 
-	// user_message: the parts that are not text, each as its source gave it.
+	// user_message, and the note of a withheld prompt: the parts that are not text,
+	// each as its source gave it.
 	Attachments []json.RawMessage `json:"attachments,omitempty"`
 	// assistant_text: "commentary" or "final_answer".
 	Phase string `json:"phase,omitempty"`
@@ -49,6 +54,17 @@ type Detail struct {
 	Reason    string `json:"reason,omitempty"`
 	Decision  string `json:"decision,omitempty"`
 	WillRetry bool   `json:"will_retry,omitempty"`
+	// system_note and turn_ended: the agent's own name for an error, such as
+	// "usageLimitExceeded", and the provider's status code behind it.
+	ErrorCode  string `json:"error_code,omitempty"`
+	HTTPStatus *int64 `json:"http_status,omitempty"`
+	// system_note: the event that a hook ran for, such as "userPromptSubmit".
+	Hook string `json:"hook,omitempty"`
+	// system_note: the git repository that the thread began in, and a sub-agent's role.
+	Repository string `json:"repository,omitempty"`
+	Branch     string `json:"branch,omitempty"`
+	Commit     string `json:"commit,omitempty"`
+	AgentRole  string `json:"agent_role,omitempty"`
 	// system_note: the tokens of a gap that no bill covers.
 	Unbilled *usage.Tokens `json:"unbilled,omitempty"`
 	// system_note: the key of the gap that is closed, or of the bill that the tokens in
@@ -79,6 +95,8 @@ func (e *Envelope) SetDetail(d Detail) {
 	b = appendIfTrue(b, `,"resumed":true`, d.Resumed)
 	b = appendIfTrue(b, `,"running":true`, d.Running)
 	b = appendIfTrue(b, `,"fork":true`, d.Fork)
+	b = appendIfSet(b, `,"provider":`, d.Provider)
+	b = appendIfSet(b, `,"reasoning_effort":`, d.ReasoningEffort)
 	b = appendList(b, `,"attachments":`, d.Attachments)
 	b = appendIfSet(b, `,"phase":`, d.Phase)
 	b = appendIfSet(b, `,"summary":`, d.Summary)
@@ -93,6 +111,13 @@ func (e *Envelope) SetDetail(d Detail) {
 	b = appendIfSet(b, `,"reason":`, d.Reason)
 	b = appendIfSet(b, `,"decision":`, d.Decision)
 	b = appendIfTrue(b, `,"will_retry":true`, d.WillRetry)
+	b = appendIfSet(b, `,"error_code":`, d.ErrorCode)
+	b = appendNumber(b, `,"http_status":`, d.HTTPStatus)
+	b = appendIfSet(b, `,"hook":`, d.Hook)
+	b = appendIfSet(b, `,"repository":`, d.Repository)
+	b = appendIfSet(b, `,"branch":`, d.Branch)
+	b = appendIfSet(b, `,"commit":`, d.Commit)
+	b = appendIfSet(b, `,"agent_role":`, d.AgentRole)
 	b = appendTokens(b, `,"unbilled":`, d.Unbilled)
 	b = appendIfSet(b, `,"of":`, d.Of)
 	b = appendTokens(b, `,"attributed":`, d.Attributed)

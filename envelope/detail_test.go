@@ -18,7 +18,11 @@ func TestDetailsAreWhatTheirTagsSay(t *testing.T) {
 		Steps:  []envelope.Step{{Step: "s", Status: "pending"}},
 		Status: "failed", ExitCode: new(int64(0)), DurationMs: new(int64(7)), ChildThreadIDs: []string{"c", "d"},
 		Total: &usage.Tokens{Input: 1, Cached: 2, CacheWrite: 3, Output: 4, Reasoning: 5, Total: 6}, ResponseID: "r",
-		Reason: "why", Decision: "accept", WillRetry: true, Unbilled: &usage.Tokens{Output: 8},
+		Reason: "why", Decision: "accept", WillRetry: true,
+		Provider: "openai", ReasoningEffort: "high", ErrorCode: "other", HTTPStatus: new(int64(429)), Hook: "stop",
+		Repository: "origin", Branch: "trunk", Commit: "abc", AgentRole: "explorer",
+		ServiceTier: "flex", Of: "key", Attributed: &usage.Tokens{Input: 1},
+		Unbilled: &usage.Tokens{Output: 8},
 	}
 	for field, value := range reflect.ValueOf(want).Fields() {
 		if value.IsZero() {

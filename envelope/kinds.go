@@ -64,6 +64,12 @@ const (
 	NoteGapClosed         Note = "gap_closed"       // history has supplied what a gap lacked
 	NoteUsageAttributed   Note = "usage_attributed" // part of a bill with no model has found its model
 	NoteUnobserved        Note = "unobserved"       // approvals or warnings may have passed unseen
+	NoteHookBlocked       Note = "hook_blocked"
+	NoteHookFailed        Note = "hook_failed"
+	NoteHookStopped       Note = "hook_stopped"
+	NotePromptWithheld    Note = "prompt_withheld" // a prompt that a hook kept from the model
+	NoteRepository        Note = "repository"
+	NoteAgentRole         Note = "agent_role"
 	NoteError             Note = "error"
 	NoteWarning           Note = "warning"
 	NoteRerouted          Note = "model_rerouted"

@@ -16,6 +16,7 @@ import (
 
 // ReadFile is [Read] for the file at path, together with the others that its
 // thread is made of. It looks for them in the same Codex home, else the same folder.
+// The thread's name comes from the session_index.jsonl there.
 //
 // A revert begins a new file, so the thread's earlier files are read first. A
 // review is done by a thread with a file of its own, but belongs to the thread that

@@ -11,13 +11,14 @@ import (
 	"sync"
 )
 
-// An Index remembers the files of the folders that [ReadFile] has searched, so that
+// An Index remembers the files and the thread names that [ReadFile] has found, so that
 // reading all of a Codex home lists it once. Use one for one such pass: it learns
 // of a new file only when that is the one being read. The zero value is ready, and
 // it is safe for concurrent use.
 type Index struct {
 	mu    sync.Mutex
-	lists map[string][]shelved // by the first of the folders
+	lists map[string][]shelved             // by the first of the folders
+	names map[string]map[string]threadName // by home, and then by thread
 }
 
 // around returns the rollouts that lie with the one at path, in order of [byID].

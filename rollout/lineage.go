@@ -57,6 +57,7 @@ func (th *thread) inherits(r *row) bool {
 	if th.origin == own {
 		return false
 	}
+	th.tier = th.after(r).tier
 	th.model = cmp.Or(p.Model, th.model)
 	if p.Info.Total == nil && p.Usage == nil {
 		return th.origin != unsure

@@ -18,9 +18,9 @@ type Options struct {
 	// Finished says that no process is writing the file, so that an open turn is
 	// closed as lost and an open call as partial. By default they stay open.
 	Finished bool
-	// OnBadLine is told of each line that is skipped. The transcript gets a gap note
-	// for it either way. A torn last line is one only with Finished: until then the
-	// rest may be on its way.
+	// OnBadLine is told of each line that is skipped. For one of a rollout, the
+	// transcript gets a gap note either way. A torn last line is one only with
+	// Finished: until then the rest may be on its way.
 	OnBadLine func(error)
 	// Index spares ReadFile from listing the same folders for each of many files.
 	Index *Index
@@ -100,9 +100,13 @@ func (rd *reader) badLine(name string) func(int, error) {
 		} else {
 			rd.damaged = true
 		}
-		if rd.opts.OnBadLine != nil {
-			rd.opts.OnBadLine(fmt.Errorf("%s%d: %w", linePrefix(name), line, cause))
-		}
+		rd.report(fmt.Errorf("%s%d: %w", linePrefix(name), line, cause))
+	}
+}
+
+func (rd *reader) report(err error) {
+	if rd.opts.OnBadLine != nil {
+		rd.opts.OnBadLine(err)
 	}
 }
 

@@ -39,6 +39,11 @@ type payload struct {
 	TurnID string `json:"turn_id"`
 	Cwd    string `json:"cwd"`
 	Model  string `json:"model"`
+	Effort string `json:"effort"`
+
+	Settings struct {
+		Tier string `json:"service_tier"`
+	} `json:"thread_settings"`
 
 	Timestamp   string      `json:"timestamp"`
 	ForkedFrom  string      `json:"forked_from_id"`

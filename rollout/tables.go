@@ -7,14 +7,15 @@ func init() {
 	// rows says what each kind of row means. The other kinds hold the model's context
 	// or Codex's settings, or repeat one of these.
 	rows = map[string]func(*thread, *row){
-		"task_started":       (*thread).turnStarted,
-		"turn_started":       (*thread).turnStarted,
-		"turn_context":       (*thread).turnContext,
-		"task_complete":      (*thread).turnComplete,
-		"turn_complete":      (*thread).turnComplete,
-		"turn_aborted":       (*thread).turnAborted,
-		"error":              (*thread).turnError,
-		"thread_rolled_back": (*thread).rolledBack,
+		"task_started":            (*thread).turnStarted,
+		"turn_started":            (*thread).turnStarted,
+		"turn_context":            (*thread).turnContext,
+		"thread_settings_applied": (*thread).settingsApplied,
+		"task_complete":           (*thread).turnComplete,
+		"turn_complete":           (*thread).turnComplete,
+		"turn_aborted":            (*thread).turnAborted,
+		"error":                   (*thread).turnError,
+		"thread_rolled_back":      (*thread).rolledBack,
 
 		"token_count":            (*thread).tokenCount,
 		"token_usage_record":     (*thread).usageRecord,

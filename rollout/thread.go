@@ -19,14 +19,16 @@ type thread struct {
 	mapper *mapping.Mapper
 	now    time.Time
 
-	id, parent, cwd, model string
-	fork, paginated        bool
-	created                time.Time
-	announced              bool
+	id, parent      string
+	info            object // the thread as the app-server describes it, left open
+	fork, paginated bool
+	created         time.Time
+	announced       bool
 	// headless is whether the thread began in a file that was not read.
 	headless bool
 	damaged  bool // a line was lost before the thread was announced
 
+	settings
 	lineage
 	turns
 	billing
@@ -38,7 +40,8 @@ func newThread(rd *reader, meta *row) *thread {
 	p := &meta.Payload
 	th := &thread{
 		rd: rd, mapper: mapping.New(mapping.Options{NoEphemeral: true}), now: meta.at,
-		id: p.ID, cwd: p.Cwd, paginated: p.HistoryMode == "paginated", lineage: lineageOf(p),
+		id: p.ID, info: describe(meta), settings: settings{cwd: p.Cwd},
+		paginated: p.HistoryMode == "paginated", lineage: lineageOf(p),
 	}
 	spawner := cmp.Or(p.Parent, gjson.Get(string(p.Source), "subagent.thread_spawn.parent_thread_id").Str)
 	th.parent, th.fork = cmp.Or(spawner, p.ForkedFrom), spawner == "" && p.ForkedFrom != ""
@@ -94,7 +97,7 @@ func (th *thread) announce() {
 		return
 	}
 	th.announced = true
-	info := object{}.text("id", th.id).text("cwd", th.cwd)
+	info := th.info.text("cwd", th.cwd)
 	if th.fork {
 		info = info.text("forkedFromId", th.parent)
 	} else {
@@ -105,9 +108,14 @@ func (th *thread) announce() {
 	}
 	th.mapper.At(th.created)
 	// With no total, a resume is what makes the mapper wait for one.
-	_ = th.mapper.Called("thread/resume", nil, object{}.with("thread", info).text("model", th.model).close()) // it is valid
+	resumed := object{}.with("thread", info).text("model", th.model).text("reasoningEffort", th.effort).text("serviceTier", th.tier)
+	_ = th.mapper.Called("thread/resume", nil, resumed.close()) // it is valid
 	for _, e := range th.mapper.Take() {
-		e.SetDetail(envelope.Detail{Fork: th.fork, Total: th.inherited})
+		if e.Kind == envelope.SessionStarted {
+			detail := e.Detail()
+			detail.Resumed = false
+			e.SetDetail(detail)
+		}
 		e.Recovered = true
 		th.rd.emit(e)
 	}
@@ -188,4 +196,5 @@ func (th *thread) end(finished bool) {
 		th.mapper.End()
 		th.drain()
 	}
+	th.entitle()
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -93,21 +94,26 @@ func (th *thread) turnContext(r *row) {
 	if r.Payload.TurnID != "" {
 		th.turnOf(r)
 	}
-	th.cwd, th.prompted = cmp.Or(r.Payload.Cwd, th.cwd), true
-	th.useModel(r.Payload.Model)
-}
-
-func (th *thread) useModel(model string) {
-	if model == "" || model == th.model {
-		return
-	}
-	if th.model = model; th.announced {
-		th.notify("thread/settings/updated", th.in("").with("threadSettings", object{}.text("model", model)))
-	}
+	th.prompted = true
+	th.use(th.after(r))
 }
 
 func (th *thread) turnError(r *row) {
-	th.failure = object{}.raw("message", string(r.Payload.Message)).String()
+	th.failure = strings.Clone(r.body().Raw)
+}
+
+// failure respells an error as the app-server has it.
+func failure(from gjson.Result) object {
+	o := object{}.copy(from, "message", "additional_details")
+	info := from.Get("codex_error_info")
+	if !info.IsObject() {
+		return o.text("codexErrorInfo", camel(info.Str))
+	}
+	var named object
+	for code, cause := range info.ForEach {
+		named = named.with(camel(code.Str), object{}.copy(cause, "http_status_code"))
+	}
+	return o.with("codexErrorInfo", named)
 }
 
 func (th *thread) turnComplete(r *row) {
@@ -129,7 +135,7 @@ func (th *thread) endTurn(id, status string, p *payload) {
 	}
 	turn := object{}.text("id", id).text("status", status).raw("durationMs", string(p.DurationMs))
 	if status == "failed" {
-		turn = turn.with("error", object{}.copy(gjson.Parse(th.failure), "message", "additional_details"))
+		turn = turn.with("error", failure(gjson.Parse(th.failure)))
 	}
 	if th.failure = ""; id == th.turn {
 		th.closeTurn()

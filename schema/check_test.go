@@ -95,8 +95,14 @@ func TestChanges(t *testing.T) {
 		{command + "type", `{"type":"string","const":"shell"}`, []string{"item type commandExecution" + gone}, []string{"item type shell: new; steno keeps it as a tool call"}},
 		{"v2 ThreadItem oneOf reasoning properties summary items", `{"type":"object"}`, []string{"item type reasoning summary[]: retyped from string to object"}, nil},
 		{"v2 ThreadItem oneOf imageGeneration properties failure", "", []string{"item type imageGeneration failure" + gone}, nil},
-		{"v2 UserInput oneOf text properties text", "", []string{"item type userMessage content[].text" + gone}, nil},
-		{"v2 UserInput oneOf text properties type enum", `["words"]`, []string{"item type userMessage content[].type=text" + gone}, nil},
+		{"v2 UserInput oneOf text properties text", "", []string{
+			"item type userMessage content[].text" + gone,
+			"client request turn/start params.input[].text" + gone, "client request turn/steer params.input[].text" + gone,
+		}, nil},
+		{"v2 UserInput oneOf text properties type enum", `["words"]`, []string{
+			"item type userMessage content[].type=text" + gone,
+			"client request turn/start params.input[].type=text" + gone, "client request turn/steer params.input[].type=text" + gone,
+		}, nil},
 		{"v2 WebSearchAction oneOf openPage properties type enum", `["open"]`, []string{"item type webSearch action.type=openPage" + gone}, nil},
 		{"v2 AgentMessageDeltaNotification properties delta", `{"type":"array"}`, []string{"notification item/agentMessage/delta params.delta: retyped from string to array"}, nil},
 		{"v2 ReasoningTextDeltaNotification properties contentIndex", "", []string{"notification item/reasoning/textDelta params.contentIndex" + gone}, nil},

@@ -4,6 +4,8 @@
 // a real Codex thread, whose totals are repeated, inherited and rewound.
 package usage
 
+import "math"
+
 // Tokens counts tokens in six buckets. Input includes Cached and CacheWrite,
 // and Output includes Reasoning.
 type Tokens struct {
@@ -17,12 +19,28 @@ type Tokens struct {
 	Total int64 `json:"total"`
 }
 
-// Add returns t plus u, bucket by bucket.
+// maxPlausible is far more than any thread has used, and leaves room to add up
+// thousands of such counts.
+const maxPlausible = 1 << 48
+
+// Plausible reports whether no bucket is too large to be a real count.
+func (t Tokens) Plausible() bool {
+	return max(t.Input, t.Cached, t.CacheWrite, t.Output, t.Reasoning, t.Total) <= maxPlausible
+}
+
+// Add returns t plus u, bucket by bucket. A sum stops at [math.MaxInt64].
 func (t Tokens) Add(u Tokens) Tokens {
 	return Tokens{
-		t.Input + u.Input, t.Cached + u.Cached, t.CacheWrite + u.CacheWrite,
-		t.Output + u.Output, t.Reasoning + u.Reasoning, t.Total + u.Total,
+		add(t.Input, u.Input), add(t.Cached, u.Cached), add(t.CacheWrite, u.CacheWrite),
+		add(t.Output, u.Output), add(t.Reasoning, u.Reasoning), add(t.Total, u.Total),
 	}
+}
+
+func add(a, b int64) int64 {
+	if b > 0 && a > math.MaxInt64-b {
+		return math.MaxInt64
+	}
+	return a + b
 }
 
 // Sub returns t minus u, bucket by bucket, and whether no bucket went below zero.

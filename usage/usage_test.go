@@ -2,6 +2,7 @@ package usage_test
 
 import (
 	"fmt"
+	"math"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -134,4 +135,11 @@ func TestBillsAddUp(t *testing.T) {
 			t.Fatalf("billed %v, spent %v", billed, spent)
 		}
 	})
+}
+
+func TestASumStopsAtTheLargestCount(t *testing.T) {
+	huge := usage.Tokens{Input: math.MaxInt64 - 1, Output: 1}
+	if got, want := huge.Add(huge), (usage.Tokens{Input: math.MaxInt64, Output: 2}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
 }

@@ -24,12 +24,13 @@ type Call func(ctx context.Context, method string, params, result any) error
 
 // A Thread is what thread/read says of a thread.
 type Thread struct {
-	ID, Path, Cwd, Model, Preview string
-	ParentThreadID, ForkedFromID  string
-	HistoryMode                   string
-	Ephemeral                     bool
-	CreatedAt                     int64
-	Status                        struct{ Type string }
+	ID, Path, Cwd, Model, Preview  string
+	ParentThreadID, ForkedFromID   string
+	ModelProvider, ReasoningEffort string
+	HistoryMode                    string
+	Ephemeral                      bool
+	CreatedAt                      int64
+	Status                         struct{ Type string }
 }
 
 // Paginated reports whether the server lists the thread's items as they were sent live.
@@ -181,7 +182,7 @@ func (t *Thread) session() envelope.Envelope {
 		Kind: envelope.SessionStarted, ThreadID: t.ID, Key: keys.Session, Time: time.Unix(t.CreatedAt, 0).UTC(),
 		RawSessionID: t.ID, Cwd: t.Cwd, Model: t.Model, ParentThreadID: t.parent(),
 	}
-	d := envelope.Detail{Fork: t.ParentThreadID == "" && t.ForkedFromID != ""}
+	d := envelope.Detail{Fork: t.ParentThreadID == "" && t.ForkedFromID != "", Provider: t.ModelProvider, ReasoningEffort: t.ReasoningEffort}
 	if t.ForkedFromID == "" {
 		d.Total = &usage.Tokens{}
 	}

@@ -55,6 +55,12 @@ func (m *Mapper) tokens(c *counts) usage.Tokens {
 	return t
 }
 
+// noteAbsurd stands in for a report of usage that no model can have run up.
+func (m *Mapper) noteAbsurd(th *thread, t *turn) {
+	m.count(&m.drift.Fields, "field", "an absurd token count")
+	m.note(th, t, envelope.NoteGap, "Codex reported a token count that is too large to be true, so the report is not billed.")
+}
+
 type rawResponse struct {
 	inTurn
 	ResponseID string  `json:"responseId"`
@@ -77,6 +83,10 @@ func (m *Mapper) rawResponse(p *rawResponse) {
 		m.unreported(th, t, reasonMissing)
 	} else {
 		cost = m.tokens(p.Usage)
+	}
+	if !cost.Plausible() {
+		m.noteAbsurd(th, t)
+		return
 	}
 	bill := usage.Bill{Tokens: cost}
 	if t == th.running && t.review {
@@ -112,6 +122,10 @@ func (m *Mapper) usageUpdated(p *usageUpdated) {
 	total, last := m.tokens(p.Usage.Total), m.tokens(&p.Usage.Last)
 	// The turn id is no guide: a resume replays a fresh total under an old one.
 	t := th.running
+	if !total.Plausible() || !last.Plausible() {
+		m.noteAbsurd(th, t)
+		return
+	}
 	before, _ := th.meter.Baseline()
 	bill, ok := th.meter.Update(total, last, t != nil && t.responded && !th.streaming())
 	if !bill.Skipped.IsZero() && !th.borrowed {
@@ -145,7 +159,10 @@ func (m *Mapper) bill(th *thread, t *turn, key string, bill usage.Bill, response
 		e.Model = cmp.Or(t.rerouted, th.previousModel, th.model)
 	}
 	e.SetTokens(bill.Tokens)
-	e.SetDetail(envelope.Detail{Total: bill.Total, ResponseID: responseID})
+	e.SetDetail(envelope.Detail{
+		Total: bill.Total, ResponseID: responseID,
+		ServiceTier: billedTier(cmp.Or(t.tier, th.tier)), ReasoningEffort: th.effort,
+	})
 }
 
 // context reports how full the context is, if that has changed. A report outside

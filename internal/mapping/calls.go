@@ -1,7 +1,6 @@
 package mapping
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -47,9 +46,12 @@ func (m *Mapper) response(id, result lenient.Raw) {
 }
 
 type session struct {
-	Thread threadInfo `json:"thread"`
-	Model  string     `json:"model"`
-	Cwd    string     `json:"cwd"`
+	Thread   threadInfo `json:"thread"`
+	Model    string     `json:"model"`
+	Cwd      string     `json:"cwd"`
+	Provider string     `json:"modelProvider"`
+	Effort   string     `json:"reasoningEffort"`
+	Tier     *string    `json:"serviceTier"`
 }
 
 func (m *Mapper) started(_ *struct{}, r *session) {
@@ -68,7 +70,8 @@ func (m *Mapper) session(r *session, resumed bool) {
 	if th == nil {
 		return
 	}
-	th.model, th.cwd = cmp.Or(r.Model, th.model), cmp.Or(r.Cwd, th.cwd)
+	th.settings = settings{model: r.Model, provider: r.Provider, cwd: r.Cwd, tier: statedTier(r.Tier)}.or(th.settings)
+	th.effort = r.Effort
 	if _, known := th.meter.Baseline(); !known && (resumed || th.fork) {
 		th.meter.BaselineOnNext()
 	}
@@ -86,24 +89,8 @@ func (m *Mapper) session(r *session, resumed bool) {
 	}
 }
 
-// read learns a thread's folder and parent, without announcing it.
+// read learns of a thread without announcing it.
 func (m *Mapper) read(_ *struct{}, r *threadStarted) { m.describe(&r.Thread) }
-
-type turnStart struct {
-	inThread
-	Model string `json:"model"`
-	Mode  struct {
-		Settings struct {
-			Model string `json:"model"`
-		} `json:"settings"`
-	} `json:"collaborationMode"`
-}
-
-func (m *Mapper) turnAccepted(p *turnStart, _ *struct{}) {
-	if model := cmp.Or(p.Mode.Settings.Model, p.Model); model != "" && p.ThreadID != "" {
-		m.thread(p.ThreadID).model = model
-	}
-}
 
 type rollback struct {
 	inThread

@@ -69,6 +69,10 @@ func (m *Mapper) Aside(threadID, responseID, model string, cost, own usage.Token
 		return
 	}
 	m.now = m.latest
+	if !cost.Plausible() {
+		m.noteAbsurd(th, th.running)
+		return
+	}
 	t, key := th.running, keys.Total(th.running.id, own)
 	if responseID != "" {
 		key = keys.Response(t.id, responseID)

@@ -39,7 +39,9 @@ func (m *Mapper) turnError(p *errorParams) {
 	if t != nil && t == th.running {
 		m.abandon(th, t)
 	}
-	m.note(th, t, envelope.NoteError, p.Error.String()).SetDetail(envelope.Detail{WillRetry: p.WillRetry})
+	detail := p.Error.detail()
+	detail.WillRetry = p.WillRetry
+	m.note(th, t, envelope.NoteError, p.Error.String()).SetDetail(detail)
 }
 
 type warning struct {

@@ -72,13 +72,20 @@ type callRule struct {
 	handle         func(m *Mapper, method string, params, result lenient.Raw)
 }
 
+// A nullReader is params in which a null member means something else than none.
+type nullReader interface{ readNulls(params lenient.Raw) }
+
 func onResult[P, R any](handle func(*Mapper, *P, *R)) callRule {
 	return callRule{reflect.TypeFor[P](), reflect.TypeFor[R](), func(m *Mapper, method string, params, result lenient.Raw) {
-		handle(m, decoded[P](m, method, params), decoded[R](m, method, result))
+		p := decoded[P](m, method, params)
+		if r, ok := any(p).(nullReader); ok && params.IsObject() {
+			r.readNulls(params)
+		}
+		handle(m, p, decoded[R](m, method, result))
 	}}
 }
 
-// keep copies the members of params that the rule reads, and not a long prompt.
+// keep copies the members of params that the rule reads.
 func (r callRule) keep(params lenient.Raw) lenient.Raw {
 	if !params.IsObject() {
 		return ""

@@ -1,8 +1,7 @@
 package mapping
 
 import (
-	"encoding/json"
-	"strings"
+	"cmp"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/lenient"
@@ -22,24 +21,18 @@ type inputPart struct {
 func promptStarted(m *Mapper, it *item, _ lenient.Raw) {
 	m.abandon(it.thread, it.turn)
 	it.turn.prompted = true
+	it.turn.tier = cmp.Or(it.turn.tier, it.thread.tier)
 }
 
 func (m *Mapper) userMessage(it *item, p *userMessage) {
-	var texts []string
-	var attachments []json.RawMessage
-	for _, raw := range p.Content {
-		var part inputPart
-		if m.decode("userMessage.content[]", raw, &part); part.Type == "text" {
-			texts = append(texts, part.Text)
-		} else {
-			attachments = append(attachments, json.RawMessage(raw))
-		}
-	}
+	said := m.prompt("userMessage.content[]", p.Content, p.ClientID)
+	it.turn.echoed(said.text)
 	e := m.emitItem(it, envelope.UserMessage)
-	e.Text, e.ClientID = strings.Join(texts, "\n"), p.ClientID
+	e.Text = said.text
+	e.ClientID = said.clientID
 	e.Keep(envelope.MemberText)
-	if attachments != nil {
-		e.SetDetail(envelope.Detail{Attachments: attachments})
+	if said.attachments != nil {
+		e.SetDetail(envelope.Detail{Attachments: said.attachments})
 	}
 }
 

@@ -49,6 +49,7 @@ var clientRequests = map[string]callRule{
 	"thread/revert":      onResult((*Mapper).revertAccepted),
 	"thread/unsubscribe": onResult((*Mapper).unsubscribed),
 	"turn/start":         onResult((*Mapper).turnAccepted),
+	"turn/steer":         onResult((*Mapper).steerAccepted),
 }
 
 var serverRequests = map[string]askRule{
@@ -95,6 +96,7 @@ var notifications = map[string]notificationRule{
 	"item/autoApprovalReview/started":   on((*Mapper).autoReviewStarted),
 	"item/autoApprovalReview/completed": on((*Mapper).autoReviewCompleted),
 	"serverRequest/resolved":            on((*Mapper).requestResolved),
+	"hook/completed":                    on((*Mapper).hookCompleted),
 	"model/rerouted":                    on((*Mapper).rerouted),
 	"error":                             on((*Mapper).turnError),
 	"warning":                           on((*Mapper).warning),
@@ -150,7 +152,6 @@ var notifications = map[string]notificationRule{
 	"windowsSandbox/setupCompleted":        ignore(notThread),
 
 	"autoApprovalReview/strictReviewRequired": ignore(progress),
-	"hook/completed":                      ignore(progress),
 	"hook/started":                        ignore(progress),
 	"item/mcpToolCall/progress":           ignore(progress),
 	"mcpServer/startupStatus/updated":     ignore(progress),

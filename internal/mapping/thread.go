@@ -20,11 +20,12 @@ const (
 )
 
 type thread struct {
-	id, parent, cwd string
-	fork            bool
-	// model serves the thread now; previousModel served its last turn.
-	model, previousModel string
-	announced            bool
+	id, parent string
+	fork       bool
+	settings
+	previousModel  string // it served the last turn
+	about, emitted about
+	announced      bool
 	// settled is whether there is nothing more to learn from a stored transcript.
 	settled bool
 	// borrowed is whether the meter's baseline is hearsay, or from before the
@@ -37,6 +38,9 @@ type thread struct {
 	order   []*turn
 	running *turn
 	items   []*item // the open ones, oldest first
+	// nextPrompts and nextTier are for the turn that was accepted and has yet to start.
+	nextPrompts []prompt
+	nextTier    string
 	// reverts counts the answered reverts whose thread/reverted is still to come.
 	reverts int
 
@@ -77,12 +81,17 @@ func (m *Mapper) thread(id string) *thread {
 }
 
 type threadInfo struct {
-	ID             string `json:"id"`
-	Cwd            string `json:"cwd"`
-	Model          string `json:"model"`
-	Preview        string `json:"preview"`
-	ParentThreadID string `json:"parentThreadId"`
-	ForkedFromID   string `json:"forkedFromId"`
+	ID             string  `json:"id"`
+	Cwd            string  `json:"cwd"`
+	Model          string  `json:"model"`
+	Provider       string  `json:"modelProvider"`
+	Effort         string  `json:"reasoningEffort"`
+	Name           string  `json:"name"`
+	Role           string  `json:"agentRole"`
+	Git            gitInfo `json:"gitInfo"`
+	Preview        string  `json:"preview"`
+	ParentThreadID string  `json:"parentThreadId"`
+	ForkedFromID   string  `json:"forkedFromId"`
 	Status         struct {
 		Type string `json:"type" values:"active"`
 	} `json:"status"`
@@ -103,7 +112,9 @@ func (m *Mapper) describe(info *threadInfo) *thread {
 		return nil
 	}
 	th.cwd = cmp.Or(info.Cwd, th.cwd)
-	th.model = cmp.Or(th.model, info.Model)
+	th.settings = th.or(settings{model: info.Model, provider: info.Provider, effort: info.Effort})
+	th.about = about{title: cmp.Or(info.Name, th.about.title), role: cmp.Or(info.Role, th.about.role), git: cmp.Or(info.Git, th.about.git)}
+	m.emitAbout(th)
 	if th.parent == "" {
 		th.parent = cmp.Or(info.ParentThreadID, info.ForkedFromID)
 		th.fork = info.ParentThreadID == "" && info.ForkedFromID != ""
@@ -127,10 +138,13 @@ func (m *Mapper) announce(th *thread, detail envelope.Detail) {
 	e := m.emit(th, "", envelope.SessionStarted, keys.Session)
 	e.Model, e.Cwd, e.RawSessionID, e.ParentThreadID = th.model, th.cwd, th.id, th.parent
 	detail.Fork = th.fork
+	detail.Provider = th.provider
+	detail.ReasoningEffort = th.effort
 	if total, known := th.meter.Baseline(); known && !th.borrowed {
 		detail.Total = &total
 	}
 	e.SetDetail(detail)
+	m.emitAbout(th)
 }
 
 type threadStarted struct {
@@ -148,45 +162,22 @@ func (m *Mapper) threadStarted(p *threadStarted) {
 	m.announce(th, envelope.Detail{})
 }
 
-// adopt makes child a sub-agent of parent. It stays unannounced until it speaks.
-func (m *Mapper) adopt(parent *thread, childID, model string) {
+// adopt makes child a sub-agent of parent, whose settings it has unless it was given
+// others. It stays unannounced until it speaks.
+func (m *Mapper) adopt(parent *thread, childID string, given settings) {
 	if childID == "" || childID == parent.id {
 		return
 	}
 	child := m.thread(childID)
-	child.model = cmp.Or(model, child.model, parent.model)
+	child.settings = given.or(child.settings).or(parent.settings)
 	if child.parent != "" {
 		return
 	}
 	child.parent = parent.id
 	if child.announced {
-		m.note(child, child.running, envelope.NoteSpawned, "Spawned by thread "+parent.id+".").ParentThreadID = parent.id
-	}
-}
-
-type settingsUpdated struct {
-	inThread
-	Settings struct {
-		Model string `json:"model"`
-	} `json:"threadSettings"`
-}
-
-func (m *Mapper) settingsUpdated(p *settingsUpdated) {
-	if th := m.thread(p.ThreadID); th != nil {
-		th.model = cmp.Or(p.Settings.Model, th.model)
-	}
-}
-
-type nameUpdated struct {
-	inThread
-	Name string `json:"threadName"`
-}
-
-func (m *Mapper) nameUpdated(p *nameUpdated) {
-	if th := m.thread(p.ThreadID); th != nil {
-		e := m.emit(th, "", envelope.SessionTitle, m.eventKey(th, nil, string(envelope.SessionTitle), p.Name))
-		e.Text = p.Name
-		e.Keep(envelope.MemberText)
+		e := m.note(child, child.running, envelope.NoteSpawned, "Spawned by thread "+parent.id+".")
+		e.ParentThreadID = parent.id
+		e.Cwd = child.cwd
 	}
 }
 

@@ -95,10 +95,10 @@ func (m *Mapper) completeTool(it *item, t toolItem) {
 	e.Keep(envelope.MemberToolResult)
 	e.SetDetail(r.detail)
 
-	if spawner, ok := t.(interface{ spawned() ([]string, string) }); ok {
-		children, model := spawner.spawned()
+	if spawner, ok := t.(interface{ spawned() ([]string, settings) }); ok {
+		children, given := spawner.spawned()
 		for _, child := range children {
-			m.adopt(it.thread, child, model)
+			m.adopt(it.thread, child, given)
 		}
 	}
 }

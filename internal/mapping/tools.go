@@ -158,6 +158,7 @@ type collabAgentToolCall struct {
 	Tool      string      `json:"tool" values:"spawnAgent"`
 	Prompt    string      `json:"prompt"`
 	Model     string      `json:"model"`
+	Effort    string      `json:"reasoningEffort"`
 	Receivers []string    `json:"receiverThreadIds"`
 	Status    string      `json:"status" values:"failed"`
 	States    lenient.Raw `json:"agentsStates"`
@@ -178,11 +179,11 @@ func (c *collabAgentToolCall) result() toolResult {
 	}
 }
 
-func (c *collabAgentToolCall) spawned() (children []string, model string) {
+func (c *collabAgentToolCall) spawned() (children []string, given settings) {
 	if c.Tool != "spawnAgent" {
-		return nil, ""
+		return nil, settings{}
 	}
-	return c.Receivers, c.Model
+	return c.Receivers, settings{model: c.Model, effort: c.Effort}
 }
 
 type subAgentActivity struct {
@@ -201,11 +202,11 @@ func (a *subAgentActivity) result() toolResult {
 	return toolResult{text: a.Kind, detail: envelope.Detail{ChildThreadIDs: []string{a.ThreadID}}}
 }
 
-func (a *subAgentActivity) spawned() (children []string, model string) {
+func (a *subAgentActivity) spawned() (children []string, given settings) {
 	if a.Kind != "started" {
-		return nil, ""
+		return nil, settings{}
 	}
-	return []string{a.ThreadID}, a.Model
+	return []string{a.ThreadID}, settings{model: a.Model}
 }
 
 // subAgentActivity is a tool, except where it only reports that the agent is done.

@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/jsontext"
 	"github.com/steno/steno/internal/keys"
+	"github.com/steno/steno/internal/lenient"
 	"github.com/steno/steno/usage"
 )
 
@@ -29,6 +31,9 @@ type turn struct {
 	aliased  bool // the review's turn/started, under another id, has come
 	prompted bool
 	rerouted string
+	// tier is fixed by the turn's prompt: a change while it runs is for the next turn.
+	tier string
+	delivery
 	billing
 }
 
@@ -83,6 +88,10 @@ func (m *Mapper) startTurn(th *thread, t *turn) {
 	if revived {
 		return
 	}
+	t.tier = th.nextTier
+	t.unechoed = th.nextPrompts
+	th.nextTier = ""
+	th.nextPrompts = nil
 	m.emit(th, t.id, envelope.TurnStarted, keys.Turn(t.id, envelope.TurnStarted))
 	if n := len(th.order) - recentTurns; n > 0 {
 		th.order[n-1].forget()
@@ -113,6 +122,23 @@ type turnParams struct {
 type turnError struct {
 	Message string `json:"message"`
 	Details string `json:"additionalDetails"`
+	// Info is a name, or an object with that name as its only member.
+	Info lenient.Raw `json:"codexErrorInfo"`
+}
+
+// detail returns the error's code and status.
+func (e *turnError) detail() envelope.Detail {
+	if !e.Info.IsObject() {
+		return envelope.Detail{ErrorCode: name(e.Info)}
+	}
+	for code, value := range jsontext.Members(string(e.Info)) {
+		var cause struct {
+			Status *int64 `json:"httpStatusCode"`
+		}
+		lenient.Decode(lenient.Raw(value), &cause)
+		return envelope.Detail{ErrorCode: name(lenient.Raw(code)), HTTPStatus: cause.Status}
+	}
+	return envelope.Detail{}
 }
 
 func (e *turnError) String() string {
@@ -153,12 +179,13 @@ func (m *Mapper) turnCompleted(p *turnParams) {
 		p.Turn.Error = cmp.Or(p.Turn.Error, &turnError{Message: "The turn ended with the unknown status \"" + p.Turn.Status + "\"."})
 	}
 	e := m.endTurn(th, t, reason)
+	var detail envelope.Detail
 	if p.Turn.Error != nil {
 		e.Text = p.Turn.Error.String()
+		detail = p.Turn.Error.detail()
 	}
-	if p.Turn.DurationMs != nil {
-		e.SetDetail(envelope.Detail{DurationMs: p.Turn.DurationMs})
-	}
+	detail.DurationMs = p.Turn.DurationMs
+	e.SetDetail(detail)
 }
 
 // endTurn ends the running turn, or gives a lost one its real end. It returns
@@ -167,6 +194,7 @@ func (m *Mapper) endTurn(th *thread, t *turn, reason envelope.EndReason) *envelo
 	lostAgain := t.wasLost && reason == envelope.Lost
 	if t == th.running {
 		m.closeItems(th, func(it *item) bool { return it.turn == t && it.rule.role != command })
+		m.noteWithheld(th, t)
 		if !lostAgain {
 			m.settleTurn(th, t, reason)
 		}

@@ -21,16 +21,17 @@ const (
 	rangesKey     = "tiered_pricing"
 )
 
-// rateKey leaves out the rates for batches, service tiers and longer caching,
-// of which a bill does not tell.
+// rateKey leaves out the rates for longer caching, of which a bill does not tell.
 var rateKey = regexp.MustCompile(`^(` + inputKey + `|` + cachedKey + `|` + cacheWriteKey + `|` + outputKey + `|` + reasoningKey +
-	`)(?:_above_(\d{1,12})(k?)_tokens)?$`)
+	`)(?:_above_(\d{1,12})(k?)_tokens)?(?:_([a-z]+))?$`)
 
-// A Price is what one model costs.
+// A Price is what one model costs in one service tier.
 type Price struct {
 	// Name is that of its entry.
 	Name  string
 	tiers []tier // ascending, and the first is the base
+	// standard has the tiers of the standard service, which show what rates there should be.
+	standard []tier
 }
 
 // A tier holds the rates for a response with more than above tokens of input.
@@ -39,32 +40,60 @@ type tier struct {
 	rates map[string]float64
 }
 
-// Cost returns the dollars for the bill of one response, whose whole input picks
-// the tier. A bucket without a rate costs as much as the one that includes it.
-func (p *Price) Cost(bill usage.Tokens) float64 {
-	rates := p.tiers[0].rates
-	for _, t := range p.tiers[1:] {
-		if bill.Input > t.above {
-			rates = t.rates
+// tierFor returns the tier that a response's whole input picks.
+func tierFor(tiers []tier, input int64) tier {
+	picked := tiers[0]
+	for _, t := range tiers[1:] {
+		if input > t.above {
+			picked = t
 		}
 	}
-	cost := func(tokens int64, key, fallback string) float64 {
-		rate, ok := rates[key]
-		if !ok {
-			rate = rates[fallback]
-		}
-		return float64(max(tokens, 0)) * rate
-	}
-	return cost(bill.Input-bill.Cached-bill.CacheWrite, inputKey, inputKey) +
-		cost(bill.Cached, cachedKey, inputKey) + cost(bill.CacheWrite, cacheWriteKey, inputKey) +
-		cost(bill.Output-bill.Reasoning, outputKey, outputKey) + cost(bill.Reasoning, reasoningKey, outputKey)
+	return picked
 }
 
-// tiers returns nil unless e prices both input and output. A tier takes the
-// rates that it lacks from the one below.
-func (e entry) tiers() ([]tier, error) {
+// Cost returns the dollars for the bill of one response. A bucket without a rate costs
+// as much as the one that includes it. The result is false if p is nil, or if the bill
+// needs a rate that only the standard service has, such as that for a long context.
+func (p *Price) Cost(bill usage.Tokens) (float64, bool) {
+	if p == nil {
+		return 0, false
+	}
+	own := tierFor(p.tiers, bill.Input)
+	standard := tierFor(p.standard, bill.Input)
+	if standard.above > own.above {
+		return 0, false
+	}
+	var dollars float64
+	for _, bucket := range []struct {
+		tokens        int64
+		key, fallback string
+	}{
+		{bill.Input - bill.Cached - bill.CacheWrite, inputKey, inputKey},
+		{bill.Cached, cachedKey, inputKey},
+		{bill.CacheWrite, cacheWriteKey, inputKey},
+		{bill.Output - bill.Reasoning, outputKey, outputKey},
+		{bill.Reasoning, reasoningKey, outputKey},
+	} {
+		if bucket.tokens <= 0 {
+			continue
+		}
+		rate, rated := own.rates[bucket.key]
+		if !rated {
+			if usual, ok := standard.rates[bucket.key]; ok && usual != standard.rates[bucket.fallback] {
+				return 0, false
+			}
+			rate = own.rates[bucket.fallback]
+		}
+		dollars += float64(bucket.tokens) * rate
+	}
+	return dollars, true
+}
+
+// tiers returns nil unless e prices both input and output in the service tier. A
+// tier takes the rates that it lacks from the one below.
+func (e entry) tiers(service string) ([]tier, error) {
 	byThreshold := map[int64]map[string]float64{}
-	if err := e.collect(byThreshold, 0); err != nil {
+	if err := e.collect(byThreshold, service, 0); err != nil {
 		return nil, err
 	}
 	var ranges []entry
@@ -76,7 +105,7 @@ func (e entry) tiers() ([]tier, error) {
 		if json.Unmarshal(r["range"], &bounds) != nil || len(bounds) != 2 || bounds[0] < 0 {
 			return nil, fmt.Errorf("a tier of %s has no range of tokens", rangesKey)
 		}
-		if err := r.collect(byThreshold, int64(bounds[0])); err != nil {
+		if err := r.collect(byThreshold, service, int64(bounds[0])); err != nil {
 			return nil, err
 		}
 	}
@@ -94,11 +123,11 @@ func (e entry) tiers() ([]tier, error) {
 	return tiers, nil
 }
 
-// collect adds e's rates. Those that name no threshold have base.
-func (e entry) collect(byThreshold map[int64]map[string]float64, base int64) error {
+// collect adds e's rates for a service tier. Those that name no threshold have base.
+func (e entry) collect(byThreshold map[int64]map[string]float64, service string, base int64) error {
 	for _, key := range slices.Sorted(maps.Keys(e)) {
 		match, raw := rateKey.FindStringSubmatch(key), e[key]
-		if match == nil || string(raw) == "null" {
+		if match == nil || match[4] != service || string(raw) == "null" {
 			continue
 		}
 		var number json.Number           // which also takes one in quotes

@@ -4,6 +4,7 @@ package prices
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -61,34 +62,35 @@ func Read(r io.Reader) (*List, error) {
 	return l, nil
 }
 
-// Find returns the price of a model, or nil if it has none. It looks for the name
+// Find returns the price of a model in a service tier, such as "priority" or "" for the
+// standard one, or nil if it has none there. It looks for the name
 // itself, then for "provider/name" without its provider, and then for a bare name
 // under a provider: openai, or any if all that have it charge the same.
-func (l *List) Find(model string) (*Price, error) {
+func (l *List) Find(model, service string) (*Price, error) {
 	if l == nil || model == "" {
 		return nil, nil
 	}
 	if _, ok := l.entries[model]; ok {
-		return l.price(model)
+		return l.price(model, service)
 	}
 	if provider, name, ok := strings.Cut(model, "/"); ok {
 		var listed string
 		if e, ok := l.entries[name]; ok && (json.Unmarshal(e["litellm_provider"], &listed) != nil || listed == provider) {
-			return l.price(name)
+			return l.price(name, service)
 		}
 	}
 	if _, ok := l.entries["openai/"+model]; ok {
-		return l.price("openai/" + model)
+		return l.price("openai/"+model, service)
 	}
-	return l.underAnyProvider(model)
+	return l.underAnyProvider(model, service)
 }
 
-func (l *List) underAnyProvider(model string) (found *Price, _ error) {
+func (l *List) underAnyProvider(model, service string) (found *Price, _ error) {
 	for _, name := range slices.Sorted(maps.Keys(l.entries)) {
 		if _, rest, _ := strings.Cut(name, "/"); rest != model {
 			continue
 		}
-		switch p, err := l.price(name); {
+		switch p, err := l.price(name, service); {
 		case err != nil:
 			return nil, err
 		case p == nil || p.tiers[0].rates[inputKey] == 0: // a guess never makes a model free
@@ -101,13 +103,18 @@ func (l *List) underAnyProvider(model string) (found *Price, _ error) {
 	return found, nil
 }
 
-func (l *List) price(name string) (*Price, error) {
-	tiers, err := l.entries[name].tiers()
-	if err != nil {
+func (l *List) price(name, service string) (*Price, error) {
+	e := l.entries[name]
+	tiers, err := e.tiers(service)
+	standard, standardErr := e.tiers("")
+	if err := cmp.Or(err, standardErr); err != nil {
 		return nil, fmt.Errorf("the price of %q: %w", name, err)
 	}
 	if tiers == nil {
 		return nil, nil
 	}
-	return &Price{Name: name, tiers: tiers}, nil
+	if standard == nil {
+		standard = tiers
+	}
+	return &Price{Name: name, tiers: tiers, standard: standard}, nil
 }

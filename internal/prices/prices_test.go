@@ -47,16 +47,45 @@ func TestCost(t *testing.T) {
 		{"half", 200, unpriced}, {"sample_spec", 200, unpriced}, {"", 200, unpriced},
 	} {
 		got := float64(unpriced)
-		price, err := list.Find(c.model)
-		if price != nil {
-			got = price.Cost(usage.Tokens{Input: c.input, Cached: 100, CacheWrite: 50, Output: 10, Reasoning: 4})
+		price, err := list.Find(c.model, "")
+		if cost, ok := price.Cost(usage.Tokens{Input: c.input, Cached: 100, CacheWrite: 50, Output: 10, Reasoning: 4}); ok {
+			got = cost
 		}
 		if err != nil || math.Abs(got-c.want) > 1e-9 {
 			t.Errorf("%+v: got %v, %v", c, got, err)
 		}
 	}
-	if _, err := list.Find("bad"); err == nil || !strings.Contains(err.Error(), "input_cost_per_token is -1") {
+	if _, err := list.Find("bad", ""); err == nil || !strings.Contains(err.Error(), "input_cost_per_token is -1") {
 		t.Errorf("a negative price gave %v", err)
+	}
+}
+
+func TestAServiceTierHasItsOwnRatesOrNone(t *testing.T) {
+	list, err := prices.Read(strings.NewReader(`{"m": {
+"input_cost_per_token": 10, "output_cost_per_token": 100, "cache_read_input_token_cost": 1, "input_cost_per_token_above_2k_tokens": 20,
+"input_cost_per_token_priority": 25, "output_cost_per_token_priority": 250, "cache_read_input_token_cost_priority": 2,
+"input_cost_per_token_above_2k_tokens_priority": 50, "input_cost_per_token_flex": 5, "output_cost_per_token_flex": 50}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		service       string
+		input, cached int64
+		want          float64 // 0 if it is unpriced
+	}{
+		{"", 100, 10, 90*10 + 10*1 + 100},
+		{"priority", 100, 10, 90*25 + 10*2 + 250},
+		{"priority", 3000, 0, 3000*50 + 250},
+		{"flex", 100, 0, 100*5 + 50},
+		{"flex", 100, 10, 0},
+		{"flex", 3000, 0, 0},
+		{"scale", 100, 0, 0},
+	} {
+		price, err := list.Find("m", c.service)
+		got, priced := price.Cost(usage.Tokens{Input: c.input, Cached: c.cached, Output: 1})
+		if err != nil || got != c.want || priced != (c.want > 0) {
+			t.Errorf("%+v: got %v, %v, %v", c, got, priced, err)
+		}
 	}
 }
 

@@ -78,6 +78,10 @@ var warnings = map[envelope.Note]struct {
 }{
 	envelope.NoteGap:             {"! Gap", alarm},
 	envelope.NoteError:           {"! Error", alarm},
+	envelope.NoteHookBlocked:     {"! Blocked", yellow},
+	envelope.NoteHookStopped:     {"! Stopped", yellow},
+	envelope.NoteHookFailed:      {"! Warning", yellow},
+	envelope.NoteUnobserved:      {"! Unobserved", yellow},
 	envelope.NoteWarning:         {"! Warning", yellow},
 	envelope.NoteUsageUnreported: {"! Usage unreported", yellow},
 	envelope.NoteReverted:        {"↶ Reverted", yellow},

@@ -63,7 +63,7 @@ type Row struct {
 // Bill folds each of threads and sums their bills.
 func Bill(ctx context.Context, s store.Store, threads []store.Thread, opts UsageOptions) (*Usage, error) {
 	a := accountant{
-		UsageOptions: opts, rows: map[string]*Row{}, found: map[string]*prices.Price{},
+		UsageOptions: opts, rows: map[string]*Row{}, found: map[product]*prices.Price{},
 		usage: Usage{By: opts.By, Rows: []*Row{}, Incomplete: []string{}, PricedAs: map[string]string{}},
 	}
 	if err := readAll(ctx, s, threads, a.statementOf, a.add); err != nil {
@@ -85,7 +85,7 @@ type accountant struct {
 	UsageOptions
 	usage Usage
 	rows  map[string]*Row
-	found map[string]*prices.Price
+	found map[product]*prices.Price
 }
 
 // A statement is what one thread adds to a [Usage].
@@ -97,8 +97,19 @@ type statement struct {
 }
 
 type bill struct {
-	row, model string
-	tokens     usage.Tokens
+	row string
+	product
+	tokens usage.Tokens
+}
+
+// A product is what has a price: a model in a service tier.
+type product struct{ model, tier string }
+
+func (p product) String() string {
+	if p.tier == "" || p.model == "" {
+		return p.model
+	}
+	return p.model + " (" + p.tier + ")"
 }
 
 func (o *UsageOptions) statementOf(ctx context.Context, s store.Store, t store.Thread) (statement, error) {
@@ -121,7 +132,7 @@ func (o *UsageOptions) statementOf(ctx context.Context, s store.Store, t store.T
 		if e.Note == envelope.NoteUsageUnreported {
 			notes[e.Seq] = o.key(t.ID, model, at)
 		} else if e.Kind == envelope.TokenUsage {
-			st.bills = append(st.bills, bill{o.key(t.ID, e.Model, at), e.Model, e.Tokens()})
+			st.bills = append(st.bills, bill{o.key(t.ID, e.Model, at), product{e.Model, e.Detail().ServiceTier}, e.Tokens()})
 		}
 	}
 	verdict, err := withUnrecorded(ctx, s, t, fold.Verdict())
@@ -160,21 +171,23 @@ func (a *accountant) add(st statement) error {
 
 // addBill prices each bill by itself, since its size picks the tier.
 func (a *accountant) addBill(b bill) (err error) {
-	price, known := a.found[b.model]
+	price, known := a.found[b.product]
 	if !known {
-		if price, err = a.Prices.Find(b.model); err != nil {
+		if price, err = a.Prices.Find(b.model, b.tier); err != nil {
 			return err
 		}
-		if a.found[b.model] = price; price != nil && price.Name != b.model {
+		a.found[b.product] = price
+		if price != nil && price.Name != b.model {
 			a.usage.PricedAs[b.model] = price.Name
 		}
 	}
+	cost, priced := price.Cost(b.tokens)
 	for _, r := range []*Row{a.row(b.row), &a.usage.Total} {
 		r.Tokens = r.Tokens.Add(b.tokens)
-		if price != nil {
-			r.PricedCost += price.Cost(b.tokens)
-		} else if a.Prices != nil && !slices.Contains(r.Unpriced, b.model) {
-			r.Unpriced = append(r.Unpriced, b.model)
+		if priced {
+			r.PricedCost += cost
+		} else if a.Prices != nil && !slices.Contains(r.Unpriced, b.String()) {
+			r.Unpriced = append(r.Unpriced, b.String())
 		}
 	}
 	return nil
