@@ -111,3 +111,14 @@ func TestWhatIsRecoveredDoesNotReplaceWhatIsNewer(t *testing.T) {
 		t.Errorf("running: %v\n%s", got.Running(), diff)
 	}
 }
+
+func TestASubagentTakesALateFolderFromItsSpawn(t *testing.T) {
+	for started, want := range map[string]string{"": "/parent", "/own": "/own"} {
+		var thread store.Thread
+		thread.Add(envelope.Envelope{Kind: envelope.SessionStarted, Cwd: started})
+		thread.Add(envelope.Envelope{Kind: envelope.SystemNote, Note: envelope.NoteSpawned, Cwd: "/parent"})
+		if thread.Cwd != want {
+			t.Errorf("started in %q, its folder is %q, want %q", started, thread.Cwd, want)
+		}
+	}
+}

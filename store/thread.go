@@ -74,6 +74,11 @@ func (t *Thread) Add(e envelope.Envelope) {
 	switch e.Kind {
 	case envelope.SessionStarted:
 		t.Cwd, t.Model, t.Fork = label(e.Cwd), label(e.Model), e.Detail().Fork
+	case envelope.SystemNote:
+		// A sub-agent that speaks before its spawn completes learns its folder only then.
+		if e.Note == envelope.NoteSpawned && t.Cwd == "" {
+			t.Cwd = label(e.Cwd)
+		}
 	case envelope.SessionTitle:
 		if latest || t.Title == "" {
 			t.Title = label(e.Text)
