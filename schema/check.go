@@ -66,6 +66,7 @@ func (c *checker) run() {
 	delete(frame.Members, "result")
 	c.compare(Finding{Kind: "frame", Name: "ServerNotification"}, frame, notifications)
 
+	c.client(tables[mapping.ClientRequest], tables[mapping.Notification])
 	for _, row := range mapping.Vocabulary() {
 		if row.Ignored == "" {
 			c.row(row, tables[row.Sort][row.Name])
@@ -130,7 +131,8 @@ func resultName(request form) string {
 
 func (c *checker) missing(at Finding) {
 	switch why := excuses[at.subject()]; {
-	case why == retired, why == added && c.old, why == experimental && !c.experimental:
+	case why == retired, why == added && c.old, why == experimental && !c.experimental,
+		why == stabilized && c.old && !c.experimental:
 		at.addTo(&c.report.Unchecked, string(why))
 	default:
 		at.addTo(&c.report.Breaking, "removed or renamed")

@@ -41,7 +41,7 @@ func lines(lists ...[]Finding) (lines []string) {
 
 func TestTheMapperAccountsForThePinnedSchemas(t *testing.T) {
 	unused := maps.Clone(excuses)
-	maps.DeleteFunc(unused, func(_ string, why excuse) bool { return why == experimental })
+	maps.DeleteFunc(unused, func(_ string, why excuse) bool { return why == experimental || why == stabilized })
 	for _, version := range versions {
 		report := must(Check(os.DirFS(pinnedDir(version))))
 		for _, line := range lines(report.Breaking, report.New) {
@@ -111,6 +111,13 @@ func TestChanges(t *testing.T) {
 		{"v2 ThreadResumeResponse properties model", "", []string{"client request thread/resume result.model" + gone}, nil},
 		{"v2 ThreadForkResponse", "", []string{"client request thread/fork result: its definition ThreadForkResponse is removed or renamed"}, nil},
 		{"FileChangeRequestApprovalResponse properties decision", "", []string{"server request item/fileChange/requestApproval result.decision" + gone}, nil},
+		{"ClientRequest oneOf thread/turns/list properties method enum", `["turns"]`, []string{"client request thread/turns/list" + gone}, nil},
+		{"ClientNotification oneOf initialized properties method enum", `["ready"]`, []string{"client notification initialized" + gone}, nil},
+		{"v2 TurnSteerParams properties expectedTurnId", "", []string{"client request turn/steer params.expectedTurnId" + gone}, nil},
+		{"v2 ThreadLoadedListResponse properties data items", `{"type":"object"}`, []string{"client request thread/loaded/list result.data[]: retyped from string to object"}, nil},
+		{"v2 FsReadFileResponse properties dataBase64", "", []string{"client request fs/readFile result.dataBase64" + gone}, nil},
+		{"v2 FsReadFileParams required", `["path","offset"]`, []string{"client request fs/readFile params.offset: required, and steno does not send it"}, nil},
+		{"v2 ThreadStatusChangedNotification properties status", "", []string{"notification thread/status/changed params.status" + gone}, nil},
 		{"ServerNotification properties emittedAtMs", "", []string{"frame ServerNotification emittedAtMs" + gone}, nil},
 		{"ServerNotification oneOf thread/reverted properties method enum", `["thread/undone"]`, []string{"notification thread/reverted" + gone}, []string{"notification thread/undone: new; steno leaves it out"}},
 		{"ServerRequest oneOf item/tool/call properties method enum", `["item/tool/run"]`, nil, []string{"server request item/tool/run: new; steno leaves it out"}},

@@ -28,7 +28,7 @@ func TestThePinnedSchemasAreWhatCodexGenerates(t *testing.T) {
 }
 
 func TestASchemaWithoutItsExperimentalPartsOrItsBundle(t *testing.T) {
-	testenv.EachCodex(t, func(t *testing.T, _, bin string) {
+	testenv.EachCodex(t, func(t *testing.T, version, bin string) {
 		t.Parallel()
 		out := must(generate(t.Context(), bin, t.TempDir()))
 		report := must(Check(os.DirFS(out)))
@@ -36,7 +36,8 @@ func TestASchemaWithoutItsExperimentalPartsOrItsBundle(t *testing.T) {
 			t.Errorf("found %q", found)
 		}
 		for subject, why := range excuses {
-			if why == experimental && !slices.ContainsFunc(report.Unchecked, func(f Finding) bool { return f.subject() == subject }) {
+			lacked := why == experimental || why == stabilized && version == testenv.OldCodex
+			if lacked && !slices.ContainsFunc(report.Unchecked, func(f Finding) bool { return f.subject() == subject }) {
 				t.Errorf("%s is not reported as unchecked", subject)
 			}
 		}

@@ -12,6 +12,9 @@ import (
 // compare holds what the mapper wants of a value against what it may be. Every
 // form must have the right type, and a member must be in at least one.
 func (c *checker) compare(at Finding, want mapping.Shape, forms []form) {
+	if sent := at.Kind == string(mapping.ClientRequest) && strings.HasPrefix(at.Field, "params"); sent {
+		forms = taking(want.Type, forms)
+	}
 	if got := otherType(want.Type, forms); got != "" {
 		at.addTo(&c.report.Breaking, "retyped from "+want.Type+" to "+got)
 		return
@@ -57,6 +60,22 @@ func (c *checker) compareNamed(at Finding, want mapping.Shape, definition string
 	} else {
 		at.addTo(&c.report.Breaking, "its definition "+definition+" is removed or renamed")
 	}
+}
+
+// taking narrows forms to those of the type want, if there are any: it does no harm
+// that Codex takes other types besides the one that steno sends.
+func taking(want string, forms []form) []form {
+	var narrowed []form
+	for _, f := range forms {
+		if slices.Contains(f.types, want) {
+			f.types = []string{want}
+			narrowed = append(narrowed, f)
+		}
+	}
+	if narrowed == nil {
+		return forms
+	}
+	return narrowed
 }
 
 // otherType names what forms allow if that is not just the type want, else "".

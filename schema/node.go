@@ -26,10 +26,11 @@ func (d *document) resolve(ref string) (node, bool) {
 // A form is one of the things that a schema allows, with no reference or choice
 // left at its top.
 type form struct {
-	types   []string // nil for any
-	values  []string // likewise
-	members map[string]node
-	element node
+	types    []string // nil for any
+	values   []string // likewise
+	members  map[string]node
+	required []string
+	element  node
 }
 
 // maxForms is far above what Codex has, and keeps a broken schema from using up memory.
@@ -85,6 +86,7 @@ func (n node) own(keywords map[string]any) []form {
 		}
 	}
 	f.values = append(texts(keywords["enum"]), texts(keywords["const"])...)
+	f.required = texts(keywords["required"])
 	properties, _ := keywords["properties"].(map[string]any)
 	for name, value := range properties {
 		f.members[name] = node{n.doc, value}
@@ -111,6 +113,7 @@ func intersect(as, bs []form) (forms []form) {
 			maps.Copy(members, a.members)
 			maps.Copy(members, b.members)
 			b.members = members
+			b.required = slices.Concat(a.required, b.required)
 			forms = append(forms, b)
 		}
 	}

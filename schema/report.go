@@ -4,7 +4,7 @@ import "slices"
 
 // A Report is how a schema differs from what steno expects. No list is nil.
 type Report struct {
-	// Breaking is what steno reads, and the schema lacks or gives another type.
+	// Breaking is what steno reads or sends, and the schema lacks or gives another type.
 	// With any, transcripts may be incomplete.
 	Breaking []Finding `json:"breaking"`
 	// New is what the schema has and steno does not know. An item of a new type is
@@ -19,8 +19,9 @@ func (r *Report) Safe() bool { return len(r.Breaking) == 0 }
 
 // A Finding is one difference.
 type Finding struct {
-	// Kind is "notification", "item type", "server request", "client request", or
-	// "frame" for the members around a notification. Later releases may add kinds.
+	// Kind is "notification", "item type", "server request", "client request",
+	// "client notification", or "frame" for the members around a notification.
+	// Later releases may add kinds.
 	Kind string `json:"kind"`
 	// Name is the method or the item type.
 	Name string `json:"name"`

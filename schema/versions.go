@@ -13,6 +13,7 @@ const (
 	added        excuse = "this Codex is too old to have it"
 	retired      excuse = "only an older Codex has it"
 	experimental excuse = "the schema was generated without --experimental"
+	stabilized   excuse = "this Codex has it only in a schema generated with --experimental"
 )
 
 // excuses is keyed by the subject of a finding. A test fails for a row that the
@@ -32,6 +33,8 @@ var excuses = map[string]excuse{
 	"thread/start result.thread.reasoningEffort":    added,
 	"thread/started params.thread.reasoningEffort":  added,
 	"turn/start params.serviceTierForTurn":          added,
+	"thread/items/list result.data[].startedAtMs":   added,
+	"thread/items/list result.data[].completedAtMs": added,
 	"thread/revert":                                 added,
 	"thread/reverted":                               added,
 	"thread/rollback result.thread.model":           added,
@@ -40,7 +43,22 @@ var excuses = map[string]excuse{
 
 	"thread/rollback": retired,
 
-	"turn/start params.collaborationMode": experimental,
+	"thread/backgroundTerminals/list":              experimental,
+	"thread/fork params.permissions":               experimental,
+	"thread/fork params.runtimeWorkspaceRoots":     experimental,
+	"thread/fork result.activePermissionProfile":   experimental,
+	"thread/fork result.runtimeWorkspaceRoots":     experimental,
+	"thread/resume params.permissions":             experimental,
+	"thread/resume params.runtimeWorkspaceRoots":   experimental,
+	"thread/resume result.activePermissionProfile": experimental,
+	"thread/resume result.runtimeWorkspaceRoots":   experimental,
+	"thread/start params.experimentalRawEvents":    experimental,
+	"turn/start params.collaborationMode":          experimental,
+
+	"thread/items/list":                     stabilized,
+	"thread/read result.thread.historyMode": stabilized,
+	"thread/resume params.excludeTurns":     stabilized,
+	"thread/turns/list":                     stabilized,
 }
 
 // unlisted names the params of the notifications that Codex sends, but leaves out
