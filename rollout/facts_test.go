@@ -95,7 +95,7 @@ func TestEachBillHasTheTierThatTheProviderWasAskedFor(t *testing.T) {
 			s.must(err)
 			s.runWith(nil)
 			if version == testenv.OldCodex {
-				filed[0] = "" // its file has only the tiers that were changed to
+				filed = []string{"", "", "priority", ""} // its files have only the tiers that were changed to
 				return
 			}
 			s.runWith(map[string]any{"serviceTier": "flex"})

@@ -57,7 +57,10 @@ func (th *thread) inherits(r *row) bool {
 	if th.origin == own {
 		return false
 	}
-	th.tier = th.after(r).tier
+	// A sub-agent has its parent's tier. A fork has the configured one, which a row ahead of its first turn may give.
+	if kind == "thread_settings_applied" && (!th.fork || r.body().Get("thread_id").Str == th.id) {
+		th.tier = th.after(r).tier
+	}
 	th.model = cmp.Or(p.Model, th.model)
 	if p.Info.Total == nil && p.Usage == nil {
 		return th.origin != unsure
