@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 	"github.com/steno/steno"
 	"github.com/steno/steno/appserver"
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/corpus"
 	"github.com/steno/steno/internal/testenv"
 	"github.com/steno/steno/rollout"
 	"github.com/steno/steno/stenotest"
@@ -237,6 +239,31 @@ esac`), 0o600)
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("(-want +got):\n%s", diff)
+		}
+	})
+}
+
+func TestTheCorpusHasTheSameSettingsAndErrorsLiveAndImported(t *testing.T) {
+	gist := func(e envelope.Envelope) string {
+		d := e.Detail()
+		status := "none"
+		if d.HTTPStatus != nil {
+			status = fmt.Sprint(*d.HTTPStatus)
+		}
+		return strings.Join([]string{d.Provider, d.ServiceTier, d.ErrorCode, status}, " ")
+	}
+	eachRollout(t, func(t *testing.T, r corpus.Recording, history iter.Seq2[envelope.Envelope, error]) {
+		var live memory
+		live.replay(t, r)
+		recorded := map[string]envelope.Envelope{}
+		for _, e := range live.all {
+			recorded[e.ThreadID+e.Key] = e
+		}
+		for _, e := range new(memory).add(t, history) {
+			want, ok := recorded[e.ThreadID+e.Key]
+			if ok && gist(e) != gist(want) || ok && e.Kind == envelope.TokenUsage && e.Detail().ReasoningEffort != want.Detail().ReasoningEffort {
+				t.Errorf("%s has %s imported, and %s live", e.Kind, e.Details, want.Details)
+			}
 		}
 	})
 }

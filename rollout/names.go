@@ -50,17 +50,24 @@ func readNames(path string, bad func(error)) map[string]threadName {
 		if err != nil {
 			return err
 		}
+		var torn error // of the row before; if it is the last, Codex may be writing the rest
 		for {
 			o, err := objects.Next()
 			if err != nil {
 				return err
 			}
-			var name threadName
+			if torn != nil {
+				bad(torn)
+				torn = nil
+			}
 			switch err := o.Validate(); {
 			case err == nil:
+				var name threadName
 				lenient.Decode(lenient.Raw(o.Text), &name)
 				names[name.ID] = name
-			case !o.CutShort(): // Codex may be writing the rest
+			case o.CutShort():
+				torn = fmt.Errorf("%s:%d: %w", path, o.Line, err)
+			default:
 				bad(fmt.Errorf("%s:%d: %w", path, o.Line, err))
 			}
 		}
