@@ -101,10 +101,12 @@ func (e *Envelope) Provisional() bool {
 
 // Tokens returns the bill of a [TokenUsage] envelope.
 func (e *Envelope) Tokens() usage.Tokens {
-	return usage.Tokens{
+	t := usage.Tokens{
 		Input: e.InputTokens, Cached: e.CachedInputTokens, CacheWrite: e.CacheWriteInputTokens,
-		Output: e.OutputTokens, Reasoning: e.ReasoningTokens, Total: e.InputTokens + e.OutputTokens,
+		Output: e.OutputTokens, Reasoning: e.ReasoningTokens,
 	}
+	t.Total = t.Sum()
+	return t
 }
 
 // SetTokens sets the five buckets of a bill, so that none of them is null.

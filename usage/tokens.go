@@ -36,6 +36,9 @@ func (t Tokens) Add(u Tokens) Tokens {
 	}
 }
 
+// Sum returns Input plus Output, which is all that is billed. It stops at [math.MaxInt64].
+func (t Tokens) Sum() int64 { return add(t.Input, t.Output) }
+
 func add(a, b int64) int64 {
 	if b > 0 && a > math.MaxInt64-b {
 		return math.MaxInt64

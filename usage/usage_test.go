@@ -142,4 +142,7 @@ func TestASumStopsAtTheLargestCount(t *testing.T) {
 	if got, want := huge.Add(huge), (usage.Tokens{Input: math.MaxInt64, Output: 2}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
+	if got := huge.Add(huge).Sum(); got != math.MaxInt64 {
+		t.Errorf("the sum is %d", got)
+	}
 }

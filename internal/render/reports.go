@@ -22,7 +22,7 @@ func List(w io.Writer, room int, now time.Time, trees []*report.Tree) error {
 	for _, tree := range trees {
 		for depth, t := range tree.Walk() {
 			ids, marks = append(ids, t.ID), append(marks, when(depth > 0, strings.Repeat(" ", max(depth-1, 0))+"└ "))
-			rows = append(rows, []string{"", age(now, t.Updated), t.State, grouped(t.Tokens.Input + t.Tokens.Output), t.Model, t.Cwd, Subject(t.Thread)})
+			rows = append(rows, []string{"", age(now, t.Updated), t.State, grouped(t.Tokens.Sum()), t.Model, t.Cwd, Subject(t.Thread)})
 		}
 	}
 	for i, id := range shortIDs(ids, room) {
