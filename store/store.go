@@ -86,6 +86,9 @@ var (
 	// ErrReplaced is wrapped by the error of a store whose file was deleted, moved or
 	// replaced while it was open. Close it, and open the store again.
 	ErrReplaced = errors.New("the store was deleted, moved or replaced while it was open")
+	// ErrNotErased is wrapped by the error of a Delete that has removed the thread but
+	// not all of its bytes. Deleting it again completes that.
+	ErrNotErased = errors.New("deleted, but copies of it may stay on disk until it is deleted again")
 	// ErrNewerFormat is wrapped by the error for a store that a later steno wrote.
 	ErrNewerFormat = errors.New("the store is in a newer format; upgrade steno to open it")
 )

@@ -45,8 +45,21 @@ func (g *guard) Write(ctx context.Context, batch []envelope.Envelope) error {
 	return g.call(ctx, func(ctx context.Context) error { return g.Store.Write(ctx, batch) })
 }
 
+// Delete may need longer than the limit to erase a long thread. It goes on from where
+// it was for as long as the store answers that the thread is gone.
 func (g *guard) Delete(ctx context.Context, threadID string) error {
-	return g.call(ctx, func(ctx context.Context) error { return g.Store.Delete(ctx, threadID) })
+	for resumed := false; ; resumed = true {
+		err := g.call(ctx, func(ctx context.Context) error { return g.Store.Delete(ctx, threadID) })
+		if resumed && errors.Is(err, store.ErrNotFound) {
+			return nil
+		}
+		if !errors.Is(err, store.ErrNotErased) || !errors.Is(err, steno.ErrStalled) {
+			return err
+		}
+		if _, answer := g.Thread(ctx, threadID); !errors.Is(answer, store.ErrNotFound) {
+			return err
+		}
+	}
 }
 
 func (g *guard) Thread(ctx context.Context, threadID string) (t store.Thread, err error) {

@@ -187,3 +187,6 @@ func freeAddresses(t testing.TB, n int) []string {
 	}
 	return addresses
 }
+
+// Dir returns the folder that holds the server's files.
+func (s *NATSServer) Dir() string { return s.dir }

@@ -1,21 +1,22 @@
 package jetstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/steno/steno/store"
 	"github.com/steno/steno/store/internal/backend"
 )
 
-// Delete implements [store.Store]. One message replaces all the thread's runs, so
-// that no reader finds half a thread. It stays, with the id alone: watchers see it,
-// and it fences those who were writing.
+// Delete implements [store.Store]. One message ends the thread, so that no reader
+// finds half of it. That tombstone stays, with the id alone: watchers see it, and it
+// fences those who were writing. All before it is then overwritten on the servers' disks.
 func (s *Store) Delete(ctx context.Context, threadID string) error {
 	s.heads.take(threadID)
 	s.relay.forget(threadID)
@@ -26,26 +27,72 @@ func (s *Store) Delete(ctx context.Context, threadID string) error {
 		}
 		if head.exists() {
 			head, found = run{Thread: store.Thread{ID: threadID}, Prev: head.at}, true
-			err = s.commit(ctx, threadID, &head, nats.Header{natsjs.MsgRollup: {natsjs.MsgRollupSubject}})
+			err = s.commit(ctx, threadID, &head)
 			if errors.Is(err, errFenced) {
 				continue
 			}
+			if err != nil {
+				return fmt.Errorf("deleting thread %s from stream %s: %w", threadID, s.name, err)
+			}
 		}
-		// Parts after the tombstone may belong to a thread that has begun anew. Those
-		// before it go even if the tombstone is old, which completes a Delete that was killed.
-		if err == nil && head.at != 0 {
-			err = s.retry(ctx, func(ctx context.Context) error {
-				return s.stream.Purge(ctx, natsjs.WithPurgeSubject(s.partsOf(threadID, "*", "*")), natsjs.WithPurgeSequence(head.at))
-			})
-		}
-		if err != nil {
-			return fmt.Errorf("deleting thread %s from stream %s: %w", threadID, s.name, err)
+		// With an old tombstone, this completes a Delete that was killed.
+		if err := s.erase(ctx, &head); err != nil {
+			return err
 		}
 		if !found {
 			return backend.NotFound(threadID)
 		}
 		return nil
 	}
+}
+
+// erase overwrites a thread's messages before its tombstone. A rollup or a purge would
+// leave their text in the server's files. It does nothing with the zero run.
+func (s *Store) erase(ctx context.Context, tombstone *run) error {
+	id := tombstone.Thread.ID
+	for _, subject := range []string{s.runsOf(id), s.partsOf(id, "*", "*")} {
+		if err := s.eraseBefore(ctx, subject, tombstone.at); err != nil {
+			return fmt.Errorf("thread %s is %w: stream %s: %w", id, store.ErrNotErased, s.name, err)
+		}
+	}
+	return nil
+}
+
+// eraseBefore goes from the newest message to the oldest, so that a reader who misses
+// one also finds its head gone, and knows a deletion from damage.
+func (s *Store) eraseBefore(ctx context.Context, subject string, end uint64) error {
+	var doomed []uint64
+	for at := uint64(1); at < end; {
+		msg, err := s.get(ctx, func(ctx context.Context) (*natsjs.RawStreamMsg, error) {
+			return s.stream.GetMsg(ctx, at, natsjs.WithGetMsgSubject(subject))
+		})
+		if err != nil {
+			return err
+		}
+		if msg == nil || msg.Sequence >= end {
+			break
+		}
+		doomed = append(doomed, msg.Sequence)
+		at = msg.Sequence + 1
+	}
+	for _, at := range slices.Backward(doomed) {
+		err := s.retry(ctx, func(ctx context.Context) error {
+			err := s.stream.SecureDeleteMsg(ctx, at)
+			if !errors.Is(err, natsjs.ErrMsgDeleteUnsuccessful) {
+				return err
+			}
+			// Another process, or an attempt whose answer was lost, may have erased it.
+			_, lookup := s.stream.GetMsg(ctx, at)
+			if errors.Is(lookup, natsjs.ErrMsgNotFound) {
+				return nil
+			}
+			return cmp.Or(lookup, err)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Removed implements [store.RemovalLog].

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"strconv"
 	"sync"
 
@@ -91,7 +90,7 @@ func (s *Store) append(ctx context.Context, entries []backend.Entry) (err error)
 		}
 		r, err := s.pack(ctx, &head, entries)
 		if err == nil {
-			err = s.commit(ctx, id, &r, nil)
+			err = s.commit(ctx, id, &r)
 		}
 		if r.Parts != "" {
 			// A thread's first large envelope also clears up after writers that were killed.
@@ -132,6 +131,10 @@ func (s *Store) reconcile(ctx context.Context, entries []backend.Entry) (run, []
 	}
 	if from > head.Thread.NextSeq {
 		return run{}, nil, conflict(from)
+	}
+	// A reader would take the runs that a killed Delete left for the new thread's.
+	if !head.exists() {
+		return head, entries, s.erase(ctx, &head)
 	}
 	for line, err := range s.read(ctx, id, &head, from) {
 		switch {
@@ -185,13 +188,12 @@ var errFenced = errors.New("the thread has changed")
 
 // commit stores r if its Prev is still the thread's last message, and sets r.at.
 // Otherwise it returns errFenced, even if that message is an earlier attempt at r.
-func (s *Store) commit(ctx context.Context, threadID string, r *run, extra nats.Header) error {
+func (s *Store) commit(ctx context.Context, threadID string, r *run) error {
 	text, err := r.header()
 	if err != nil {
 		return err
 	}
 	header := nats.Header{runHeader: {text}, natsjs.ExpectedLastSubjSeqHeader: {strconv.FormatUint(r.Prev, 10)}}
-	maps.Copy(header, extra)
 	return s.retry(ctx, func(ctx context.Context) (err error) {
 		r.at, err = s.publish(ctx, s.runsOf(threadID), header, r.body)
 		switch {

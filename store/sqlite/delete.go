@@ -29,7 +29,7 @@ func (s *Store) Delete(ctx context.Context, threadID string) error {
 		return err
 	}
 	if err := s.scrub(ctx); err != nil {
-		return fmt.Errorf("thread %s is deleted, but copies of it may stay in the file until it is deleted again: %w", threadID, err)
+		return fmt.Errorf("thread %s is %w: %w", threadID, store.ErrNotErased, err)
 	}
 	return err
 }
