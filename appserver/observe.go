@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/steno/steno"
@@ -38,11 +39,14 @@ type ObserveOptions struct {
 // An observer is what outlives each connection of one call of [Observe].
 type observer struct {
 	ObserveOptions
-	rec     *steno.Recorder
-	address string
+	rec       *steno.Recorder
+	address   string
+	started   time.Time
+	lastHeard atomic.Int64 // when Codex last sent anything, in Unix milliseconds
 
 	// These belong to the current watch.
-	connection int                // counts the watches
+	connection int // counts the watches
+	outages    []outage
 	known      map[string]*memory // the threads that were loaded when they were last heard of
 	requests   map[string]request // that Codex has made and not closed, by their ids
 }
@@ -51,6 +55,8 @@ type observer struct {
 type memory struct {
 	mark   mark
 	wanted bool // it is to be recorded
+	// healedBy is the latest connection that has read its history.
+	healedBy int
 	// held is the traffic that waits for the thread's history.
 	held [][]byte
 	// missedRequest says that a request has come and gone unheard, and no note says so yet.
@@ -60,6 +66,7 @@ type memory struct {
 // A mark is how far a thread is known to be recorded.
 type mark struct {
 	turn   string // all before the start of this turn is
+	ended  bool   // the turn's end is
 	rested bool   // and so is the turn, with all its commands
 	// doubted says that a legacy turn was joined midway. A command that had just ended
 	// reaches the rollout only later, so history is read again at the turn's end.
@@ -76,8 +83,8 @@ type mark struct {
 // the recorder fails, or Codex does not know [ObserveOptions.ThreadID].
 //
 // Unless the recorder's sink is a [steno.Historian], each new recorder repeats the
-// threads' history. History has no approvals and no warnings, so those of a time when
-// Observe was not connected are missing, and nothing shows it.
+// threads' history. History has no approvals and no warnings, so a turn that ran during
+// an outage gets an unobserved note.
 //
 // Turns that are running when Observe returns are left open: [steno.Recorder.Detach]
 // keeps them so, and Close calls them lost until they are healed.
@@ -96,6 +103,7 @@ func (o *observer) run(ctx context.Context) error {
 	o.Idle = cmp.Or(max(o.Idle, 0), time.Minute)
 	o.MinBackoff = cmp.Or(max(o.MinBackoff, 0), 250*time.Millisecond)
 	o.MaxBackoff = max(cmp.Or(o.MaxBackoff, 30*time.Second), o.MinBackoff)
+	o.started = time.Now()
 	o.maxHeld = cmp.Or(o.maxHeld, 64<<20)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 

@@ -34,12 +34,13 @@ func (f *follower) heal(thread *history.Thread, resumed json.RawMessage) (done b
 	if overflowed || resumed == nil {
 		held = nil
 	}
-	if err := appendHistory(w.ctx, w.rec, withoutLive(h.Envelopes, held)); err != nil {
+	if err := appendHistory(w.ctx, w.rec, withoutLive(f.noteOutage(h.Envelopes), held)); err != nil {
 		w.check(err)
 		return false
 	}
 	before := f.advance(h.Envelopes)
 	w.mu.Lock()
+	f.healedBy = w.connection
 	f.mark.doubted = resumed != nil && !f.again && !thread.Paginated() && thread.Status.Type == active
 	w.mu.Unlock()
 	f.noteMissedRequest()
@@ -150,6 +151,9 @@ func (f *follower) advance(all []envelope.Envelope) (before mark) {
 	for _, e := range all {
 		if e.Kind == envelope.TurnStarted && e.TurnID != f.mark.turn {
 			f.mark = mark{turn: e.TurnID}
+		}
+		if e.Kind == envelope.TurnEnded && e.TurnID == f.mark.turn {
+			f.mark.ended = true
 		}
 		if e.Kind == envelope.ToolResult || e.Kind == envelope.SystemNote {
 			for _, child := range e.Detail().ChildThreadIDs {

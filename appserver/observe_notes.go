@@ -2,6 +2,7 @@ package appserver
 
 import (
 	"cmp"
+	"errors"
 	"time"
 
 	"github.com/steno/steno/envelope"
@@ -18,6 +19,8 @@ func (f *follower) noteGap(why string, cause error) (noted bool) {
 	f.w.check(f.w.rec.Append(f.w.ctx, envelope.Envelope{
 		Kind: envelope.SystemNote, ThreadID: f.id, Key: keys.Event("", string(envelope.NoteGap), why), Time: time.Now().UTC(),
 		Note: envelope.NoteGap, Text: "This thread could not be recorded in full. " + why,
+		// A recovered gap is closed by a whole rollout, which has no requests and no ephemeral thread.
+		Recovered: !errors.Is(cause, errMissedRequest) && !errors.Is(cause, errEphemeral),
 	}))
 	return true
 }

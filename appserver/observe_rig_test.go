@@ -125,11 +125,14 @@ func (o *onlooker) awaitKind(id string, kind envelope.Kind, n int) (all transcri
 
 func (o *onlooker) read(id string) transcript { return stored(o.t, o.store, id) }
 
-// wantWhole checks that steno verify would have nothing at all to say.
+// wantWhole checks that steno verify would have nothing to say, outages aside.
 func (all transcript) wantWhole(t *testing.T) {
 	t.Helper()
 	var thread fold.Thread
 	for _, e := range all {
+		if e.Note == envelope.NoteUnobserved {
+			e.Note = envelope.NoteWarning
+		}
 		thread.Add(e)
 	}
 	if verdict := thread.Verdict(); len(verdict) > 0 {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -30,6 +31,7 @@ func (t sieve) read() ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		t.w.lastHeard.Store(time.Now().UnixMilli())
 		method := gjson.Get(jsontext.String(message), "method")
 		if !method.Exists() {
 			return message, nil
@@ -46,7 +48,7 @@ var broadcasts = map[string]bool{
 // unrepeatable lists the other notifications that history lacks.
 var unrepeatable = map[string]bool{
 	"serverRequest/resolved": true, "item/autoApprovalReview/started": true, "item/autoApprovalReview/completed": true,
-	"error": true, "warning": true, "guardianWarning": true, "model/rerouted": true,
+	"error": true, "warning": true, "guardianWarning": true, "model/rerouted": true, "hook/completed": true,
 }
 
 // precious reports whether a message is one of the few that history cannot replace.
@@ -151,7 +153,9 @@ func (f *follower) show(method string, message []byte) error {
 			f.mark = mark{turn: get("params.turn.id").Str}
 		}
 	case "turn/completed":
-		f.turnKnown, f.again = true, f.mark.doubted
+		f.turnKnown = true
+		f.again = f.mark.doubted
+		f.mark.ended = true
 		stir(f.stirred)
 	case "item/started", "item/completed":
 		if get("params.item.type").Str != "commandExecution" {

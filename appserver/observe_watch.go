@@ -46,7 +46,7 @@ func (o *observer) watch(ctx context.Context) (connected bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	o.connection++
+	o.reconnected()
 	ctx, cancel := context.WithCancel(ctx)
 	w := &watch{observer: o, ctx: ctx, joins: make(chan struct{}, maxJoins), threads: map[string]*follower{}}
 	options, ready := o.Dial.options(), make(chan struct{})

@@ -26,7 +26,13 @@ type ProxyOptions struct {
 	// {"dir":"send"|"recv","msg":…} with one line to each Write. It and the recorder
 	// each go on if the other fails.
 	Capture io.Writer
-	// Strict ends the session at the first fault of recording.
+	// Reopen, if set, is called when the recorder has failed or holds up the session,
+	// and again every few seconds until it returns one that works. Proxy has detached the
+	// last by then, and appends to the new one what the session's threads have done, from
+	// their rollouts. The sink must be a [steno.Historian]. If the first recorder's gate is
+	// closed, Reopen is called at once. Calls do not overlap.
+	Reopen func(context.Context) (*steno.Recorder, error)
+	// Strict ends the session at the first fault of recording. It turns Reopen off.
 	Strict bool
 	// Signals are passed on to Codex, which has a process group of its own.
 	Signals <-chan os.Signal
@@ -34,7 +40,7 @@ type ProxyOptions struct {
 	// transcript poorer without failing it. Calls do not overlap.
 	OnWarning func(error)
 	// StallTimeout is how long the recorder or the capture may hold up the session
-	// before it is given up. The default is 30 s.
+	// before it is given up. The default is 30 s. With Reopen, a recorder has at most 2 s.
 	StallTimeout time.Duration
 	// MaxLine is the size in bytes of the longest message that is recorded; the
 	// default is 256 MiB. A longer one passes, and leaves a gap note.
@@ -47,12 +53,12 @@ type ProxyOptions struct {
 // recording follows up to 16 MiB behind.
 //
 // Proxy returns once Codex and its process group are gone and the recorder has been
-// given everything; it does not close the recorder. If ctx ends first, it ends
+// given everything; it does not close the last recorder. If ctx ends first, it ends
 // Codex. A Read of cmd.Stdin, or a Write that was given up, may still be waiting.
 //
 // How Codex ended is no error, and is in cmd.ProcessState. The error says that it
-// did not start, or joins ctx's error and the faults of recording: a recorder or
-// capture that failed or stalled, or a client that opted out of notifications that a
+// did not start, or joins ctx's error and the faults of recording: a capture that
+// failed or stalled, a recorder that did and was not replaced, or a client that opted out of notifications that a
 // transcript needs.
 func Proxy(ctx context.Context, rec *steno.Recorder, cmd *exec.Cmd, opts *ProxyOptions) error {
 	switch {
@@ -70,6 +76,9 @@ func Proxy(ctx context.Context, rec *steno.Recorder, cmd *exec.Cmd, opts *ProxyO
 	if p.MaxLine <= 0 {
 		p.MaxLine = lines.DefaultMax
 	}
+	if p.Strict {
+		p.Reopen = nil
+	}
 	fromClient, toClient := cmd.Stdin, cmd.Stdout
 	cmd.Stdin = nil
 	codex := new(process)
@@ -81,15 +90,9 @@ func Proxy(ctx context.Context, rec *steno.Recorder, cmd *exec.Cmd, opts *ProxyO
 	defer end()
 	p.end = end
 
-	if rec.Emitting() {
-		f := p.openFeed(ctx, "recording", (&recording{proxy: p, rec: rec}).take)
-		go func() {
-			select {
-			case <-rec.Failed():
-				f.fail(rec.Err())
-			case <-f.ctx.Done():
-			}
-		}()
+	finish := func() {}
+	if rec.Emitting() || p.Reopen != nil {
+		finish = p.record(ctx, rec)
 	}
 	if p.Capture != nil {
 		p.openFeed(ctx, "the capture", (&captureWriter{out: p.Capture}).take)
@@ -108,14 +111,7 @@ func Proxy(ctx context.Context, rec *steno.Recorder, cmd *exec.Cmd, opts *ProxyO
 	for _, f := range p.feeds {
 		f.close()
 	}
-	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), p.StallTimeout)
-	defer cancel()
-	if p.err() != nil {
-		cancel() // the end is recorded all the same, without a second wait for a stalled sink
-	}
-	if err := rec.End(ending); err != nil && p.err() == nil {
-		p.fault(fmt.Errorf("recording has failed: %w", err))
-	}
+	finish()
 	return errors.Join(p.err(), ctx.Err())
 }
 
@@ -152,12 +148,11 @@ func (p *proxy) pass(dir direction, dst io.Writer, src io.Reader) {
 				p.end()
 			}
 		}
-		deadline := time.Now().Add(p.StallTimeout)
 		for _, f := range p.feeds {
 			stir(f.woken)
 		}
 		for _, f := range p.feeds {
-			f.awaitRoom(dir, deadline)
+			f.awaitRoom(dir)
 		}
 		if c.last {
 			return

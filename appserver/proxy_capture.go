@@ -19,7 +19,7 @@ func (w *captureWriter) take(_ context.Context, line passedLine) error {
 	switch text := jsontext.String(msg); {
 	case line.tooLong != nil:
 		msg = lostMessage(line.tooLong.Error())
-	case text == "":
+	case text == "": // as at the end
 		return nil
 	case text[0] == '{' && jsontext.Check(text, jsontext.MaxDepth) == nil:
 	case line.dir == recv && (text[0] == '{' || text[len(text)-1] == '}' || bytes.Contains(msg, []byte(`{"`))):

@@ -41,6 +41,7 @@ type passedLine struct {
 	dir     direction
 	text    []byte
 	tooLong error     // if set, there is no text
+	last    bool      // it is no line, but the end of its direction
 	time    time.Time // before its end was passed on
 }
 
@@ -50,10 +51,14 @@ type feed struct {
 	proxy   *proxy
 	name    string
 	consume func(context.Context, passedLine) error
-	ctx     context.Context // ends when the feed has failed or is closed
-	cancel  func()
-	once    sync.Once
-	woken   chan struct{}
+	// giveUp is called when the consumer has held up the session for patience. It must
+	// make the consumer return. Both may be changed before the first chunk.
+	giveUp   func(cause error)
+	patience time.Duration
+	ctx      context.Context // ends when the feed has failed or is closed
+	cancel   func()
+	once     sync.Once
+	woken    chan struct{}
 
 	mu       sync.Mutex
 	queue    []chunk
@@ -64,6 +69,8 @@ type feed struct {
 func (p *proxy) openFeed(ctx context.Context, name string, consume func(context.Context, passedLine) error) *feed {
 	f := &feed{proxy: p, name: name, consume: consume, woken: make(chan struct{}, 1)}
 	f.ctx, f.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	f.giveUp = f.fail
+	f.patience = p.StallTimeout
 	p.feeds = append(p.feeds, f)
 	go f.run()
 	return f
@@ -117,8 +124,8 @@ func (f *feed) advance(freed int) {
 }
 
 // step reports whether the feed was more than limit behind, and if so first waits
-// for it to advance. One that has not by the deadline has stalled.
-func (f *feed) step(limit int, deadline time.Time) (behind bool) {
+// for it to advance. One that has not within patience has stalled.
+func (f *feed) step(limit int, patience time.Duration) (behind bool) {
 	f.mu.Lock()
 	if behind = f.size > limit && f.ctx.Err() == nil; behind && f.progress == nil {
 		f.progress = make(chan struct{})
@@ -129,26 +136,26 @@ func (f *feed) step(limit int, deadline time.Time) (behind bool) {
 		select {
 		case <-progress:
 		case <-f.ctx.Done():
-		case <-time.After(time.Until(deadline)):
-			f.fail(fmt.Errorf("%w: the proxy waited for %v", steno.ErrStalled, f.proxy.StallTimeout))
+		case <-time.After(patience):
+			f.giveUp(fmt.Errorf("%w: the proxy waited for %v", steno.ErrStalled, patience))
 		}
 	}
 	return behind
 }
 
-func (f *feed) awaitRoom(dir direction, deadline time.Time) {
+func (f *feed) awaitRoom(dir direction) {
 	limit := feedBytes
 	if dir == send {
 		limit *= 2
 	}
-	for f.step(limit, deadline) {
+	for f.step(limit, f.patience) {
 	}
 }
 
 // close waits for what is queued, for as long as the consumer makes progress.
 func (f *feed) close() {
 	stir(f.woken)
-	for f.step(0, time.Now().Add(f.proxy.StallTimeout)) {
+	for f.step(0, f.proxy.StallTimeout) {
 	}
 	f.once.Do(f.cancel)
 }
@@ -167,7 +174,7 @@ type splitter struct {
 	size int    // of the unfinished line
 }
 
-// split yields the lines that c ends.
+// split yields the lines that c ends, and then the end of its direction if it is the last.
 func (s *splitter) split(c chunk) iter.Seq[passedLine] {
 	return func(yield func(passedLine) bool) {
 		for rest, ended := c.data, true; ended; {
@@ -180,7 +187,7 @@ func (s *splitter) split(c chunk) iter.Seq[passedLine] {
 				text = s.held
 			}
 			if !ended && (!c.last || s.size == 0) {
-				return
+				break
 			}
 			line := passedLine{dir: c.dir, text: bytes.TrimSuffix(text, []byte("\r")), time: c.time}
 			if size := s.size - len(text) + len(line.text); size > s.max {
@@ -189,6 +196,9 @@ func (s *splitter) split(c chunk) iter.Seq[passedLine] {
 			if s.held, s.size = nil, 0; !yield(line) {
 				return
 			}
+		}
+		if c.last {
+			yield(passedLine{dir: c.dir, last: true})
 		}
 	}
 }

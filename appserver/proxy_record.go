@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 
@@ -17,30 +19,83 @@ import (
 
 // A recording shows a proxy's lines to the recorder.
 type recording struct {
-	proxy   *proxy
-	rec     *steno.Recorder
+	proxy    *proxy
+	current  atomic.Pointer[attempt]
+	failOnce sync.Once
+
+	// mu keeps lines from a recorder while it is catching up, and guards the rest.
+	mu      sync.Mutex
 	resumes resumes
+	threads proxiedThreads // followed only with [ProxyOptions.Reopen]
 	// withheld names the needed notifications that the client has opted out of.
 	withheld string
 }
 
-func (r *recording) take(ctx context.Context, line passedLine) error {
-	switch {
-	case line.tooLong != nil:
-		return r.rec.Missed(ctx, line.tooLong)
-	case line.dir == send:
+// An attempt is the time of one recorder. Its context ends, with the cause, when the
+// recorder is given up.
+type attempt struct {
+	rec  *steno.Recorder
+	ctx  context.Context
+	fail context.CancelCauseFunc
+}
+
+// begin makes rec the current recorder.
+func (r *recording) begin(ctx context.Context, rec *steno.Recorder) *attempt {
+	a := &attempt{rec: rec}
+	a.ctx, a.fail = context.WithCancelCause(ctx)
+	r.current.Store(a)
+	return a
+}
+
+// take never fails: a recorder's fault ends its attempt, and the lines go on.
+func (r *recording) take(_ context.Context, line passedLine) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	resumed := false
+	if line.dir == send {
 		r.checkOptOut(jsontext.String(line.text))
 		r.resumes.sent(line.text)
-		return r.rec.Sent(ctx, line.text)
-	case r.resumes.answered(line.text):
-		if err := healResumed(ctx, r.rec, line.text, line.time, r.proxy.warn); err != nil {
+	} else {
+		resumed = r.resumes.answered(line.text)
+	}
+	var ended *proxiedThread
+	if r.proxy.Reopen != nil {
+		ended = r.threads.follow(line)
+	}
+	a := r.current.Load()
+	if line.last || a.ctx.Err() != nil {
+		return nil
+	}
+	err := r.show(a, line, resumed)
+	if err == nil && ended != nil {
+		err = r.readAgain(a, ended, false)
+	}
+	if err != nil {
+		a.fail(err)
+	}
+	return nil
+}
+
+// show gives the recorder a line, which may be the response to a resume.
+func (r *recording) show(a *attempt, line passedLine, resumed bool) error {
+	switch {
+	case line.tooLong != nil:
+		return a.rec.Missed(a.ctx, line.tooLong)
+	case line.dir == send:
+		return a.rec.Sent(a.ctx, line.text)
+	case resumed:
+		if err := healResumed(a.ctx, a.rec, line.text, line.time, r.proxy.warn); err != nil {
 			return err
 		}
 	}
-	if err := r.rec.Received(ctx, line.text); err != nil || r.withheld == "" {
+	if err := a.rec.Received(a.ctx, line.text); err != nil || r.withheld == "" {
 		return err
 	}
-	return r.noteWithheld(ctx, jsontext.String(line.text))
+	id := gjson.GetBytes(line.text, "result.thread.id").Str
+	if id == "" || !gjson.GetBytes(line.text, "result.model").Exists() {
+		return nil
+	}
+	return r.noteWithheld(a, id)
 }
 
 // checkOptOut speaks up if request asks Codex to keep back what the mapper reads.
@@ -72,15 +127,11 @@ func (r *recording) checkOptOut(request string) {
 	}
 }
 
-// noteWithheld leaves a gap note in the thread that a response opens, if it does.
-func (r *recording) noteWithheld(ctx context.Context, response string) error {
-	id := gjson.Get(response, "result.thread.id").Str
-	if id == "" || !gjson.Get(response, "result.model").Exists() {
-		return nil
-	}
+// noteWithheld leaves a gap note in a thread.
+func (r *recording) noteWithheld(a *attempt, id string) error {
 	text := "The client opted out of " + r.withheld + ". What those notifications carry may be missing."
-	return r.rec.Append(ctx, envelope.Envelope{
-		Kind: envelope.SystemNote, ThreadID: strings.Clone(id), Note: envelope.NoteGap, Text: text,
+	return a.rec.Append(a.ctx, envelope.Envelope{
+		Kind: envelope.SystemNote, ThreadID: id, Note: envelope.NoteGap, Text: text,
 		Key: keys.Event("", string(envelope.NoteGap), text),
 	})
 }

@@ -15,14 +15,23 @@ import (
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/jsontext"
+	"github.com/steno/steno/internal/keys"
+	"github.com/steno/steno/internal/mapping"
 	"github.com/steno/steno/rollout"
+	"github.com/steno/steno/usage"
 )
 
 // received shows the recorder a message from Codex. Only a child is known to share
 // this disk, and so its rollouts.
 func (c *Conn) received(message []byte) error {
-	if _, local := c.transport.(*process); c.resumes.answered(message) && local {
-		if err := healResumed(c.recording, c.rec, message, time.Now(), func(error) {}); err != nil {
+	if c.resumes.answered(message) {
+		var err error
+		if _, local := c.transport.(*process); local {
+			err = healResumed(c.recording, c.rec, message, time.Now(), func(error) {})
+		} else {
+			err = noteUnreadPast(c.recording, c.rec, message)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -70,8 +79,7 @@ func (r *resumes) answered(message []byte) bool {
 // which arrived at the given time, has resumed. Call it before the recorder is shown
 // the response, at which it gives up as lost what history could still complete.
 //
-// The error is the recorder's. A rollout that cannot be read is told to onUnread and
-// adds nothing, so that the recorder bills and notes the gap by itself.
+// The error is the recorder's. A rollout that cannot be read is told to onUnread.
 func healResumed(ctx context.Context, rec *steno.Recorder, response []byte, arrived time.Time, onUnread func(error)) error {
 	thread := gjson.Get(jsontext.String(response), "result.thread")
 	if !rec.HasHistory() || !thread.Exists() {
@@ -81,9 +89,59 @@ func healResumed(ctx context.Context, rec *steno.Recorder, response []byte, arri
 	history, err := rolloutBefore(ctx, strings.Clone(thread.Get("path").Str), id, !active, arrived)
 	if err != nil {
 		onUnread(fmt.Errorf("thread %s is resumed without checking its transcript against its rollout: %w", id, err))
-		return nil
+		return noteUnreadPast(ctx, rec, response)
 	}
 	return appendHistory(ctx, rec, history)
+}
+
+// noteUnreadPast accounts for the past of a thread that was never recorded, and is resumed
+// without its rollout. For one that was, the recorder bills and notes the gap by itself.
+func noteUnreadPast(ctx context.Context, rec *steno.Recorder, response []byte) error {
+	result := gjson.GetBytes(response, "result")
+	if !rec.HasHistory() || !hasPast(result.Get("thread")) {
+		return nil
+	}
+	if err := rec.Flush(ctx); err != nil {
+		return err
+	}
+	for range rec.History(ctx, result.Get("thread.id").Str, 0) {
+		return nil // also at an error, which the recorder will meet too
+	}
+	return rec.Append(ctx, unreadPast([]byte(result.Raw), "")...)
+}
+
+// hasPast reports whether Codex describes a thread that has had a turn, or whose parent has.
+func hasPast(thread gjson.Result) bool {
+	return thread.Get("preview").Str != "" || thread.Get("turns.0").Exists() || hasParent(thread)
+}
+
+func hasParent(thread gjson.Result) bool {
+	return thread.Get("forkedFromId").Str != "" || thread.Get("parentThreadId").Str != ""
+}
+
+// unreadPast stands in for the rollout of the thread in a resume's result, up to a turn
+// if that is known. It has a gap note, and a start from which the next total is billed.
+func unreadPast(result []byte, lastTurn string) []envelope.Envelope {
+	const text = "What this thread did while it was not being recorded is missing, as its session file could not be read."
+	thread := gjson.GetBytes(result, "thread")
+	m := mapping.New(mapping.Options{NoEphemeral: true})
+	_ = m.Called("thread/resume", nil, result) // the recorder reports a bad one
+	past := slices.Clone(m.Take())
+	if len(past) == 0 {
+		return nil
+	}
+	start := &past[0]
+	start.Recovered = true
+	if !hasParent(thread) { // else its total begins with one that is not known
+		detail := start.Detail()
+		detail.Total = &usage.Tokens{}
+		start.SetDetail(detail)
+	}
+	return append(past[:1], envelope.Envelope{
+		Kind: envelope.SystemNote, ThreadID: start.ThreadID, Time: time.Now().UTC(),
+		Note: envelope.NoteGap, Text: text, Key: keys.Event("", string(envelope.NoteGap), text+lastTurn),
+		Recovered: !thread.Get("ephemeral").Bool(), // an import can close it
+	})
 }
 
 // appendHistory appends in batches, so that the recorder's buffer stays within its bounds.

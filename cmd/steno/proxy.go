@@ -8,12 +8,12 @@ import (
 	"os/exec"
 	"os/signal"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/appserver"
-	"github.com/steno/steno/store"
 )
 
 // A wrapper that finds itself in PATH would start proxies without end. A few deep
@@ -28,6 +28,7 @@ type proxyFlags struct {
 	capture string
 	strict  bool
 	site    siteFlags
+	redact  redactFlags
 }
 
 func newProxyCommand() *cobra.Command {
@@ -39,8 +40,8 @@ func newProxyCommand() *cobra.Command {
 started it. Bytes, signals, stderr and the exit status pass through unchanged. Any
 other Codex command just runs, so a script that calls this can take Codex's place.
 
-If recording fails, steno says so on stderr, keeps the session running, and exits
-with 1 where Codex exits with 0.`,
+If the store fails, steno says so on stderr, keeps the session running, and catches
+up once the store is back. If it never does, steno exits with 1 where Codex exits with 0.`,
 		Example: `  steno proxy -- codex app-server
 
   # Also keep the traffic, for steno replay or a test
@@ -57,6 +58,7 @@ with 1 where Codex exits with 0.`,
 	bindString(cmd, &f.capture, "capture", "also append both directions to `FILE`, which only you can read")
 	cmd.Flags().BoolVar(&f.strict, "strict", false, "end the session if recording fails")
 	f.store.bind(cmd)
+	f.redact.bind(cmd)
 	f.site.bindServe(cmd)
 	return cmd
 }
@@ -102,45 +104,42 @@ func (f *proxyFlags) run(cmd *cobra.Command, args []string) error {
 func (f *proxyFlags) record(ctx context.Context, codex *exec.Cmd) (err error) {
 	stderr := codex.Stderr
 	opts := &appserver.ProxyOptions{Strict: f.strict, StallTimeout: storeStall, OnWarning: func(err error) { warnf(stderr, "%v", err) }}
-	// tolerate reports whether the session may go on without what failed.
-	tolerate := func(what string, cause error) bool {
-		cause = fmt.Errorf("%s has failed: %w", what, cause)
-		if err = addError(err, cause); f.strict || ctx.Err() != nil {
-			return false
-		}
-		opts.OnWarning(fmt.Errorf("%w (the session goes on without it)", cause))
-		return true
+	kept := &proxyStore{flags: f, stderr: stderr}
+	opts.Reopen = kept.reopen
+	opening := ctx
+	if !f.strict {
+		var cancel context.CancelFunc
+		opening, cancel = context.WithTimeout(ctx, firstOpen)
+		defer cancel()
 	}
-
-	rec := steno.New(nil, nil)
-	if s, openErr := f.openStore(ctx); openErr == nil {
-		defer func() { err = addError(err, s.Close()) }()
-		served, serveErr := f.site.serve(ctx, s, stderr)
-		if serveErr != nil && f.strict {
-			return serveErr
-		} else if serveErr != nil { // as when an editor starts a second server
-			warnf(stderr, "%v; the session is recorded without a viewer", serveErr)
+	rec, openErr := kept.reopen(opening)
+	if openErr != nil {
+		if f.strict || ctx.Err() != nil {
+			return fmt.Errorf("recording has failed: %w", openErr)
 		}
-		defer func() { err = addError(err, served.close()) }()
-		rec = steno.New(served.after(s), &steno.Options{
-			Emit: true, StallTimeout: storeStall,
-			OnBadLine: func(err error) { warnf(stderr, "passed on a line without recording it: %v", err) },
-		})
-		defer func() {
-			closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeStall)
-			defer cancel()
-			err = addError(err, rec.Close(closing))
-			reportDrift(stderr, rec.Stats())
-		}()
-	} else if !tolerate("recording", openErr) {
-		return err
+		warnf(stderr, "the store does not open, and recording will catch up once it does: %v", openErr)
+		rec = steno.New(nil, nil)
 	}
+	defer func() {
+		patience := storeStall
+		if errors.Is(err, steno.ErrStalled) {
+			patience = time.Second // it has been waited for
+		}
+		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+		defer cancel()
+		err = addError(err, kept.close(closing))
+	}()
 	if f.capture != "" {
-		if file, openErr := openCapture(f.capture); openErr == nil {
+		file, openErr := openCapture(f.capture)
+		if openErr == nil {
 			defer func() { err = addError(err, file.Close()) }()
 			opts.Capture = file
-		} else if !tolerate("the capture", openErr) {
-			return err
+		} else {
+			err = fmt.Errorf("the capture has failed: %w", openErr)
+			if f.strict {
+				return err
+			}
+			warnf(stderr, "%v (the session goes on without it)", err)
 		}
 	}
 
@@ -156,12 +155,6 @@ func (f *proxyFlags) record(ctx context.Context, codex *exec.Cmd) (err error) {
 	}
 	opts.Signals = signals
 	return addError(err, appserver.Proxy(context.WithoutCancel(ctx), rec, codex, opts))
-}
-
-func (f *proxyFlags) openStore(ctx context.Context) (store.Store, error) {
-	ctx, cancel := context.WithTimeout(ctx, storeStall)
-	defer cancel()
-	return f.store.create(ctx)
 }
 
 // openCapture appends, since an editor starts its server again and again. The
