@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/steno/steno/internal/pipeline"
 )
 
 // Failed returns a channel that is closed at the recorder's one terminal fault:
@@ -14,7 +16,7 @@ func (r *Recorder) Failed() <-chan struct{} {
 	if !r.Emitting() {
 		return nil
 	}
-	return r.writer.failed
+	return r.pipeline.Failed()
 }
 
 // Err returns the terminal fault, or nil.
@@ -22,7 +24,7 @@ func (r *Recorder) Err() error {
 	if !r.Emitting() {
 		return nil
 	}
-	return r.writer.fault()
+	return r.pipeline.Err()
 }
 
 // Flush waits until the sink has all that was recorded before the call, and then
@@ -31,15 +33,12 @@ func (r *Recorder) Flush(ctx context.Context) error {
 	if !r.Emitting() {
 		return nil
 	}
-	if err := r.deliver(ctx); err != nil {
+	if err := r.pipeline.Drain(ctx); err != nil {
 		return err
 	}
-	if err := r.buffer.Drain(ctx); err != nil {
-		return err
-	}
-	err := flush(ctx, r.writer.sink)
+	err := flush(ctx, r.sink)
 	if err != nil && ctx.Err() == nil {
-		r.buffer.Fail(err)
+		r.pipeline.Fail(err)
 	}
 	return err
 }
@@ -64,30 +63,29 @@ func (r *Recorder) stop(ctx context.Context, ended bool) error {
 
 func (r *Recorder) close(ctx context.Context, ended bool) error {
 	r.mu.Lock()
-	r.closed = true
 	if ended {
 		r.mapper.End()
 	}
-	r.enqueue(r.mapper.Take(), r.mapper.Now())
-	if r.clock.timer != nil {
-		r.clock.timer.Stop()
-	}
+	r.pipeline.Seal()
+	r.pipeline.Add(r.mapper.Take(), r.mapper.Now())
 	r.mu.Unlock()
 
 	err := r.Flush(ctx)
-	r.writer.stop()
-	if err == nil {
+	count, damage := r.pipeline.Stop()
+	if err == nil && damage == nil {
 		return nil
 	}
-	r.delivering <- struct{}{} // no caller is left between the backlog and the buffer
-	defer func() { <-r.delivering }()
-	undelivered := &UndeliveredError{Count: r.Stats().Queued, Err: cmp.Or(r.Err(), err)}
 	if unsafe, ok := errors.AsType[*UndeliveredError](err); ok {
-		undelivered.Count, undelivered.Err = undelivered.Count+unsafe.Count, unsafe.Err
-	} else {
-		undelivered.Count += r.held(ctx)
+		count += unsafe.Count
+		err = unsafe.Err
+	} else if err != nil {
+		count += r.held(ctx)
+		err = cmp.Or(r.Err(), err)
 	}
-	return undelivered
+	if damage != nil {
+		err = errors.Join(err, damage)
+	}
+	return &UndeliveredError{Count: count, Err: err}
 }
 
 // held returns how many envelopes a [Flusher] has accepted and not made safe. It
@@ -96,13 +94,13 @@ func (r *Recorder) held(ctx context.Context) int {
 	ctx, cancel := context.WithCancel(ctx)
 	cancel()
 	answer := make(chan error, 1)
-	go func() { answer <- flush(ctx, r.writer.sink) }()
+	go func() { answer <- flush(ctx, r.sink) }()
 	select {
 	case err := <-answer:
 		if unsafe, ok := errors.AsType[*UndeliveredError](err); ok {
 			return unsafe.Count
 		}
-	case <-time.After(stopGrace):
+	case <-time.After(pipeline.StopGrace):
 	}
 	return 0
 }

@@ -1,10 +1,10 @@
 package steno
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/steno/steno/buffer"
+	"github.com/steno/steno/internal/pipeline"
 	"github.com/steno/steno/mapper"
 )
 
@@ -20,10 +20,10 @@ var (
 	// ErrConflict is wrapped by the error of a sink that has a different envelope
 	// at a seq that it was given. A recorder whose sink is a [Historian] then reads
 	// the thread again, drops what the other writer stored, and goes on.
-	ErrConflict = errors.New("another writer has written the thread")
+	ErrConflict = pipeline.ErrConflict
 	// ErrDamaged is wrapped by the error of a sink that can no longer read a thread as it
 	// was written. A recorder gives up on that thread alone: see [Options.OnDamaged].
-	ErrDamaged = errors.New("the store is damaged")
+	ErrDamaged = pipeline.ErrDamaged
 )
 
 // An UndeliveredError is what [Recorder.Close] returns when the transcript is

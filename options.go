@@ -36,15 +36,16 @@ type Options struct {
 	// is dropped, and there is no stall timeout unless one is given.
 	Offline bool
 
-	// NoRedact keeps the secrets that package redact would take out.
+	// NoRedact keeps the secrets that package redact knows by their shape. By default they
+	// are taken out of both lanes, before any sink sees them.
 	NoRedact bool
-	// Secrets are patterns to take out besides the built-in ones, as in [redact.New].
+	// Secrets are further patterns to take out, as in redact.New. NoRedact leaves them on.
 	Secrets []*regexp.Regexp
-	// Redact may change an envelope's content before any sink sees it. It is called
-	// from one goroutine, once for each that a source gives, in both lanes. Changes
-	// to an envelope's kind, key, ids, note, end reason and marks, to a bill, and to the
-	// details of session_started and usage are undone, except for setting Truncated. An
-	// ephemeral may end in the first half of a secret: turn the lane off if that matters.
+	// Redact may change an envelope's content before the patterns are applied. It is called
+	// for one envelope at a time, once for each, in both lanes. Changes to an envelope's
+	// kind, key, ids, note, end reason and marks, to a bill, and to the details of
+	// session_started and usage are undone, except for setting Truncated or Redacted. An
+	// ephemeral may end in the first half of a secret, which only a pattern holds back.
 	Redact func(*envelope.Envelope)
 
 	// OnBadLine is told of each line that is skipped, from within the call that was

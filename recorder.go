@@ -1,24 +1,18 @@
 package steno
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"iter"
 	"log/slog"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/steno/steno/buffer"
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/keys"
+	"github.com/steno/steno/internal/codex"
 	"github.com/steno/steno/internal/mapping"
-	"github.com/steno/steno/internal/pace"
+	"github.com/steno/steno/internal/pipeline"
 )
 
 // A Recorder turns the traffic of one connection to Codex at a time into
@@ -30,25 +24,25 @@ import (
 // not give it again. Going on like that past a second buffer's worth is a stall.
 // After a fault they return the fault, and record nothing.
 type Recorder struct {
-	opts   Options
-	buffer *buffer.Buffer
-	writer *writer
+	opts     Options
+	sink     Sink
+	stored   bool // the sink knows where its threads stand
+	pipeline *pipeline.Pipeline
 
-	// mu is never held while waiting, so that Sent cannot be held up.
+	// mu keeps the mapper's envelopes in order on their way into the pipeline. It is never
+	// held while waiting, so that Sent cannot be held up.
 	mu       sync.Mutex
 	mapper   *mapping.Mapper
-	pacer    *pace.Pacer
-	clock    clock
-	backlog  backlog
 	messages int64
 	badLines int64
-	closed   bool
+	// resumed has the turn starts at which the mapper needs a thread's stored billing.
+	resumed []turnStart
 
-	// delivering is held by the one caller that moves the backlog to the buffer.
-	delivering chan struct{}
-	closeOnce  sync.Once
-	closeErr   error
+	closeOnce sync.Once
+	closeErr  error
 }
+
+type turnStart struct{ threadID, turnID string }
 
 // New returns a Recorder that writes to sink. Nil options mean the defaults, and
 // so a closed gate. With the gate open, New panics if sink is nil, and the Recorder
@@ -60,22 +54,22 @@ func New(sink Sink, opts *Options) *Recorder {
 	if sink == nil {
 		panic("steno: New with Emit needs a sink")
 	}
-	r := &Recorder{opts: *opts, delivering: make(chan struct{}, 1)}
+	can := abilities(sink)
+	r := &Recorder{opts: *opts, sink: sink, stored: can.Stored()}
 	o := &r.opts
-	o.BufferBytes = cmp.Or(max(o.BufferBytes, 0), 64<<20)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
-	if o.Offline {
-		o.StallTimeout = cmp.Or(o.StallTimeout, -1)
-	}
-	r.pacer = pace.New(cmp.Or(o.EphemeralInterval, 50*time.Millisecond))
-	r.buffer = buffer.New(&buffer.Options{Count: o.BufferCount, Bytes: o.BufferBytes, StallTimeout: o.StallTimeout})
-	r.writer = newWriter(sink, r.buffer, o, r.resendSnapshots)
+	r.pipeline = pipeline.New(can, pipeline.Options{
+		Identify:    codex.Identify,
+		Buffer:      buffer.Options{Count: o.BufferCount, Bytes: o.BufferBytes, StallTimeout: o.StallTimeout},
+		NoEphemeral: o.NoEphemeral, EphemeralInterval: o.EphemeralInterval, Offline: o.Offline,
+		NoRedact: o.NoRedact, Secrets: o.Secrets, Redact: o.Redact,
+		OnDamaged: o.OnDamaged, Logger: o.Logger,
+	})
 	rules := mapping.Options{NoEphemeral: o.NoEphemeral, ItemBytes: o.ItemBytes, Logger: o.Logger, Ledgered: true}
 	if r.HasHistory() {
-		rules.Release = r.release
+		rules.Release = r.pipeline.CloseThread
 	}
 	r.mapper = mapping.New(rules)
-	r.writer.start()
 	return r
 }
 
@@ -86,10 +80,7 @@ func (r *Recorder) Emitting() bool { return r.opts.Emit }
 // then can a source append a thread's whole history and have just the missing
 // part recorded, whichever process recorded the rest.
 func (r *Recorder) HasHistory() bool {
-	if !r.Emitting() {
-		return false
-	}
-	_, ok := r.writer.sink.(Historian)
+	_, ok := r.sink.(Historian)
 	return ok
 }
 
@@ -100,7 +91,7 @@ func (r *Recorder) History(ctx context.Context, threadID string, from int64) ite
 	if !r.HasHistory() {
 		return func(func(envelope.Envelope, error) bool) {}
 	}
-	return r.writer.sink.(Historian).History(ctx, threadID, from)
+	return r.sink.(Historian).History(ctx, threadID, from)
 }
 
 // OptOut returns the notifications that the recorder has no use for, to be given
@@ -185,25 +176,46 @@ func (r *Recorder) record(ctx context.Context, messages int64, step func() error
 		return err
 	}
 	bad := r.count(messages, step())
-	waiting := r.enqueue(r.mapper.Take(), r.mapper.Now())
+	envelopes := r.mapper.Take()
+	for i := range envelopes {
+		if e := &envelopes[i]; e.Kind == envelope.TurnStarted && r.stored && r.mapper.Unsettled(e.ThreadID) {
+			r.resumed = append(r.resumed, turnStart{e.ThreadID, e.TurnID})
+		}
+	}
+	waiting := r.pipeline.Add(envelopes, r.mapper.Now())
+	resumed := len(r.resumed)
 	r.mu.Unlock()
 	r.report(bad)
-	if !waiting {
-		return nil
+	switch {
+	case resumed > 0:
+		return r.resumeBilling(ctx, resumed)
+	case waiting:
+		return r.pipeline.Deliver(ctx)
 	}
-	return r.deliver(ctx)
+	return nil
+}
+
+// resumeBilling tells the mapper where the stored transcript left the first n resumed
+// threads, before their first bill. The ledger knows once it has seen the turn's start.
+func (r *Recorder) resumeBilling(ctx context.Context, n int) error {
+	if err := r.pipeline.Drain(ctx); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	n = min(n, len(r.resumed)) // another caller may have done some
+	for _, start := range r.resumed[:n] {
+		billing := r.pipeline.BillingBefore(start.threadID, start.turnID)
+		r.mapper.Settle(start.threadID, billing.Total, billing.Model)
+	}
+	r.resumed = r.resumed[n:]
+	return nil
 }
 
 // lock takes r.mu, unless the recorder takes no more.
 func (r *Recorder) lock() error {
 	r.mu.Lock()
-	if b := &r.backlog; b.stranded && b.bytes > r.opts.BufferBytes {
-		r.buffer.Fail(fmt.Errorf("%w: its callers keep giving up on waiting for it", ErrStalled))
-	}
-	err := r.Err()
-	if err == nil && r.closed {
-		err = ErrClosed
-	}
+	err := r.pipeline.Refusal()
 	if err != nil {
 		r.mu.Unlock()
 	}
@@ -227,63 +239,4 @@ func (r *Recorder) report(bad error) {
 	if r.opts.OnBadLine != nil {
 		r.opts.OnBadLine(bad)
 	}
-}
-
-// Append records envelopes from another source, such as the host's own notes and
-// session_ended, through the same gate, pacing, redaction, deduplication and
-// numbering. Each needs a Kind and a ThreadID, and an ephemeral one an ItemID; if
-// one is unfit, none is recorded. Seq is ignored. An envelope with no Key is known
-// by its item and kind, and with no ItemID either it is always a new fact.
-//
-// A thread that has no session_started is given a bare one, and the real one is then
-// dropped as a repeat: append to a Codex thread only once Codex has started it.
-func (r *Recorder) Append(ctx context.Context, envelopes ...envelope.Envelope) error {
-	if !r.Emitting() {
-		return nil
-	}
-	own := make([]envelope.Envelope, 0, len(envelopes))
-	var latest time.Time
-	for i, e := range envelopes {
-		if err := check(&e); err != nil {
-			return fmt.Errorf("envelope %d of %d is unfit: %w", i+1, len(envelopes), err)
-		}
-		e.Seq, e.Details, e.Unknown = 0, bytes.Clone(e.Details), bytes.Clone(e.Unknown)
-		switch {
-		case e.Ephemeral:
-			e.Key = ""
-		case e.Key == "" && e.ItemID != "":
-			e.Key = keys.Item(e.TurnID, e.ItemID, e.Kind)
-		case e.Key == "":
-			e.Key = "appended/" + rand.Text()
-		}
-		if !e.Ephemeral || !r.opts.NoEphemeral {
-			own, latest = append(own, e), e.Time
-		}
-	}
-	if err := r.lock(); err != nil {
-		return err
-	}
-	for i := range own {
-		if own[i].Recovered {
-			r.mapper.Recovered(&own[i])
-		}
-	}
-	r.enqueue(own, latest)
-	r.mu.Unlock()
-	return r.deliver(ctx)
-}
-
-func check(e *envelope.Envelope) error {
-	switch input := strings.TrimSpace(e.ToolInputJSON); {
-	case e.Kind == "" || e.ThreadID == "":
-		return errors.New("it needs a Kind and a ThreadID")
-	case e.Ephemeral && (e.ItemID == "" || e.Kind == envelope.SessionStarted):
-		return errors.New("an ephemeral must be of an item, and have its ItemID")
-	case input != "" && (input[0] != '{' || !json.Valid([]byte(input))):
-		return errors.New("its ToolInputJSON is not a JSON object")
-	case len(e.Details)+len(e.Unknown) == 0:
-		return nil
-	}
-	_, err := (&envelope.Envelope{Details: e.Details, Unknown: e.Unknown}).AppendJSON(nil)
-	return err
 }

@@ -186,17 +186,21 @@ func TestALaterSinkOfATeeCannotConflictQuietly(t *testing.T) {
 	}
 }
 
-func TestATeePassesOnWhatItsFirstSinkTookBeforeAConflict(t *testing.T) {
-	line := func(thread string, seq int64, text string) envelope.Envelope {
-		return envelope.Envelope{Kind: envelope.UserMessage, ThreadID: thread, Seq: seq, Text: text}
+func TestATeePassesOnWhatAnotherRecorderStores(t *testing.T) {
+	recording := corpus.Get(t, "0.177.3/multi-turn")
+	var stored archive
+	var shown tape
+	options := &steno.Options{Emit: true, NoEphemeral: true, Redact: func(e *envelope.Envelope) { e.Time = time.Unix(1<<33, 0) }}
+	recorders := []*steno.Recorder{steno.New(steno.Tee(&stored, &shown), options), steno.New(&stored, options)}
+	for line := range bytes.Lines(recording.Stream(t)) {
+		slices.Reverse(recorders)
+		for _, rec := range recorders {
+			noError(t, rec.Received(t.Context(), line), rec.Flush(t.Context()))
+		}
 	}
-	first, later := archive{tape{envelopes: []envelope.Envelope{line("b", 0, "another's")}}}, tape{}
-	batch := []envelope.Envelope{line("a", 0, "1"), line("c", 0, "2"), line("a", 1, "3"), line("b", 0, "4"), line("a", 2, "5")}
-	if err := steno.Tee(&first, &later).Write(t.Context(), batch); !errors.Is(err, steno.ErrConflict) {
-		t.Errorf("got %v, want the conflict", err)
-	}
-	if diff := cmp.Diff([]envelope.Envelope{batch[0], batch[2], batch[1]}, later.envelopes); diff != "" {
-		t.Errorf("the later sink (-want +got):\n%s", diff)
+	noError(t, recorders[0].Close(t.Context()), recorders[1].Close(t.Context()))
+	if diff := cmp.Diff(stored.envelopes, shown.envelopes); diff != "" || len(shown.envelopes) == 0 {
+		t.Errorf("the later sink (-stored +got):\n%s", diff)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/pipeline"
+	"github.com/steno/steno/internal/standing"
 	"github.com/steno/steno/usage"
 )
 
@@ -70,7 +72,7 @@ type Heartbeater interface {
 }
 
 // HeartbeatInterval is how often a recorder calls a [Heartbeater].
-const HeartbeatInterval = 10 * time.Second
+const HeartbeatInterval = pipeline.HeartbeatInterval
 
 // A Flusher is a sink whose Write may return before the batch is safe.
 type Flusher interface {
@@ -79,4 +81,36 @@ type Flusher interface {
 	// returns an [*UndeliveredError]; a recorder that has failed asks for that count
 	// with a context that is already done.
 	Flush(ctx context.Context) error
+}
+
+func flush(ctx context.Context, sink Sink) error {
+	if f, ok := sink.(Flusher); ok {
+		return f.Flush(ctx)
+	}
+	return nil
+}
+
+// abilities returns what the pipeline can ask of sink.
+func abilities(sink Sink) pipeline.Sink {
+	can := pipeline.Sink{Write: sink.Write}
+	if h, ok := sink.(Historian); ok {
+		can.History = h.History
+	}
+	if p, ok := sink.(Positioner); ok {
+		can.Position = func(ctx context.Context, threadID string) (int64, standing.Billing, error) {
+			at, err := p.Position(ctx, threadID)
+			return at.NextSeq, standing.Billing{Total: at.Total, Model: at.Model}, err
+		}
+	}
+	all := flatten(sink)
+	if log, ok := all[0].(RemovalLog); ok {
+		can.Removed = log.Removed
+	}
+	if h, ok := all[0].(Heartbeater); ok {
+		can.Heartbeat = h.Heartbeat
+	}
+	if len(all) > 1 {
+		can.Share = all.writeRest
+	}
+	return can
 }

@@ -28,16 +28,10 @@ func (r *Recorder) Stats() Stats {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	held := r.buffer.Stats()
-	stats := Stats{
-		Messages: r.messages, BadLines: r.badLines,
-		Canonical: r.writer.canonical.Load(), Ephemeral: r.writer.ephemeral.Load(), Duplicates: r.writer.duplicates.Load(),
-		Dropped: held.Dropped, Queued: held.Canonical, Drift: mapper.Drift(r.mapper.Drift()),
+	s := r.pipeline.Stats()
+	return Stats{
+		Messages: r.messages, BadLines: r.badLines, Drift: mapper.Drift(r.mapper.Drift()),
+		Canonical: s.Canonical, Ephemeral: s.Ephemeral, Dropped: s.Dropped, Duplicates: s.Duplicates,
+		Removed: s.Removed, Queued: s.Queued,
 	}
-	for _, e := range r.backlog.waiting() {
-		if !e.Ephemeral {
-			stats.Queued++
-		}
-	}
-	return stats
 }

@@ -1,19 +1,16 @@
 package steno
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/steno/steno/envelope"
 )
 
 // Tee returns a sink that writes each batch to first and then to each of the
-// rest, stopping at an error. It flushes them all, and takes the position and the
-// history from first, if that has them; so the rest get only what is new to first.
+// rest, stopping at an error. It flushes them all, and leaves every question about
+// what is stored to first; so the rest get only what is new to first. Given to [New],
+// it also passes on to the rest what another process adds to a thread meanwhile.
 func Tee(first Sink, rest ...Sink) Sink {
 	all := append(tee{first}, rest...)
 	positioner, hasPosition := first.(Positioner)
@@ -41,57 +38,27 @@ func Tee(first Sink, rest ...Sink) Sink {
 
 type tee []Sink
 
+func (t tee) sinks() tee { return t }
+
 func (t tee) Write(ctx context.Context, batch []envelope.Envelope) error {
-	conflict := t[0].Write(ctx, batch)
-	if conflict != nil {
-		first, ok := t[0].(Historian)
-		if !ok || !errors.Is(conflict, ErrConflict) {
-			return conflict
-		}
-		// The recorder goes on, and does not write again what was taken before the conflict.
-		var err error
-		if batch, err = taken(ctx, first, batch); err != nil || len(batch) == 0 {
-			return cmp.Or(err, conflict)
-		}
+	if err := t[0].Write(ctx, batch); err != nil {
+		return err
 	}
+	return t.writeRest(ctx, batch)
+}
+
+func (t tee) writeRest(ctx context.Context, batch []envelope.Envelope) error {
 	for _, sink := range t[1:] {
-		if err := sink.Write(ctx, batch); errors.Is(err, ErrConflict) {
+		err := sink.Write(ctx, batch)
+		if errors.Is(err, ErrConflict) || errors.Is(err, ErrDamaged) {
 			// Reading the first sink again cannot mend this one, so it is a fault.
 			return errors.New("a later sink of a tee: " + err.Error())
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
-	return conflict
-}
-
-// taken returns those canonical envelopes of batch that sink has, up to each
-// thread's first that it has not.
-func taken(ctx context.Context, sink Historian, batch []envelope.Envelope) ([]envelope.Envelope, error) {
-	var all []envelope.Envelope
-	for rest := slices.DeleteFunc(slices.Clone(batch), func(e envelope.Envelope) bool { return e.Ephemeral }); len(rest) > 0; {
-		id, from := rest[0].ThreadID, rest[0].Seq
-		ofThread := func(e envelope.Envelope) bool { return e.ThreadID == id }
-		next := 0
-		for stored, err := range sink.History(ctx, id, from) {
-			if err != nil {
-				return nil, fmt.Errorf("reading thread %s after a conflict: %w", id, err)
-			}
-			i := slices.IndexFunc(rest[next:], ofThread)
-			if i < 0 || !sameJSON(&stored, &rest[next+i]) {
-				break
-			}
-			all, next = append(all, rest[next+i]), next+i+1
-		}
-		rest = slices.DeleteFunc(rest, ofThread)
-	}
-	return all, nil
-}
-
-func sameJSON(a, b *envelope.Envelope) bool {
-	x, errX := a.AppendJSON(nil)
-	y, errY := b.AppendJSON(nil)
-	return errX == nil && errY == nil && bytes.Equal(x, y)
+	return nil
 }
 
 func (t tee) Flush(ctx context.Context) error {
@@ -102,9 +69,10 @@ func (t tee) Flush(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-func flush(ctx context.Context, sink Sink) error {
-	if f, ok := sink.(Flusher); ok {
-		return f.Flush(ctx)
+// flatten returns sink as a tee whose first sink is no tee.
+func flatten(sink Sink) tee {
+	if t, ok := sink.(interface{ sinks() tee }); ok {
+		return append(flatten(t.sinks()[0]), t.sinks()[1:]...)
 	}
-	return nil
+	return tee{sink}
 }

@@ -1,11 +1,11 @@
 package forward
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/standing"
 )
 
 const maxMarks = 256
@@ -14,45 +14,53 @@ const maxMarks = 256
 // stands, which no ack tells. The oldest is first.
 type marks []mark
 
+// A mark is a thread's billing before the envelope at next.
 type mark struct {
 	threadID string
-	position steno.Position
+	next     int64
+	billing  standing.Billing
+	// skipped is the latest run of envelopes that the server accepted and dropped.
+	skipped []*entry
 }
 
-func (m *marks) put(threadID string, p steno.Position) {
+func (m *marks) put(k mark) {
 	if len(*m) == maxMarks {
 		*m = slices.Delete(*m, 0, 1)
 	}
-	*m = append(*m, mark{threadID, p})
+	*m = append(*m, k)
 }
 
-func (m *marks) take(threadID string) (p steno.Position, found bool) {
-	if i := slices.IndexFunc(*m, func(k mark) bool { return k.threadID == threadID }); i >= 0 {
-		p, found = (*m)[i].position, true
-		*m = slices.Delete(*m, i, i+1)
+func (m *marks) take(threadID string) (_ mark, found bool) {
+	i := slices.IndexFunc(*m, func(k mark) bool { return k.threadID == threadID })
+	if i < 0 {
+		return mark{threadID: threadID}, false
 	}
-	return p, found
+	k := (*m)[i]
+	*m = slices.Delete(*m, i, i+1)
+	return k, true
 }
 
-// follow moves a thread's mark past its next canonical envelope.
-func (t *thread) follow(e *envelope.Envelope) {
-	m := &t.mark
-	if m.NextSeq != e.Seq {
-		*m = steno.Position{}
+// follow moves the mark past its thread's next canonical envelope.
+func (k *mark) follow(e *envelope.Envelope) {
+	k.moveTo(e.Seq)
+	k.next++
+	var d envelope.Detail
+	if standing.HasTotal(e.Kind) {
+		d = e.Detail()
 	}
-	m.NextSeq = e.Seq + 1
-	if e.Kind == envelope.SessionStarted || e.Kind == envelope.TokenUsage {
-		m.Model = cmp.Or(e.Model, m.Model)
-	}
-	if e.Kind == envelope.Usage || e.Kind == envelope.TokenUsage {
-		m.Total = cmp.Or(e.Detail().Total, m.Total)
+	k.billing.Add(e, &d)
+}
+
+// moveTo forgets the billing if somebody else has written the thread since.
+func (k *mark) moveTo(next int64) {
+	if k.next != next {
+		k.next = next
+		k.billing = standing.Billing{}
 	}
 }
 
-// position has the mark only if nobody has written the thread since.
 func (t *thread) position() steno.Position {
-	if t.mark.NextSeq == t.next {
-		return t.mark
-	}
-	return steno.Position{NextSeq: t.next}
+	k := t.mark
+	k.moveTo(t.next)
+	return steno.Position{NextSeq: k.next, Total: k.billing.Total, Model: k.billing.Model}
 }

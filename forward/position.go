@@ -29,7 +29,10 @@ func (s *Sink) Position(ctx context.Context, threadID string) (steno.Position, e
 	if t.numbered && t.running {
 		return t.position(), nil
 	}
-	t.mark.NextSeq += t.shift
+	if t.shift != 0 {
+		t.mark.next += t.shift
+		t.mark.skipped = nil
+	}
 	t.asking, t.numbered, t.guessed, t.next, t.shift = true, false, false, 0, 0
 	s.wake(t)
 

@@ -47,6 +47,9 @@ func (s *Sink) run(t *thread) {
 		if err := s.deliver(t, b); err != nil {
 			s.stop(t, err)
 		}
+		if poll == maxPoll && !t.stopped {
+			s.setAside(t, olderServerLacks) // only time tells an older server from a slow one
+		}
 		if b.last >= 0 {
 			pollAt = time.Now().Add(poll)
 		}
@@ -96,6 +99,9 @@ func (s *Sink) settle(t *thread, b batch, a ack) error {
 	unsent := b.last + 1
 	if a.expected >= 0 {
 		unsent = a.expected - t.shift
+		if unsent < t.first() {
+			s.takeBack(t)
+		}
 		if unsent < t.first() || unsent > t.next {
 			return fmt.Errorf("%w: it expects seq %d, and the window holds %d to %d",
 				ErrCursorLost, a.expected, t.first()+t.shift, t.next-1+t.shift)
@@ -110,6 +116,7 @@ func (s *Sink) settle(t *thread, b batch, a ack) error {
 	}
 	t.unsent = unsent
 	s.release(t, min(a.persisted-t.shift, unsent-1))
+	s.setAside(t, noServerKnows)
 	return nil
 }
 
@@ -136,9 +143,10 @@ func (s *Sink) retire(t *thread) {
 		if t.shift == 0 {
 			delete(s.threads, t.id)
 			if t.numbered {
-				s.recent.put(t.id, t.position())
-			} else if t.marked {
-				s.recent.put(t.id, t.mark)
+				t.mark.moveTo(t.next)
+			}
+			if t.numbered || t.marked {
+				s.recent.put(t.mark)
 			}
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
 )
 
@@ -42,7 +41,7 @@ type thread struct {
 	// sent is the highest of the server's seqs that a batch has had.
 	sent int64
 	// mark is where the billing stood after the last envelope written, if marked.
-	mark   steno.Position
+	mark   mark
 	marked bool
 	// gaps counts the resends asked for since the cursor last moved forward.
 	gaps int
@@ -89,10 +88,10 @@ func (s *Sink) hold(t *thread, e *entry) {
 	if !t.numbered {
 		t.numbered, t.unsent = true, e.Seq
 		// Numbers from elsewhere, such as a Tee's first sink, may be taken on the server.
-		t.asking = t.asking || !t.marked || t.mark.NextSeq != e.Seq
+		t.asking = t.asking || !t.marked || t.mark.next != e.Seq
 	}
 	t.next = e.Seq + 1
-	t.follow(&e.Envelope)
+	t.mark.follow(&e.Envelope)
 	if e.Seq == 0 && t.shift > 0 {
 		return // the server has its session_started
 	}

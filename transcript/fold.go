@@ -32,6 +32,8 @@ type fact struct {
 	kind        envelope.Kind
 	provisional bool
 	item        *Item
+	// billed is the turn of a bill that has no model.
+	billed *Turn
 }
 
 // Add folds in the thread's next envelope, of either lane, in amortised constant
@@ -74,13 +76,17 @@ func (t *Thread) addCanonical(e *envelope.Envelope) Change {
 	}
 
 	c := Change{Superseded: supersedes}
+	var billed *Turn
 	switch e.Kind {
 	case envelope.SessionStarted, envelope.SessionTitle, envelope.SessionEnded, envelope.Usage:
 		t.addSession(e)
 	case envelope.TokenUsage:
 		c.Turn = t.listedTurn(e)
-		c.Turn.Bill.add(e)
-		t.Bill.add(e)
+		c.Turn.Bill.add(e.Model, e.Tokens())
+		t.Bill.add(e.Model, e.Tokens())
+		if e.Model == "" {
+			billed = c.Turn
+		}
 	case envelope.TurnStarted, envelope.TurnEnded, envelope.TurnReverted:
 		if c.Skipped = e.TurnID == ""; c.Skipped {
 			t.findings.add(Damaged, Pairing, e, "%s names no turn", e.Kind)
@@ -90,18 +96,40 @@ func (t *Thread) addCanonical(e *envelope.Envelope) Change {
 		c.Vanished = t.addTurnEvent(c.Turn, e)
 	case envelope.UserMessage, envelope.AssistantText, envelope.AssistantThinking, envelope.Plan,
 		envelope.SystemNote, envelope.ToolCall, envelope.ToolResult:
-		if e.Note == envelope.NoteSpawned {
-			t.ParentID = cmp.Or(t.ParentID, e.ParentThreadID)
-		}
 		c.Item, c.Vanished = t.addItem(e, prior.item)
 		c.Turn = c.Item.turn
+		t.addNote(c.Item)
 	default:
 		c.Skipped = true
 	}
 	if e.Key != "" {
-		t.facts[e.Key] = fact{e.Kind, e.Provisional(), c.Item}
+		t.facts[e.Key] = fact{e.Kind, e.Provisional(), c.Item, billed}
 	}
 	return c
+}
+
+// addNote applies a note that amends the thread. One that only corrects an earlier
+// envelope is not shown itself.
+func (t *Thread) addNote(item *Item) {
+	switch e := &item.Envelope; e.Note {
+	case envelope.NoteSpawned:
+		t.ParentID = cmp.Or(t.ParentID, e.ParentThreadID)
+	case envelope.NoteGapClosed:
+		item.hidden = true
+		if gap := t.facts[e.Detail().Of].item; gap != nil && gap.Envelope.Note == envelope.NoteGap {
+			gap.hidden = true
+		}
+	case envelope.NoteUsageAttributed:
+		item.hidden = true
+		d := e.Detail()
+		if from := t.facts[d.Of].billed; from != nil && d.Attributed != nil {
+			from.Bill.takeUnknown(*d.Attributed)
+			t.Bill.takeUnknown(*d.Attributed)
+			item.turn.Bill.add(e.Model, *d.Attributed)
+			t.Bill.add(e.Model, *d.Attributed)
+		}
+	default:
+	}
 }
 
 func (t *Thread) number(e *envelope.Envelope, repeat bool) {

@@ -73,18 +73,27 @@ func (b Bill) Total() (sum usage.Tokens) {
 	return sum
 }
 
-func (b *Bill) add(e *envelope.Envelope) {
+func (b *Bill) add(model string, tokens usage.Tokens) {
 	if *b == nil {
 		*b = Bill{}
 	}
-	(*b)[e.Model] = (*b)[e.Model].Add(e.Tokens())
+	(*b)[model] = (*b)[model].Add(tokens)
+}
+
+// takeUnknown takes tokens off the unknown model.
+func (b *Bill) takeUnknown(tokens usage.Tokens) {
+	left, _ := (*b)[""].Sub(tokens)
+	(*b)[""] = left
+	if left.IsZero() {
+		delete(*b, "")
+	}
 }
 
 // Turns returns the turns that stand, in order of arrival, with recovered ones
 // placed by their time. Each run of items outside any turn is a Turn with no ID.
 func (t *Thread) Turns() []*Turn {
 	turns := slices.DeleteFunc(t.placed(), func(turn *Turn) bool {
-		return turn.Reverted || turn.ID == "" && len(turn.items)+len(turn.live) == 0
+		return turn.Reverted || turn.ID == "" && len(turn.standing())+len(turn.live) == 0
 	})
 	for _, draft := range byArrival(t.drafts) {
 		if turn := draft.turn; !turn.listed && !slices.Contains(turns, turn) {

@@ -52,12 +52,12 @@ func (t *Turn) Items() []*Item {
 	return items
 }
 
-// standing returns the canonical items, but for a note that only told of a loss
-// that has been made good.
+// standing returns the canonical items, but for the notes of a loss that has been
+// made good.
 func (t *Turn) standing() []*Item {
 	items := place(t.items, func(item *Item) (time.Time, bool) { return item.Envelope.Time, item.Envelope.Recovered })
 	return slices.DeleteFunc(items, func(item *Item) bool {
-		return t.found && item.Envelope.Note == envelope.NoteUsageUnreported && item.Envelope.Detail().Reason == string(envelope.Lost)
+		return item.hidden || t.found && item.Envelope.Note == envelope.NoteUsageUnreported && item.Envelope.Detail().Reason == string(envelope.Lost)
 	})
 }
 
@@ -75,6 +75,7 @@ type Item struct {
 	turn    *Turn
 	arrival int
 	orphan  bool
+	hidden  bool
 }
 
 // An itemID names an item while it is open. A call and its result have the same.
@@ -109,7 +110,7 @@ func (i *Item) unanswered() bool {
 
 // forget drops the content of a finished item, but for what the verdict quotes.
 func (i *Item) forget() {
-	if i.Envelope.Ephemeral || i.unanswered() || i.Envelope.Note == envelope.NoteGap || i.Envelope.Note == envelope.NoteUsageUnreported {
+	if i.Envelope.Ephemeral || i.unanswered() || noteFindings[i.Envelope.Note].Code != "" {
 		return
 	}
 	i.Envelope.Text, i.Envelope.Details, i.Envelope.Unknown = "", nil, nil

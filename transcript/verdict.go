@@ -53,7 +53,16 @@ const (
 	PartialItem     Code = "partial"          // the agent never completed an item
 	TruncatedItem   Code = "truncated"        // an item's content is cut
 	UnknownRevert   Code = "unknown_revert"   // some of the turns that stand were taken back
+	Unobserved      Code = "unobserved"       // approvals or warnings may have passed unseen
 )
+
+// noteFindings has what a note means for the verdict, with the text for one that has none.
+var noteFindings = map[envelope.Note]Finding{
+	envelope.NoteGap:             {Severity: Missing, Code: Gap, Text: "something is missing"},
+	envelope.NoteUsageUnreported: {Severity: Warning, Code: UsageUnreported, Text: "the model worked and no bill came"},
+	envelope.NoteReverted:        {Severity: Warning, Code: UnknownRevert, Text: "turns were taken back"},
+	envelope.NoteUnobserved:      {Severity: Warning, Code: Unobserved, Text: "approvals or warnings may be missing"},
+}
 
 // Verdict judges the canonical envelopes so far. Reverted turns are judged too,
 // since their bills stand.
@@ -107,14 +116,8 @@ func (v *Verdict) judgePairing(item *Item, sessionEnded bool) {
 
 func (v *Verdict) judgeContent(item *Item) {
 	e := &item.Envelope
-	switch e.Note {
-	case envelope.NoteGap:
-		v.add(Missing, Gap, e, "%s", cmp.Or(e.Text, "something is missing"))
-	case envelope.NoteUsageUnreported:
-		v.add(Warning, UsageUnreported, e, "%s", cmp.Or(e.Text, "the model worked and no bill came"))
-	case envelope.NoteReverted:
-		v.add(Warning, UnknownRevert, e, "%s", cmp.Or(e.Text, "turns were taken back"))
-	default:
+	if f, ok := noteFindings[e.Note]; ok {
+		v.add(f.Severity, f.Code, e, "%s", cmp.Or(e.Text, f.Text))
 	}
 	if item.turn.Reverted {
 		return

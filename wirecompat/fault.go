@@ -34,6 +34,8 @@ func (s *Server) nextFault() (f Fault) {
 
 func (s *Server) restart() {
 	for _, t := range s.threads {
-		t.accepted, t.history = t.accepted[:t.persisted], nil
+		t.persisted = s.persistedSeq(t) + 1
+		t.accepted = t.accepted[:t.persisted]
+		t.history = nil
 	}
 }

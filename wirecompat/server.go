@@ -70,8 +70,19 @@ func (s *Server) Send(ctx context.Context, threadID string, batch []byte) ([]byt
 	if fault == LostAck {
 		return nil, ErrLost
 	}
-	a.Accepted, a.Persisted = len(t.accepted)-1, t.persisted-1
+	a.Accepted = len(t.accepted) - 1
+	a.Persisted = s.persistedSeq(t)
 	return json.Marshal(a)
+}
+
+// persistedSeq is that of the last envelope stored. It never reaches one of an unknown
+// kind, which is accepted and dropped.
+func (s *Server) persistedSeq(t *thread) int {
+	seq := t.persisted - 1
+	for seq >= 0 && !knows(t.accepted[seq].Kind, s.Older) {
+		seq--
+	}
+	return seq
 }
 
 func (s *Server) read(batch []byte) ([]Record, error) {
@@ -117,7 +128,7 @@ func (s *Server) thread(id string) *thread {
 // Transcript returns what a thread has persisted, of the kinds that the server knows.
 func (s *Server) Transcript(threadID string) []Record { return s.persisted(threadID, true) }
 
-// Skipped returns the envelopes of unknown kinds that the persisted cursor has passed.
+// Skipped returns the envelopes of unknown kinds that the server has dropped.
 func (s *Server) Skipped(threadID string) []Record { return s.persisted(threadID, false) }
 
 // Relayed returns a thread's ephemerals, in the order of arrival.

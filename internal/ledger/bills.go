@@ -1,122 +1,134 @@
 package ledger
 
 import (
-	"cmp"
 	"fmt"
-	"time"
+	"slices"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/keys"
+	"github.com/steno/steno/internal/standing"
 	"github.com/steno/steno/usage"
 )
 
-// A Mark is where a thread's billing stands. Either field may be unknown.
-type Mark struct {
-	Total *usage.Tokens
-	Model string
-}
-
 // bills follows a thread's total, so that what it spent out of sight is billed once.
 type bills struct {
-	mark   Mark
-	marked time.Time
-	// rerouted is the latest turn that went to another model than the thread's.
-	rerouted string
-	// unplaced is what has been billed since the mark by bills without a total.
-	unplaced usage.Tokens
-	// before has the mark at the start of each turn that was loaded.
-	before map[identity]Mark
-	// unseen is whether the thread may have gone on since the mark, and healed
-	// whether its history has been read since.
-	unseen, healed bool
-	spans          []span
+	billing standing.Billing
+	// atTurnStart has the billing at the start of each turn that was loaded.
+	atTurnStart map[keys.Alias]standing.Billing
+	// outOfSight is whether the thread may have gone on since its last total, and
+	// historyRead whether its history has been given since.
+	outOfSight, historyRead bool
+	gapBills                []gapBill
 }
 
-// A span is a stretch of the total that was billed in one piece. The bills of
-// history that lie in it use it up.
-type span struct{ from, to, left usage.Tokens }
+// A gapBill covers a stretch of the total in one piece, with no model. The bills of
+// history that lie in the stretch use it up.
+type gapBill struct {
+	key      string
+	from, to int64 // the total's input tokens
+	left     usage.Tokens
+	used     []int64 // the totals of the bills that have used it
+}
 
-// Before returns the mark at the start of a turn. For a turn that is being
+// BillingBefore returns the billing at the start of a turn. For a turn that is being
 // recorded again that is not the latest, and mapping from it gives the same bills.
-func (b *bills) Before(turnID string) Mark {
-	if mark, ok := b.before[identify(turnID)]; ok {
-		return mark
+func (b *bills) BillingBefore(turnID string) standing.Billing {
+	if billing, ok := b.atTurnStart[keys.AliasOf(turnID)]; ok {
+		return billing
 	}
-	return b.mark
+	return b.billing
 }
 
-func (b *bills) markTurn(turnID string) {
-	if b.before == nil {
-		b.before = map[identity]Mark{}
+func (b *bills) noteTurnStart(turnID string) {
+	if b.atTurnStart == nil {
+		b.atTurnStart = map[keys.Alias]standing.Billing{}
 	}
-	b.before[identify(turnID)] = b.mark
+	b.atTurnStart[keys.AliasOf(turnID)] = b.billing
 }
 
-// follow moves the mark with e, unless e is from before it.
-func (b *bills) follow(e *envelope.Envelope, d *envelope.Detail) {
-	if keys.IsGap(e.Key) && e.Kind == envelope.TokenUsage && d.Total != nil {
-		from, _ := d.Total.Sub(e.Tokens())
-		b.spans = append(b.spans, span{from, *d.Total, e.Tokens()})
-	}
-	if e.Recovered && e.Time.Before(b.marked) {
-		return
-	}
+func (b *bills) recordBill(e entry) {
+	b.billing.Add(e.Envelope, e.detail)
+	total := e.detail.Total
 	switch {
-	case e.Kind == envelope.TurnReverted || e.Note == envelope.NoteReverted:
-		b.mark.Total, b.marked = nil, e.Time
-	case d.Total != nil:
-		b.mark.Total, b.marked, b.unplaced = d.Total, e.Time, usage.Tokens{}
-	case e.Kind == envelope.TokenUsage:
-		b.unplaced = b.unplaced.Add(e.Tokens())
-	case e.Note == envelope.NoteRerouted:
-		b.rerouted = e.TurnID
-	}
-	if e.Kind == envelope.SessionStarted || e.Kind == envelope.TokenUsage && (b.rerouted == "" || e.TurnID != b.rerouted) {
-		b.mark.Model = cmp.Or(e.Model, b.mark.Model)
-	}
-}
-
-// spanned reports whether e is a bill from history that a gap's bill has covered.
-func (b *bills) spanned(e *envelope.Envelope, d *envelope.Detail) bool {
-	if e.Kind != envelope.TokenUsage || !e.Recovered || d.Total == nil {
-		return false
-	}
-	for i, s := range b.spans {
-		left, enough := s.left.Sub(e.Tokens())
-		if enough && s.from.Input < d.Total.Input && d.Total.Input <= s.to.Input {
-			b.spans[i].left = left
-			return true
+	case total == nil:
+	case e.Kind == envelope.TokenUsage && keys.IsGap(e.Key):
+		b.gapBills = append(b.gapBills, gapBill{key: e.Key, from: total.Input - e.InputTokens, to: total.Input, left: e.Tokens()})
+	case e.Note == envelope.NoteUsageAttributed && e.detail.Attributed != nil:
+		if g := b.gapBillAt(total); g != nil {
+			g.left, _ = g.left.Sub(*e.detail.Attributed)
+			g.used = append(g.used, total.Input)
 		}
 	}
-	return false
 }
 
-// gap looks at the first total that Codex reports after the thread was out of
-// sight. If that is further on than the transcript, it returns a bill for the
-// difference and, unless history was read, a note that the rest is missing.
-func (b *bills) gap(e *envelope.Envelope, d *envelope.Detail) []envelope.Envelope {
-	if !b.unseen || e.Recovered || d.Total == nil || d.ResponseID != "" {
-		return nil
+func (b *bills) gapBillAt(total *usage.Tokens) *gapBill {
+	for i := range b.gapBills {
+		if g := &b.gapBills[i]; g.from < total.Input && total.Input <= g.to {
+			return g
+		}
 	}
-	healed := b.healed
-	b.unseen, b.healed = false, false
-	if b.mark.Total == nil {
-		return nil
+	return nil
+}
+
+// billUnseen looks at the first total that the agent reports after the thread was out of
+// sight. If that is further on than the transcript, it bills the difference and, unless
+// history was read, notes that the rest is missing.
+func (t *Thread) billUnseen(e entry) {
+	if !t.outOfSight || e.Recovered || e.detail.Total == nil || e.detail.ResponseID != "" {
+		return
 	}
-	reached, _ := d.Total.Sub(e.Tokens())
-	spent, grew := reached.Sub(b.mark.Total.Add(b.unplaced))
+	historyRead := t.historyRead
+	t.outOfSight = false
+	t.historyRead = false
+	if t.billing.Total == nil {
+		return
+	}
+	reached, _ := e.detail.Total.Sub(e.Tokens())
+	spent, grew := reached.Sub(t.billing.Total.Add(t.billing.SinceTotal))
 	if !grew || spent.IsZero() {
-		return nil
+		return
 	}
-	bill := envelope.Envelope{Kind: envelope.TokenUsage, ThreadID: e.ThreadID, Key: keys.Gap(reached), Time: e.Time, Recovered: true}
+	bill := envelope.Envelope{Kind: envelope.TokenUsage, ThreadID: t.id, Key: keys.Gap(reached), Time: e.Time, Recovered: true}
 	bill.SetTokens(spent)
 	bill.SetDetail(envelope.Detail{Total: &reached})
-	if healed {
-		return []envelope.Envelope{bill}
+	t.add(bill)
+	if historyRead {
+		return
 	}
-	return []envelope.Envelope{bill, {
-		Kind: envelope.SystemNote, ThreadID: e.ThreadID, Key: bill.Key + "/note", Time: e.Time, Note: envelope.NoteGap,
+	t.add(envelope.Envelope{
+		Kind: envelope.SystemNote, ThreadID: t.id, Key: noteKey(bill.Key), Time: e.Time, Note: envelope.NoteGap,
 		Text: fmt.Sprintf("The thread spent %d input and %d output tokens while it was not being recorded. "+
 			"They are billed with no model; what they paid for may be missing.", spent.Input, spent.Output),
-	}}
+	})
+}
+
+func noteKey(gapBillKey string) string { return gapBillKey + "/note" }
+
+// attribute reports whether e is a bill from history that a gap's bill has covered. The
+// tokens must not be billed again, so a note in the bill's place gives them their model.
+func (t *Thread) attribute(e entry) bool {
+	if e.Kind != envelope.TokenUsage || !e.Recovered || e.detail.Total == nil {
+		return false
+	}
+	g := t.gapBillAt(e.detail.Total)
+	if g == nil {
+		return false
+	}
+	if slices.Contains(g.used, e.detail.Total.Input) {
+		return true
+	}
+	if _, enough := g.left.Sub(e.Tokens()); !enough {
+		return false
+	}
+	note := envelope.Envelope{
+		Kind: envelope.SystemNote, ThreadID: t.id, TurnID: e.TurnID, Key: e.Key, Time: e.Time, Recovered: true,
+		Note: envelope.NoteUsageAttributed, Model: e.Model,
+		Text: fmt.Sprintf("History shows that %d input and %d output tokens of an earlier bill belong to this turn.", e.InputTokens, e.OutputTokens),
+	}
+	note.SetDetail(envelope.Detail{Of: g.key, Attributed: new(e.Tokens()), Total: e.detail.Total, ServiceTier: e.detail.ServiceTier})
+	t.add(note)
+	if g.left.IsZero() {
+		t.closeGaps(e.Time, func(open gap) bool { return open.key == noteKey(g.key) })
+	}
+	return true
 }

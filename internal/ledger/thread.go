@@ -2,239 +2,249 @@ package ledger
 
 import (
 	"container/list"
-	"hash/maphash"
-	"slices"
 	"time"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/keys"
-	"github.com/steno/steno/internal/mapping"
-)
-
-// An identity is the hash of a key. With 64 bits and a seed that no input can
-// know, two of a thread's keys do not collide in practice.
-type identity uint64
-
-var seed = maphash.MakeSeed()
-
-func identify[T comparable](name T) identity { return identity(maphash.Comparable(seed, name)) }
-
-type standing uint8
-
-const (
-	absent standing = iota
-	provisional
-	final
+	"github.com/steno/steno/internal/standing"
 )
 
 // A Thread is what the ledger knows of one transcript.
 type Thread struct {
-	id    string
-	next  int64
-	seen  map[identity]standing
+	id       string
+	identify keys.IdentityRule
+	next     int64
+	// start is the latest session_started that a source gave or the sink had.
+	start *envelope.Envelope
+	// title is the current one, given at titleTime.
+	title     string
+	titleTime time.Time
+	// live is whether a source of this process has given anything but history.
+	live bool
+
+	facts facts
 	open  []opening
-	twins twins
-	stubs stubs
-	// heard has, for each turn with a script's commands, the time of its latest live
-	// report of usage. Codex sends one after its response's commands.
-	heard map[identity]time.Time
+	gaps  []gap
 	bills
+	removal
+
+	// out is where Admit collects what enters the transcript.
+	out []envelope.Envelope
 
 	element *list.Element // in Ledger.idle
 	weight  int
 }
 
-// An opening is a turn without its end, or a call without its result.
-type opening struct {
-	kind                   envelope.Kind
-	key                    string
-	turnID, itemID, callID string
-	time                   time.Time
-	// left is whether it was found in the history, and this process has not seen it live.
-	left bool
+// An entry is a canonical envelope with what the ledger reads from it.
+type entry struct {
+	*envelope.Envelope
+	detail   *envelope.Detail
+	identity keys.Identity
 }
 
-// NewThread returns a thread with nothing in it.
-func NewThread(id string) *Thread {
-	return &Thread{id: id, seen: map[identity]standing{}, twins: twins{}, stubs: stubs{}, heard: map[identity]time.Time{}}
+// An Outcome is what became of an envelope that was offered to a thread.
+type Outcome int
+
+// The outcomes.
+const (
+	Admitted Outcome = iota
+	Repeated         // the transcript has the fact already
+	KeptOut          // it is from the past of a deleted thread
+)
+
+// NewThread returns a thread with nothing in it, whose agent has the given rule.
+func NewThread(id string, identify keys.IdentityRule) *Thread {
+	return &Thread{id: id, identify: identify, facts: newFacts()}
 }
+
+// Next returns the seq of the next canonical envelope.
+func (t *Thread) Next() int64 { return t.next }
 
 // Resume continues a thread of which only the position is known.
-func (t *Thread) Resume(next int64, mark Mark) {
-	if next > t.next {
-		t.next, t.mark, t.unseen = next, mark, true
-		t.seen[identify(keys.Session)] = final
+func (t *Thread) Resume(next int64, billing standing.Billing) {
+	if next <= t.next {
+		return
 	}
+	t.next = next
+	t.billing = billing
+	t.outOfSight = true
+	t.facts.setFinal(keys.Session)
 }
 
 // Load takes the next envelope of the stored transcript.
 func (t *Thread) Load(e *envelope.Envelope) {
 	if e.Kind == envelope.TurnStarted {
-		t.markTurn(e.TurnID)
+		t.noteTurnStart(e.TurnID)
 	}
-	t.record(e, detailOf(e), true)
-	t.next, t.unseen = e.Seq+1, true
+	t.record(t.read(e), true)
+	t.next = e.Seq + 1
+	t.outOfSight = true
 }
 
-// Admit appends to dst, numbered, what e adds to the transcript: usually e, and
-// nothing if it is there already, which the second result reports.
-func (t *Thread) Admit(dst []envelope.Envelope, e *envelope.Envelope) (_ []envelope.Envelope, repeat bool) {
-	if e.Kind == envelope.SessionStarted {
-		return t.admitSession(dst, e)
+// Replaces carries over what only this process knew, from the same thread as it was
+// before the sink had to be read again.
+func (t *Thread) Replaces(old *Thread) {
+	t.live = old.live
+	if t.start == nil {
+		t.start = old.start
 	}
-	if t.next == 0 {
-		dst = t.enter(dst, &envelope.Envelope{Kind: envelope.SessionStarted, ThreadID: t.id, RawSessionID: t.id, Time: e.Time})
-	}
-	if e.Ephemeral {
-		if t.seen[identify(keys.Item(e.TurnID, e.ItemID, e.Kind))] == absent {
-			dst = append(dst, *e)
-		}
-		return dst, false
-	}
+}
 
-	d := detailOf(e)
-	for _, missing := range t.gap(e, d) {
-		if t.seen[identify(missing.Key)] == absent {
-			dst = t.enter(dst, &missing)
-		}
+// Admit appends to dst, numbered, what e adds to the transcript: usually e, nothing
+// if it is there already, and sometimes the notes and ends that it gives rise to.
+func (t *Thread) Admit(dst []envelope.Envelope, e *envelope.Envelope) ([]envelope.Envelope, Outcome) {
+	t.out = dst
+	outcome := t.admit(e)
+	dst = t.out
+	t.out = nil
+	return dst, outcome
+}
+
+func (t *Thread) admit(e *envelope.Envelope) Outcome {
+	t.live = t.live || !e.Recovered
+	switch {
+	case t.keepsOut(e):
+		return KeptOut
+	case e.Kind == envelope.SessionStarted:
+		return t.admitStart(t.read(e))
+	case e.Note == envelope.NoteGapClosed && e.Key == keys.Whole:
+		t.closeGapsUpTo(e.Time)
+		return Admitted
+	case t.next == 0:
+		t.begin(e.Time)
 	}
-	was := t.seen[identify(e.Key)]
-	if was == absent && (t.twins.match(e, d) || t.spanned(e, d) || t.outdated(e, d) || t.knowsBetter(e)) {
-		was, t.seen[identify(e.Key)] = final, final
+	if !e.Ephemeral {
+		return t.admitFact(t.read(e))
+	}
+	if t.facts.state(keys.Item(e.TurnID, e.ItemID, e.Kind)) == absent {
+		t.out = append(t.out, *e)
+	}
+	return Admitted
+}
+
+// admitStart takes a session_started. Any after the first says that the thread was out
+// of sight: live, that it is back; recovered, that its history follows.
+func (t *Thread) admitStart(e entry) Outcome {
+	t.outOfSight = t.outOfSight || t.next > 0 || e.Recovered
+	t.historyRead = t.historyRead || e.Recovered
+	if t.next == 0 {
+		t.enter(e)
+		return Admitted
+	}
+	if t.billing.Total == nil && t.billing.TotalTime.IsZero() && t.removedAt.IsZero() {
+		t.billing.Total = e.detail.Total
+	}
+	if e.detail.Resumed && !e.detail.Running && !e.Recovered {
+		// What opened later than this resume is its own, stored by an earlier replay of it.
+		t.closeAbandoned(func(o opening) bool { return !o.time.IsZero() && o.time.Before(e.Time) })
+	}
+	return Repeated
+}
+
+// begin enters the session_started of a thread whose source has given none.
+func (t *Thread) begin(at time.Time) {
+	if t.removedAt.IsZero() {
+		t.add(t.bareStart(at))
+	} else {
+		t.beginAfterRemoval(at)
+	}
+}
+
+func (t *Thread) bareStart(at time.Time) envelope.Envelope {
+	return envelope.Envelope{Kind: envelope.SessionStarted, ThreadID: t.id, RawSessionID: t.id, Time: at}
+}
+
+// admitFact takes any other canonical envelope.
+func (t *Thread) admitFact(e entry) Outcome {
+	t.billUnseen(e)
+	was := t.facts.state(e.Key)
+	if was == absent && t.hasOtherwise(e) {
+		was = final
+		t.facts.setFinal(e.Key)
 	}
 	if was == final || was == provisional && e.Provisional() {
-		t.claim(e)
-		if e.Recovered && d.Total != nil && !keys.IsGap(e.Key) {
-			t.follow(e, d)
+		t.adopt(e)
+		if e.Recovered && e.detail.Total != nil && !keys.IsGap(e.Key) {
+			t.billing.Add(e.Envelope, e.detail) // history moves the total, though it adds nothing
 		}
-		return dst, true
+		return Repeated
 	}
-	if named := t.name(e); named != nil {
-		dst = t.enterWith(dst, named, d)
-		t.twins.match(e, d) // e is its twin, and no other item is
-		t.seen[identify(e.Key)] = final
-		return dst, false
+	if completion, ok := t.facts.completion(e); ok {
+		t.add(completion)
+		t.facts.take(e) // e has found its counterpart, and no other item can
+		t.facts.setFinal(e.Key)
+		return Admitted
 	}
 	if e.Kind == envelope.TurnStarted && !e.Recovered {
-		dst = t.closeLeft(dst, func(*opening) bool { return true })
+		t.closeAbandoned(func(opening) bool { return true })
 	}
-	dst = t.enterWith(dst, e, d)
+	t.enter(e)
 	if was == provisional {
-		dst[len(dst)-1].Recovered = true
+		t.out[len(t.out)-1].Recovered = true
 	}
-	return dst, false
+	return Admitted
 }
 
-// detailOf decodes the details of the envelopes that have some for the ledger.
-func detailOf(e *envelope.Envelope) *envelope.Detail {
-	if e.Kind == envelope.TokenUsage || e.Kind == envelope.Usage || e.Kind == envelope.SessionStarted || e.Note == envelope.NoteUsageUnreported {
-		return new(e.Detail())
+// hasOtherwise reports whether the transcript has the fact of e under another key,
+// or has something that makes it needless.
+func (t *Thread) hasOtherwise(e entry) bool {
+	switch {
+	case t.facts.take(e), t.attribute(e):
+		return true
+	case e.Kind == envelope.SessionTitle:
+		return e.Text == t.title
+	case e.Note == envelope.NoteUsageUnreported, e.Note == envelope.NoteUnobserved:
+		// Whoever saw the turn's real end has said what it lacks.
+		return (e.Recovered || e.detail.Reason == string(envelope.Lost)) && e.TurnID != "" && t.facts.turnEnded(e.TurnID)
+	case e.Kind == envelope.ToolResult && t.findOpen(envelope.ToolCall, e.Envelope) >= 0:
+		return false
 	}
-	return &noDetail
+	return t.facts.covered(e)
+}
+
+// read decodes what the ledger needs of e. Most details are of no use to it.
+func (t *Thread) read(e *envelope.Envelope) entry {
+	d := &noDetail
+	if standing.HasTotal(e.Kind) || e.Kind == envelope.SystemNote {
+		d = new(e.Detail())
+	}
+	return entry{e, d, t.identify(e, d)}
 }
 
 var noDetail envelope.Detail
 
-// outdated reports whether e speaks of a lost turn that has had its real end.
-func (t *Thread) outdated(e *envelope.Envelope, d *envelope.Detail) bool {
-	return d.Reason == string(envelope.Lost) && t.ended(e.TurnID)
+// add enters an envelope that the ledger has made, unless it did so before.
+func (t *Thread) add(e envelope.Envelope) {
+	if e.Key == "" || t.facts.state(e.Key) != final {
+		t.enter(t.read(&e))
+	}
 }
 
-// admitSession takes a thread's start. Any after the first says that the thread
-// was out of sight: live, that it is back; recovered, that its history follows.
-func (t *Thread) admitSession(dst []envelope.Envelope, e *envelope.Envelope) (_ []envelope.Envelope, repeat bool) {
-	t.unseen, t.healed = t.unseen || t.next > 0 || e.Recovered, t.healed || e.Recovered
-	if t.next == 0 {
-		return t.enter(dst, e), false
-	}
-	if t.mark.Total == nil && t.marked.IsZero() {
-		t.mark.Total = e.Detail().Total
-	}
-	if d := e.Detail(); d.Resumed && !d.Running && !e.Recovered {
-		// What opened later than this resume is its own, stored by an earlier replay of it.
-		dst = t.closeLeft(dst, func(o *opening) bool { return !o.time.IsZero() && o.time.Before(e.Time) })
-	}
-	return dst, true
-}
-
-func (t *Thread) enter(dst []envelope.Envelope, e *envelope.Envelope) []envelope.Envelope {
-	return t.enterWith(dst, e, detailOf(e))
-}
-
-func (t *Thread) enterWith(dst []envelope.Envelope, e *envelope.Envelope, d *envelope.Detail) []envelope.Envelope {
-	dst = append(dst, *e)
-	e = &dst[len(dst)-1]
+// enter numbers a copy of e, and puts it in the transcript.
+func (t *Thread) enter(e entry) {
+	t.out = append(t.out, *e.Envelope)
+	e.Envelope = &t.out[len(t.out)-1]
 	if e.Kind == envelope.SessionStarted {
 		e.Key = keys.Session
 	}
 	e.Seq = t.next
 	t.next++
-	t.record(e, d, false)
-	return dst
+	t.record(e, false)
 }
 
-func (t *Thread) record(e *envelope.Envelope, d *envelope.Detail, loaded bool) {
-	id := identify(e.Key)
-	supersedes := t.seen[id] != absent
-	if t.seen[id] = final; e.Provisional() {
-		t.seen[id] = provisional
+// record notes that the transcript has e, which may have been loaded from the sink.
+func (t *Thread) record(e entry, loaded bool) {
+	if t.facts.state(e.Key) == absent || e.Kind != envelope.TurnStarted && e.Kind != envelope.ToolCall {
+		t.recordOpening(e, loaded)
 	}
-	t.twins.record(e, d)
-	t.stubs.record(e)
-	t.witness(e, d)
-	t.follow(e, d)
-	switch e.Kind {
-	case envelope.TurnStarted, envelope.ToolCall:
-		if !supersedes {
-			t.open = append(t.open, opening{e.Kind, e.Key, e.TurnID, e.ItemID, e.ToolCallID, e.Time, loaded})
-		}
-	case envelope.TurnEnded:
-		t.shut(envelope.TurnStarted, e.TurnID, "")
-	case envelope.ToolResult:
-		t.shut(envelope.ToolCall, e.TurnID, e.ToolCallID)
+	t.facts.record(e)
+	t.recordBill(e)
+	t.recordGap(e)
+	switch {
+	case e.Kind == envelope.SessionStarted:
+		t.start = new(*e.Envelope)
+	case e.Kind == envelope.SessionTitle && !standing.Predates(e.Envelope, t.titleTime):
+		t.title = e.Text
+		t.titleTime = e.Time
 	}
-}
-
-func (t *Thread) shut(kind envelope.Kind, turnID, callID string) {
-	if i := slices.IndexFunc(t.open, func(o opening) bool {
-		return o.kind == kind && o.turnID == turnID && o.callID == callID
-	}); i >= 0 {
-		t.open = slices.Delete(t.open, i, i+1)
-	}
-}
-
-// claim notes that a source of this process is following what e opens.
-func (t *Thread) claim(e *envelope.Envelope) {
-	for i := range t.open {
-		if t.open[i].key == e.Key && !e.Recovered {
-			t.open[i].left = false
-		}
-	}
-}
-
-// closeLeft gives a provisional end to what an earlier process left open: the
-// calls first, since they lie within the turns.
-func (t *Thread) closeLeft(dst []envelope.Envelope, which func(*opening) bool) []envelope.Envelope {
-	left := slices.DeleteFunc(slices.Clone(t.open), func(o opening) bool { return !o.left || !which(&o) })
-	for _, o := range left {
-		if o.kind == envelope.ToolCall {
-			dst = t.enter(dst, &envelope.Envelope{
-				Kind: envelope.ToolResult, ThreadID: t.id, TurnID: o.turnID, Key: keys.ResultOf(o.key),
-				ItemID: o.itemID, ToolCallID: o.callID, ToolIsError: true, Partial: true, Empty: envelope.MemberToolResult,
-			})
-		}
-	}
-	for _, o := range left {
-		if o.kind != envelope.TurnStarted {
-			continue
-		}
-		if note := mapping.LostUsage(t.id, o.turnID); t.seen[identify(note.Key)] == absent {
-			dst = t.enter(dst, &note)
-		}
-		dst = t.enter(dst, &envelope.Envelope{
-			Kind: envelope.TurnEnded, ThreadID: t.id, TurnID: o.turnID,
-			Key: keys.Turn(o.turnID, envelope.TurnEnded), EndReason: envelope.Lost,
-		})
-	}
-	return dst
 }

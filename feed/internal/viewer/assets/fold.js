@@ -9,6 +9,7 @@
  * @property {Envelope} envelope its latest state
  * @property {Envelope?} result a call's result or, if ephemeral, its output so far
  * @property {Turn} turn
+ * @property {boolean} [hidden] it is a gap that was closed, or only corrects another envelope
  */
 
 /** @typedef {Map<string, Tokens>} Bill The tokens that each model served. */
@@ -50,7 +51,7 @@ export class Turn {
   items() {
     if (this.reverted) return [];
     return place(this.canonical, ({ envelope: e }) => ({ time: timeOf(e), recovered: e.recovered }))
-      .filter(({ envelope: e }) => !(this.found && e.note === "usage_unreported" && e.details?.reason === "lost"))
+      .filter(({ envelope: e, hidden }) => !hidden && !(this.found && e.note === "usage_unreported" && e.details?.reason === "lost"))
       .concat([...this.live.values()].filter((item) => item.envelope.ephemeral));
   }
 }
@@ -64,7 +65,7 @@ export class Fold {
   #listed = [];
   /** @type {Map<string, Turn>} */
   #byID = new Map();
-  /** @type {Map<string, {kind: string, provisional: boolean, item?: Item}>} By key. */
+  /** @type {Map<string, {kind: string, provisional: boolean, item?: Item, billed?: Turn}>} By key. */
   #facts = new Map();
   /** @type {Map<string, Item>} Known from ephemerals alone. */
   #drafts = new Map();
@@ -84,7 +85,7 @@ export class Fold {
 
   /** The turns that stand. */
   turns() {
-    const turns = this.placed().filter((t) => !t.reverted && (t.id || t.canonical.length + t.live.size > 0));
+    const turns = this.placed().filter((t) => !t.reverted && (t.id || t.items().length > 0));
     const unlisted = [...this.#drafts.values()].map((draft) => draft.turn).filter((turn) => turn.seq < 0);
     return turns.concat([...new Set(unlisted)]);
   }
@@ -119,16 +120,18 @@ export class Fold {
     this.#next = Math.max(this.#next, e.seq + 1);
     if (repeat) return;
 
-    let item;
+    let item, billed;
     if (itemKinds.includes(e.kind)) {
       item = this.#addItem(e, prior?.item);
+      if (e.note === "gap_closed" || e.note === "usage_attributed") this.#correct(item);
     } else if (e.kind === "session_title" && this.#advance(e)) {
       this.title = e.text ?? "";
     } else if (e.kind === "usage" && this.#advance(e)) {
       this.contextUsed = e.context_used_tokens ?? 0;
       this.contextWindow = e.context_window_tokens || this.contextWindow;
     } else if (e.kind === "token_usage") {
-      charge(this.#listedTurn(e).bill, e.model ?? "", {
+      billed = this.#listedTurn(e);
+      charge(billed.bill, e.model ?? "", {
         input: e.usage_input_tokens ?? 0,
         cached: e.usage_cached_input_tokens ?? 0,
         output: e.usage_output_tokens ?? 0,
@@ -136,7 +139,25 @@ export class Fold {
     } else if (e.turn_id && ["turn_started", "turn_ended", "turn_reverted"].includes(e.kind)) {
       this.#addTurnEvent(this.#listedTurn(e), e);
     }
-    if (e.key) this.#facts.set(e.key, { kind: e.kind, provisional: provisional(e), item });
+    if (e.key) this.#facts.set(e.key, { kind: e.kind, provisional: provisional(e), item, billed });
+  }
+
+  /** Applies a note that closes a gap, or gives part of a bill its model. @param {Item} note */
+  #correct(note) {
+    const { details, model } = note.envelope;
+    const { item: gap, billed } = this.#facts.get(details?.of ?? "") ?? {};
+    note.hidden = true;
+    if (gap?.envelope.note === "gap") {
+      gap.hidden = true;
+      gap.turn.revision++;
+    }
+    if (billed && details?.attributed) {
+      const { input, cached, output } = details.attributed;
+      charge(billed.bill, "", { input: -input, cached: -cached, output: -output });
+      if (!billed.bill.get("")?.input && !billed.bill.get("")?.output) billed.bill.delete("");
+      charge(note.turn.bill, model ?? "", details.attributed);
+      billed.revision++;
+    }
   }
 
   /** Reports whether e is the latest of its kind. @param {Envelope} e */

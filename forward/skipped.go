@@ -1,0 +1,46 @@
+package forward
+
+import (
+	"slices"
+
+	"github.com/steno/steno/envelope"
+)
+
+// A server accepts an envelope of a kind that it does not know and drops it, so its
+// persisted_seq never reaches one at a thread's end. The sink must not wait for those. It
+// keeps them all the same, since a server that restarts asks for them again.
+
+// noServerKnows reports whether e is of a kind that steno has added to the contract.
+func noServerKnows(e *entry) bool {
+	return e.Kind == envelope.TurnStarted || e.Kind == envelope.TurnEnded || e.Kind == envelope.TurnReverted
+}
+
+func olderServerLacks(e *entry) bool {
+	return noServerKnows(e) || e.Kind == envelope.Plan || e.Kind == envelope.TokenUsage
+}
+
+// setAside empties a window that the server has accepted whole, if all of it is skipped.
+func (s *Sink) setAside(t *thread, skipped func(*entry) bool) {
+	if len(t.window) == 0 || t.unsent < t.next || slices.ContainsFunc(t.window, func(e *entry) bool { return !skipped(e) }) {
+		return
+	}
+	t.mark.skipped = append(t.skippedBeforeWindow(), t.window...)
+	s.release(t, t.next-1)
+}
+
+// takeBack returns what was set aside to the window.
+func (s *Sink) takeBack(t *thread) {
+	skipped := t.skippedBeforeWindow()
+	for _, e := range skipped {
+		s.window = s.window.plus(e.load)
+	}
+	t.window = append(skipped, t.window...)
+	t.mark.skipped = nil
+}
+
+func (t *thread) skippedBeforeWindow() []*entry {
+	if skipped := t.mark.skipped; len(skipped) > 0 && skipped[len(skipped)-1].Seq == t.first()-1 {
+		return skipped
+	}
+	return nil
+}
