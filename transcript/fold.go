@@ -114,6 +114,7 @@ func (t *Thread) addNote(item *Item) {
 	switch e := &item.Envelope; e.Note {
 	case envelope.NoteSpawned:
 		t.ParentID = cmp.Or(t.ParentID, e.ParentThreadID)
+		t.Cwd = cmp.Or(t.Cwd, e.Cwd)
 	case envelope.NoteGapClosed:
 		item.hidden = true
 		if gap := t.facts[e.Detail().Of].item; gap != nil && gap.Envelope.Note == envelope.NoteGap {

@@ -142,8 +142,8 @@ func (s *Server) persisted(threadID string, known bool) (records []Record) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t := s.thread(threadID)
-	for _, r := range t.accepted[:t.persisted] {
-		if knows(r.Kind, s.Older) == known {
+	for seq, r := range t.accepted {
+		if knows(r.Kind, s.Older) == known && (!known || seq < t.persisted) {
 			records = append(records, r)
 		}
 	}

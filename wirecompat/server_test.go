@@ -42,8 +42,9 @@ func TestCursorRulesAndFaults(t *testing.T) {
 	}{
 		{wirecompat.LostBatch, `[{"seq":0}]`, "lost"},
 		{wirecompat.NoFault, `[]`, `"accepted_seq":-1,"persisted_seq":-1,"expected_next_seq":null`},
-		{wirecompat.LostAck, `[{"seq":0}]`, "lost"},
+		{wirecompat.LostAck, `[{"seq":0,"kind":"session_started"}]`, "lost"},
 		{wirecompat.NoFault, `[{"seq":0},{"seq":1}]`, `"accepted_seq":1,"persisted_seq":0,"expected_next_seq":null`},
+		{wirecompat.NoFault, `[]`, `"accepted_seq":1,"persisted_seq":0`}, // seq 1 is of no known kind
 		{wirecompat.Restart, `[{"seq":2}]`, `"accepted_seq":0,"persisted_seq":0,"expected_next_seq":1`},
 		{wirecompat.Reject, `[{"seq":1}]`, `"accepted_seq":0,"persisted_seq":0,"expected_next_seq":null,"rejected":true`},
 		{wirecompat.NoFault, `[]`, `"rejected":true`},

@@ -50,6 +50,10 @@ var builtIn = redact.New()
 // default, so that it is the same whether or not it was stored redacted.
 func Words(text string) string { return builtIn.Text(text) }
 
+// Opening returns text up to where a secret stands or may begin. That part of an item
+// that was cut is the same in the whole one, however each was stored.
+func Opening(text string) string { return redact.BeforeMark(builtIn.Snapshot(text)) }
+
 // Digest returns the [envelope.Envelope.Digest] of an item's [Words]. It has eight bits:
 // enough to tell a turn's items apart, and too few to guess a secret by.
 func Digest(words string) string {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/keys"
-	"github.com/steno/steno/redact"
 )
 
 // lateness is how long after its record in history a live envelope may be dated.
@@ -84,8 +83,7 @@ func (f *facts) record(e entry) {
 		}
 	}
 	if e.Partial && e.ToolCallID == "" && !e.identity.Unnamed {
-		// A secret that was cut may be marked otherwise than the whole one.
-		words := redact.BeforeMark(keys.Words(e.Text))
+		words := keys.Opening(e.Text)
 		f.partials[sortOf(e)] = partialItem{e.Key, e.ItemID, e.Time, len(words), keys.AliasOf(words), e.Digest != ""}
 	}
 }
@@ -139,7 +137,7 @@ func (f *facts) completion(e entry) (envelope.Envelope, bool) {
 
 // became reports whether e, which is of the same turn and kind, is the item's outcome.
 func (p partialItem) became(e entry) bool {
-	words := redact.BeforeMark(keys.Words(e.Text))
+	words := keys.Opening(e.Text)
 	switch {
 	case e.Time.Before(p.closed.Add(-lateness)): // an earlier item that was missed
 		return false

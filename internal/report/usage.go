@@ -115,6 +115,7 @@ func (p product) String() string {
 func (o *UsageOptions) statementOf(ctx context.Context, s store.Store, t store.Thread) (statement, error) {
 	st, fold := statement{thread: t}, transcript.Thread{Outline: true, ID: t.ID}
 	notes := map[int64]string{} // the row of each note of unreported usage, by seq
+	byKey := map[string]int{}   // the index of each bill
 	var model string
 	var at time.Time
 	damaged := false
@@ -132,9 +133,17 @@ func (o *UsageOptions) statementOf(ctx context.Context, s store.Store, t store.T
 		if e.Note == envelope.NoteUsageUnreported {
 			notes[e.Seq] = o.key(t.ID, model, at)
 		} else if e.Kind == envelope.TokenUsage {
+			byKey[e.Key] = len(st.bills)
 			st.bills = append(st.bills, bill{o.key(t.ID, e.Model, at), product{e.Model, e.Detail().ServiceTier}, e.Tokens()})
+		} else if e.Note == envelope.NoteUsageAttributed {
+			d := e.Detail()
+			if i, ok := byKey[d.Of]; ok && d.Attributed != nil {
+				st.bills[i].tokens, _ = st.bills[i].tokens.Sub(*d.Attributed)
+				st.bills = append(st.bills, bill{o.key(t.ID, e.Model, at), product{e.Model, d.ServiceTier}, *d.Attributed})
+			}
 		}
 	}
+	st.bills = slices.DeleteFunc(st.bills, func(b bill) bool { return b.tokens.IsZero() })
 	verdict, err := withUnrecorded(ctx, s, t, fold.Verdict())
 	if err != nil {
 		return st, err

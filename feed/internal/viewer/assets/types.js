@@ -38,6 +38,8 @@
  * @property {string} [summary]
  * @property {string} [status]
  * @property {string} [reason]
+ * @property {string} [of]
+ * @property {Tokens} [attributed]
  * @property {number} [exit_code]
  * @property {number} [duration_ms]
  */
