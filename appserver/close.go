@@ -51,9 +51,23 @@ func (c *Conn) settle(ctx context.Context) error {
 			return err
 		}
 		if c.shared || len(c.turns.running()) == 0 {
-			return nil
+			return c.describeThreads(ctx)
 		}
 	}
+}
+
+// describeThreads has Codex tell the recorder each thread's repository and role, which
+// it knows only after the first turn and does not send unasked.
+func (c *Conn) describeThreads(ctx context.Context) error {
+	if !c.rec.Emitting() {
+		return nil
+	}
+	for _, id := range c.turns.used() {
+		if _, _, err := readThread(ctx, c.Call, id); err != nil && !refused(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 // interruptAll interrupts the running turns together, and waits for their ends.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -26,6 +27,11 @@ type ProxyOptions struct {
 	// {"dir":"send"|"recv","msg":…} with one line to each Write. It and the recorder
 	// each go on if the other fails.
 	Capture io.Writer
+	// NoRedact and Secrets are for the capture what those of [steno.Options] are for the
+	// transcript. By default the capture has no secret of a known shape, even one that is
+	// split over deltas or is in base64, and no credential of a login.
+	NoRedact bool
+	Secrets  []*regexp.Regexp
 	// Reopen, if set, is called when the recorder has failed or holds up the session,
 	// and again every few seconds until it returns one that works. Proxy has detached the
 	// last by then, and appends to the new one what the session's threads have done, from
@@ -95,7 +101,7 @@ func Proxy(ctx context.Context, rec *steno.Recorder, cmd *exec.Cmd, opts *ProxyO
 		finish = p.record(ctx, rec)
 	}
 	if p.Capture != nil {
-		p.openFeed(ctx, "the capture", (&captureWriter{out: p.Capture}).take)
+		p.openFeed(ctx, "the capture", newCaptureWriter(&p.ProxyOptions).take)
 	}
 	go func() {
 		p.pass(send, codex.out, fromClient)

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/backoff"
@@ -221,13 +219,8 @@ func (r *recording) readAgain(a *attempt, t *proxiedThread, exited bool) error {
 }
 
 func (r *recording) history(ctx context.Context, t *proxiedThread, exited bool) ([]envelope.Envelope, error) {
-	result, err := t.resumeResult()
-	if err != nil {
-		return nil, err
-	}
-	if gjson.GetBytes(result, "thread.ephemeral").Bool() {
+	if t.ephemeral {
 		return nil, errEphemeral
 	}
-	path := r.threads.rolloutPath(t.id, gjson.GetBytes(result, "thread.path").Str)
-	return rolloutBefore(ctx, path, t.id, exited || t.closed, time.Now())
+	return rolloutBefore(ctx, r.threads.rolloutPath(t), t.id, exited || t.closed, time.Now())
 }

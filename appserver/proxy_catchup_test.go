@@ -58,7 +58,7 @@ func newFlakyStore(t *testing.T) *flakyStore {
 	return &flakyStore{Store: s}
 }
 
-func throughProxy(t *testing.T, codex *st.Codex, store *flakyStore) *proxiedClient {
+func throughProxy(t *testing.T, codex *st.Codex, store *flakyStore, changes ...func(*appserver.ProxyOptions)) *proxiedClient {
 	inR, inW := io.Pipe()
 	outR, outW, err := os.Pipe()
 	if err != nil || outR.SetReadDeadline(time.Now().Add(time.Minute)) != nil {
@@ -77,6 +77,9 @@ func throughProxy(t *testing.T, codex *st.Codex, store *flakyStore) *proxiedClie
 				c.caughtUp <- struct{}{}
 			}
 		},
+	}
+	for _, change := range changes {
+		change(opts)
 	}
 	first, _ := opts.Reopen(t.Context())
 	cmd := codex.AppServer()

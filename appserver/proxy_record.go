@@ -1,6 +1,7 @@
 package appserver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/steno/steno/internal/jsontext"
 	"github.com/steno/steno/internal/keys"
 	"github.com/steno/steno/internal/mapping"
+	"github.com/steno/steno/rollout"
 )
 
 // A recording shows a proxy's lines to the recorder.
@@ -26,7 +28,7 @@ type recording struct {
 	// mu keeps lines from a recorder while it is catching up, and guards the rest.
 	mu      sync.Mutex
 	resumes resumes
-	threads proxiedThreads // followed only with [ProxyOptions.Reopen]
+	threads proxiedThreads
 	// withheld names the needed notifications that the client has opted out of.
 	withheld string
 }
@@ -58,17 +60,14 @@ func (r *recording) take(_ context.Context, line passedLine) error {
 	} else {
 		resumed = r.resumes.answered(line.text)
 	}
-	var ended *proxiedThread
-	if r.proxy.Reopen != nil {
-		ended = r.threads.follow(line)
-	}
+	ended := r.threads.follow(line)
 	a := r.current.Load()
 	if line.last || a.ctx.Err() != nil {
 		return nil
 	}
 	err := r.show(a, line, resumed)
 	if err == nil && ended != nil {
-		err = r.readAgain(a, ended, false)
+		err = cmp.Or(r.describe(a, ended), r.readAgain(a, ended, false))
 	}
 	if err != nil {
 		a.fail(err)
@@ -96,6 +95,25 @@ func (r *recording) show(a *attempt, line passedLine, resumed bool) error {
 		return nil
 	}
 	return r.noteWithheld(a, id)
+}
+
+// describe appends a thread's repository and role after its first turn. Codex does not
+// send them unasked, but has them at the top of the rollout.
+func (r *recording) describe(a *attempt, t *proxiedThread) error {
+	if t.described || t.ephemeral {
+		return nil
+	}
+	t.described = true
+	var notes []envelope.Envelope
+	for e, err := range rollout.ReadFile(r.threads.rolloutPath(t), nil) {
+		if err != nil || e.Kind == envelope.TurnStarted {
+			break // an import adds them if the file can be read then
+		}
+		if e.ThreadID == t.id && (e.Note == envelope.NoteRepository || e.Note == envelope.NoteAgentRole) {
+			notes = append(notes, e)
+		}
+	}
+	return appendHistory(a.ctx, a.rec, notes)
 }
 
 // checkOptOut speaks up if request asks Codex to keep back what the mapper reads.

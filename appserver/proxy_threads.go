@@ -22,7 +22,10 @@ type proxiedThreads struct {
 }
 
 type proxiedThread struct {
-	id string
+	id, path  string
+	ephemeral bool
+	// described says that the top of its rollout has been read.
+	described bool
 	// info is Codex's description of the thread, less its turns, and settings are the
 	// members that stand beside it in the response to a resume.
 	info, settings object
@@ -135,6 +138,8 @@ func (t *proxiedThread) describe(info gjson.Result) {
 	if t.info["cwd"] == nil {
 		t.isNew = t.lastTurn == "" && !hasPast(info)
 	}
+	t.path = strings.Clone(info.Get("path").Str)
+	t.ephemeral = info.Get("ephemeral").Bool()
 	for name, value := range info.ForEach {
 		if name.Str != "turns" {
 			t.info[strings.Clone(name.Str)] = json.RawMessage(value.Raw)
@@ -168,20 +173,20 @@ func (t *proxiedThread) resumeResult() ([]byte, error) {
 	return json.Marshal(t.settings)
 }
 
-// rolloutPath returns where a thread's rollout is, given where it was said to be. Codex
-// names none for a sub-agent, and archiving moves it.
-func (all *proxiedThreads) rolloutPath(id, named string) string {
-	if _, err := os.Stat(named); err == nil || all.home == "" {
-		return named
+// rolloutPath returns where a thread's rollout is. Codex names none for a sub-agent,
+// and archiving moves it.
+func (all *proxiedThreads) rolloutPath(t *proxiedThread) string {
+	if _, err := os.Stat(t.path); err == nil || all.home == "" {
+		return t.path
 	}
 	var newest string // a revert begins another file, whose name has a later time
 	for _, folder := range []string{"sessions", "archived_sessions"} {
 		for path, err := range rollout.Find(filepath.Join(all.home, folder)) {
 			name := filepath.Base(path)
-			if err == nil && strings.Contains(name, id) && (newest == "" || name > filepath.Base(newest)) {
+			if err == nil && strings.Contains(name, t.id) && (newest == "" || name > filepath.Base(newest)) {
 				newest = path
 			}
 		}
 	}
-	return cmp.Or(newest, named)
+	return cmp.Or(newest, t.path)
 }

@@ -18,16 +18,24 @@ type tracker struct {
 	byThread map[string]*Turn
 	asked    map[string]*Turn // by the id of the request for it
 	requests int
+	ran      map[string]bool // the loaded threads that have had a turn
 }
 
 func newTracker() *tracker {
-	return &tracker{byThread: map[string]*Turn{}, asked: map[string]*Turn{}}
+	return &tracker{byThread: map[string]*Turn{}, asked: map[string]*Turn{}, ran: map[string]bool{}}
 }
 
 func (k *tracker) running() []*Turn {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return slices.Collect(maps.Values(k.byThread))
+}
+
+// used returns the ids of the loaded threads that have had a turn.
+func (k *tracker) used() []string {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return slices.Sorted(maps.Keys(k.ran))
 }
 
 // claim returns the thread's turn, which is fresh if the thread had none. A turn
@@ -102,6 +110,7 @@ func (k *tracker) started(c *Conn, n *notification) {
 		turn.id = n.Turn.ID
 	}
 	turn.startedAs = n.Turn.ID
+	k.ran[n.ThreadID] = true
 	announce(turn.named, turn.started)
 }
 
@@ -133,6 +142,9 @@ func (k *tracker) errored(n *notification) {
 
 func (k *tracker) threadClosed(n *notification) {
 	k.update(n.ThreadID, func(turn *Turn) { k.end(turn, turnFailed("Codex closed the thread")) })
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	delete(k.ran, n.ThreadID)
 }
 
 func (k *tracker) statusChanged(n *notification) {

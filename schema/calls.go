@@ -51,6 +51,7 @@ var calls = map[string]call{
 
 // heard has the notifications that steer steno's client, and that the mapper leaves out.
 var heard = map[string]string{
+	"process/exited":        "processHandle",
 	"thread/status/changed": `threadId status.type=idle,active,notLoaded,systemError`,
 	"thread/unarchived":     `threadId`,
 }

@@ -104,6 +104,8 @@ func (f *proxyFlags) run(cmd *cobra.Command, args []string) error {
 func (f *proxyFlags) record(ctx context.Context, codex *exec.Cmd) (err error) {
 	stderr := codex.Stderr
 	opts := &appserver.ProxyOptions{Strict: f.strict, StallTimeout: storeStall, OnWarning: func(err error) { warnf(stderr, "%v", err) }}
+	opts.NoRedact = f.redact.off
+	opts.Secrets = f.redact.secrets
 	kept := &proxyStore{flags: f, stderr: stderr}
 	opts.Reopen = kept.reopen
 	opening := ctx
@@ -158,7 +160,7 @@ func (f *proxyFlags) record(ctx context.Context, codex *exec.Cmd) (err error) {
 }
 
 // openCapture appends, since an editor starts its server again and again. The
-// traffic can hold credentials, so a file that exists is made private too.
+// traffic holds all that was said, so a file that exists is made private too.
 func openCapture(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND|openWithoutWaiting, 0o600)
 	if err != nil {
