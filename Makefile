@@ -1,13 +1,12 @@
 # The tools are installed into .tools, which ./... passes over because of its dot.
 # internal/testenv names the same versions of Codex and Kimi Code.
-APIDIFF_VERSION       := v0.0.0-20261121134650-e1094eeca1b5
 CODEX_VERSIONS        := 0.147.0 0.177.3
 KIMI_VERSIONS         := 0.27.0 0.28.0 2.1.0
+GITLEAKS_VERSION      := v8.30.1
 GOLANGCI_LINT_VERSION := v2.15.0
 NATS_SERVER_VERSION   := v2.15.3
 TYPESCRIPT_VERSION    := 7.1.2
 
-APIDIFF       := .tools/bin/.apidiff-$(APIDIFF_VERSION).installed
 CODEX         := $(CODEX_VERSIONS:%=.tools/codex-%/.installed)
 KIMI          := $(KIMI_VERSIONS:%=.tools/kimi-%/.installed)
 NODE          := .tools/node/bin/node
@@ -15,11 +14,11 @@ GOLANGCI_LINT := .tools/bin/.golangci-lint-$(GOLANGCI_LINT_VERSION).installed
 NATS_SERVER   := .tools/bin/.nats-server-$(NATS_SERVER_VERSION).installed
 TSC           := .tools/typescript-$(TYPESCRIPT_VERSION)/node_modules/.bin/tsc
 
-.PHONY: test bench lint cross api-check api tools chromium schemas fuzz soak
+.PHONY: test bench lint cross api yardstick tools chromium schemas fuzz soak
 
 # test runs every check. No test is skipped for want of a tool, and none comes
 # from Go's cache, which does not see the programs that tests start.
-test: tools lint cross api-check
+test: tools lint cross
 	STENO_INTEGRATION=1 go test -race -count=1 ./...
 
 # bench prints the figures of docs/performance.md. It wants a quiet machine.
@@ -50,20 +49,18 @@ cross:
 	GOOS=darwin GOARCH=arm64 go build ./...
 	GOOS=windows GOARCH=amd64 go build ./...
 
-# api.export is apidiff's listing of the exported API, which is a promise. Any
-# difference fails api-check; api takes additions into the listing, and no break.
-MODULE = $(shell go list -m)
+# api rewrites api.txt, the listing of the exported API that a test holds the code to.
+api:
+	STENO_UPDATE=1 go test -count=1 ./internal/testkit/apilist
 
-api-check: $(APIDIFF)
-	@changes=$$(.tools/bin/apidiff -m api.export $(MODULE) 2>.tools/apidiff.log) || { cat .tools/apidiff.log; exit 1; }; \
-	test -z "$$changes" || { echo "$$changes"; echo "The exported API has changed. Run make api to accept additions."; exit 1; }
+# yardstick prints the figures of docs/redaction.md.
+GITLEAKS := github.com/zricethezav/gitleaks/v8@$(GITLEAKS_VERSION)
+yardstick:
+	GOBIN="$(CURDIR)/.tools/bin" go install $(GITLEAKS)
+	STENO_GITLEAKS="$(CURDIR)/.tools/bin/gitleaks" STENO_GITLEAKS_RULES="$$(go list -m -f '{{.Dir}}' $(GITLEAKS))/config/gitleaks.toml" \
+		go test ./redact -run '^$$' -bench Gitleaks -benchtime 1x
 
-api: $(APIDIFF)
-	@breaks=$$(.tools/bin/apidiff -m -incompatible api.export $(MODULE) 2>.tools/apidiff.log) || { cat .tools/apidiff.log; exit 1; }; \
-	test -z "$$breaks" || { echo "$$breaks"; echo "These changes break programs that use steno."; exit 1; }
-	GOFLAGS="$$(go env GOFLAGS) -trimpath" .tools/bin/apidiff -m -w api.export $(MODULE)
-
-tools: $(APIDIFF) $(CODEX) $(KIMI) $(GOLANGCI_LINT) $(NATS_SERVER) $(TSC) chromium
+tools: $(CODEX) $(KIMI) $(GOLANGCI_LINT) $(NATS_SERVER) $(TSC) chromium
 
 # npm succeeds even if it fails to fetch the native binary, which is an optional
 # dependency, so Codex has to run before it counts as installed.
@@ -99,11 +96,6 @@ $(NODE):
 $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 	rm -f $(@D)/.golangci-lint-*.installed
-	touch $@
-
-$(APIDIFF):
-	GOBIN="$(CURDIR)/$(@D)" go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
-	rm -f $(@D)/.apidiff-*.installed
 	touch $@
 
 $(NATS_SERVER):

@@ -1,0 +1,118 @@
+// Package agent says what a coding agent can offer steno: [Files] to read, a [Live]
+// server to follow, and a [Sender] that gives a line to a thread. An [Agent] has any of
+// the three, and a program picks among agents by a [Table].
+//
+// Package agent/agenttest holds each of them to the same rules.
+package agent
+
+import (
+	"context"
+	"io"
+	"iter"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/steno/steno"
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/receipt"
+)
+
+// An Agent is one program whose sessions steno records. What it does not offer is nil.
+type Agent struct {
+	// Name is details.agent on its threads' session_started, such as "codex".
+	Name string
+	// Schemes are those of its servers' addresses, such as "ws".
+	Schemes []string
+
+	Files  Files
+	Live   Live
+	Sender Sender
+}
+
+// Files reads the session files that an agent keeps itself. It is safe for concurrent use.
+type Files interface {
+	// Folders returns where the agent keeps this user's sessions. They need not exist.
+	Folders() ([]string, error)
+	// Find yields the session files under a folder, and goes on after an error.
+	Find(folder string) iter.Seq2[string, error]
+	// Recognizes reports whether a file that begins with line is the agent's.
+	Recognizes(line []byte) bool
+	// Read gives emit the file's envelopes from a place on, and returns the place at its
+	// end. They are recovered and have keys. It may repeat some from before the place, and
+	// starts over if the file is no longer the one that the place was in.
+	Read(ctx context.Context, file File, from Place, emit func(envelope.Envelope) error) (Place, error)
+}
+
+// A File is a session file to read.
+type File struct {
+	Path string
+	// Stream, if set, is read in place of Path, and has no places.
+	Stream io.Reader
+	// Finished says that no process is writing it, so that what is open is closed as lost.
+	Finished bool
+	// OnBadLine is told of each line that is skipped.
+	OnBadLine func(error)
+}
+
+// A Place is how far a file has been read: a few bytes that only its agent understands,
+// which hold nothing of the transcript and may be stored. Nil is the beginning.
+type Place []byte
+
+// Live follows an agent's running server.
+type Live interface {
+	// Observe records the server's threads until ctx ends, and then returns nil. It fills in
+	// what it missed, answers no request, and connects again when it is dropped.
+	Observe(ctx context.Context, rec *steno.Recorder, server Server, opts ObserveOptions) error
+}
+
+// A Server is where an agent listens.
+type Server struct {
+	// Address is a URL with one of the agent's schemes.
+	Address string
+	// Token, or else the content of TokenFile, is the bearer token, if the server needs one.
+	Token, TokenFile string
+}
+
+// ObserveOptions configures [Live.Observe].
+type ObserveOptions struct {
+	// ThreadID, if set, is the only thread to record, with its sub-agents.
+	ThreadID string
+	// Idle is how long a thread rests before it is let go, where following it keeps it loaded.
+	Idle   time.Duration
+	Logger *slog.Logger
+}
+
+// A Sender gives a line to a thread.
+type Sender interface {
+	// Send returns an error only for wrong usage. Every outcome is in the receipt.
+	Send(ctx context.Context, server Server, line receipt.Line, opts SendOptions) (receipt.Receipt, error)
+}
+
+// SendOptions configures [Sender.Send].
+type SendOptions struct {
+	// Steer has the line join a running turn, where it would otherwise queue behind it.
+	Steer bool
+}
+
+// A Table is the agents that a program knows.
+type Table []Agent
+
+// ByAddress returns the agent whose servers have the scheme of address.
+func (t Table) ByAddress(address string) (Agent, bool) {
+	scheme, _, isURL := strings.Cut(address, "://")
+	return t.find(func(a Agent) bool { return isURL && slices.Contains(a.Schemes, scheme) })
+}
+
+// ByFirstLine returns the agent whose session files begin with line.
+func (t Table) ByFirstLine(line []byte) (Agent, bool) {
+	return t.find(func(a Agent) bool { return a.Files != nil && a.Files.Recognizes(line) })
+}
+
+func (t Table) find(wanted func(Agent) bool) (Agent, bool) {
+	if i := slices.IndexFunc(t, wanted); i >= 0 {
+		return t[i], true
+	}
+	return Agent{}, false
+}
