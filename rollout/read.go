@@ -33,9 +33,15 @@ var ErrNotRollout = errors.New("not a Codex rollout")
 // errStopped unwinds the reading when the caller wants no more envelopes.
 var errStopped = errors.New("stopped")
 
+// errTorn ends the scan of a file whose last line may be completed yet.
+var errTorn = errors.New("the last line is torn")
+
 // Read yields the envelopes of the rollout in r: recovered, unnumbered, and
 // session_started first. An error ends them. It streams, and takes gzip, zstd,
 // UTF-16 and pretty-printed JSON as well. The sequence can be used once.
+//
+// If nothing of a thread was missing or unreadable, its last envelope is a gap_closed
+// note that names no gap. A recorder closes the thread's gaps by it, and does not keep it.
 //
 // Where the thread began in another file, the transcript gets a gap note; use
 // [ReadFile] to have that file read too.
@@ -51,6 +57,7 @@ func envelopes(opts *Options, read func(*reader) error) iter.Seq2[envelope.Envel
 		}
 		err := read(rd)
 		if rd.thread != nil {
+			rd.thread.lacking = rd.thread.lacking || err != nil
 			rd.thread.end(rd.opts.Finished && err == nil)
 		}
 		if err != nil && !rd.stopped {
@@ -75,7 +82,7 @@ func (rd *reader) emit(e envelope.Envelope) {
 
 // read takes in one file, which is called name in what OnBadLine is told.
 func (rd *reader) read(in io.Reader, name string, finished bool) error {
-	return scan(in, finished, func(r *row) error {
+	err := scan(in, finished, func(r *row) error {
 		switch th := rd.thread; {
 		case r.Type == sessionMeta && (th == nil || !th.has(&r.Payload)):
 			if th != nil {
@@ -91,6 +98,11 @@ func (rd *reader) read(in io.Reader, name string, finished bool) error {
 		}
 		return nil
 	}, rd.badLine(name))
+	if errors.Is(err, errTorn) {
+		rd.thread.lacking = true
+		return nil
+	}
+	return err
 }
 
 func (rd *reader) badLine(name string) func(int, error) {
@@ -124,7 +136,7 @@ const maxPreamble = 100
 const maxWindow = 128 << 20
 
 // scan gives take each row that matters, of which the first is a session_meta,
-// and bad each line that cannot be read, but for a torn last one unless finished.
+// and bad each line that cannot be read. Unless finished, a torn last one is [errTorn].
 func scan(in io.Reader, finished bool, take func(*row) error, bad func(line int, cause error)) error {
 	buffered := bufio.NewReader(in)
 	in = buffered
@@ -154,9 +166,12 @@ func scan(in io.Reader, finished bool, take func(*row) error, bad func(line int,
 			bad(tornLine, torn)
 			torn = nil
 		}
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF) && torn != nil:
+			return errTorn
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 		if needless(o.Text) {

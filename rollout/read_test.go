@@ -64,6 +64,9 @@ func tell(t *testing.T, history iter.Seq2[envelope.Envelope, error]) string {
 		if err != nil {
 			t.Fatal(err)
 		}
+		if e.Note == envelope.NoteGapClosed {
+			continue
+		}
 		word := e.Text + e.ToolName + e.ToolResult + string(e.EndReason)
 		switch e.Kind {
 		case envelope.SessionStarted, envelope.TurnStarted, envelope.Usage:

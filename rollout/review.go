@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/steno/steno/usage"
 )
@@ -10,11 +11,15 @@ import (
 // its parent's lacks: the bills and, if legacy, the calls. Live, they are the
 // parent's too.
 func (th *thread) readReview() {
-	if !th.review || th.rd.shelf == nil {
+	if !th.review {
 		return
 	}
 	path := th.rd.shelf.review(th.id, th.turn, th.innerTurn)
-	if path == "" || path == th.reviewRead {
+	if path == "" {
+		th.lacking = th.lacking || !th.paginated
+		return
+	}
+	if path == th.reviewRead {
 		return
 	}
 	th.reviewRead = path
@@ -39,7 +44,10 @@ func (th *thread) readReview() {
 		}
 		return nil
 	}, th.rd.badLine(path))
-	if th.now = now; err != nil {
+	th.now = now
+	if errors.Is(err, errTorn) {
+		th.lacking = true
+	} else if err != nil {
 		th.missed()
 	}
 }

@@ -39,7 +39,7 @@ func (s *shelf) between(first, end shelved) []shelved {
 // review returns the file of the thread that did a review, or "". That thread was
 // made after the asker's turn, and before its own.
 func (s *shelf) review(asker, turn, innerTurn string) string {
-	if order(turn, innerTurn) >= 0 {
+	if s == nil || order(turn, innerTurn) >= 0 {
 		return ""
 	}
 	for _, f := range s.between(shelved{thread: turn}, shelved{thread: innerTurn}) {

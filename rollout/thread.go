@@ -26,7 +26,9 @@ type thread struct {
 	announced       bool
 	// headless is whether the thread began in a file that was not read.
 	headless bool
-	damaged  bool // a line was lost before the thread was announced
+	// lacking is whether anything of the thread is known not to have been read.
+	lacking bool
+	damaged bool // a line was lost before the thread was announced
 
 	settings
 	lineage
@@ -171,6 +173,9 @@ func (th *thread) drain() {
 	for _, e := range th.mapper.Take() {
 		e.Recovered = true
 		th.amend(&e)
+		if e.Note == envelope.NoteGap {
+			th.lacking = true
+		}
 		if e.Kind == envelope.TokenUsage {
 			th.bills++
 		}
@@ -197,4 +202,5 @@ func (th *thread) end(finished bool) {
 		th.drain()
 	}
 	th.entitle()
+	th.markWhole()
 }

@@ -66,14 +66,14 @@ type History struct {
 // Read returns a thread's history. It fails if the server gives neither the lists
 // nor the rollout, or if ctx has ended.
 func Read(ctx context.Context, call Call, q Query) (h History, err error) {
-	var paged, filed []envelope.Envelope
+	var paged, filed, whole []envelope.Envelope
 	var unpaged error
 	if q.Thread.Paginated() {
 		paged, unpaged = q.paged(ctx, call)
 	}
 	// A rollout comes only whole, so it is spared where it has nothing to add.
 	if !q.Thread.Paginated() || unpaged != nil || !q.justWoken(paged) {
-		filed, h.Unbilled = q.filed(ctx, call)
+		filed, whole, h.Unbilled = q.filed(ctx, call)
 	}
 	if !q.Thread.Paginated() && h.Unbilled != nil {
 		paged, unpaged = q.paged(ctx, call)
@@ -87,7 +87,7 @@ func Read(ctx context.Context, call Call, q Query) (h History, err error) {
 	case len(filed) == 0:
 		h.Envelopes = append([]envelope.Envelope{q.Thread.session()}, paged...)
 	default:
-		h.Envelopes = q.admitReviews(merge(filed, paged))
+		h.Envelopes = append(q.admitReviews(merge(filed, paged)), whole...)
 	}
 	for i := range h.Envelopes {
 		h.Envelopes[i].Recovered = true
@@ -102,22 +102,31 @@ func (q *Query) justWoken(paged []envelope.Envelope) bool {
 	})
 }
 
-// filed returns the rollout's session_started, and all from the start of q.From on.
-func (q *Query) filed(ctx context.Context, call Call) (all []envelope.Envelope, err error) {
+// filed returns what the rollout has ahead of its turns, and all from the start of q.From on.
+// If that leaves no turn out, whole has the note by which the rollout says that it is whole.
+func (q *Query) filed(ctx context.Context, call Call) (all, whole []envelope.Envelope, err error) {
 	file, err := q.Thread.rollout(ctx, call)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	cut := false
 	for e, err := range rollout.Read(file, &rollout.Options{Finished: q.Finished}) {
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		if e.Kind == envelope.TurnStarted && e.TurnID == q.From && len(all) > 0 {
-			all = slices.Delete(all, 1, len(all))
+		if e.Kind == envelope.TurnStarted && e.TurnID == q.From {
+			if first := slices.IndexFunc(all, func(e envelope.Envelope) bool { return e.TurnID != "" }); first >= 0 {
+				all = slices.Delete(all, first, len(all))
+				cut = true
+			}
 		}
-		all = append(all, e)
+		if e.Note != envelope.NoteGapClosed {
+			all = append(all, e)
+		} else if !cut {
+			whole = append(whole, e)
+		}
 	}
-	return all, nil
+	return all, whole, nil
 }
 
 // merge gives the rollout's items the content of their paged copies, and adds the

@@ -45,16 +45,16 @@ func TestReadTakesWhatItNeedsFromWhatItCanGet(t *testing.T) {
 		for name, c := range map[string]struct {
 			query    history.Query
 			refused  []string
-			want     string // the texts, with $ for a bill
+			want     string // the texts, with $ for a bill and . for the note that all is there
 			unbilled bool
 			page     int  // entries, in place of the usual size
 			circle   bool // every page is the first
 		}{
-			"all":                        {want: "aA$bB$c"},
+			"all":                        {want: "aA$bB$c."},
 			"from a turn":                {query: history.Query{From: second.ID()}, want: "bB$c"},
-			"from a turn gone":           {query: history.Query{From: "gone", Rested: true}, want: "aA$bB$c"},
+			"from a turn gone":           {query: history.Query{From: "gone", Rested: true}, want: "aA$bB$c."},
 			"just woken":                 {query: history.Query{From: second.ID(), Rested: true}, refused: []string{file}, want: "bBc"},
-			"without the lists":          {refused: []string{pages}, want: "aA$bB$c"},
+			"without the lists":          {refused: []string{pages}, want: "aA$bB$c."},
 			"without the file":           {refused: []string{file}, want: "aAbBc", unbilled: true},
 			"in small pages":             {page: 1, refused: []string{file}, want: "aAbBc", unbilled: true},
 			"in small pages from a turn": {query: history.Query{From: second.ID()}, page: 1, refused: []string{file}, want: "bBc", unbilled: true},
@@ -75,8 +75,13 @@ func TestReadTakesWhatItNeedsFromWhatItCanGet(t *testing.T) {
 			}, c.query)
 			var got string
 			for i, e := range h.Envelopes {
-				if got += e.Text; e.Kind == envelope.TokenUsage {
+				switch {
+				case e.Kind == envelope.TokenUsage:
 					got += "$"
+				case e.Note == envelope.NoteGapClosed:
+					got += "."
+				default:
+					got += e.Text
 				}
 				if !e.Recovered || (i == 0) != (e.Kind == envelope.SessionStarted) {
 					t.Errorf("%s: envelope %d is %+v", name, i, e)
