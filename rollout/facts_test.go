@@ -191,7 +191,7 @@ func TestARecordingAndAnImportDescribeAThreadAlike(t *testing.T) {
 		}
 
 		for _, e := range live.importHome(t, codex) {
-			if e.Note != envelope.NoteRepository && e.Note != envelope.NoteAgentRole && e.Kind != envelope.SessionTitle {
+			if e.Note != envelope.NoteRepository && e.Note != envelope.NoteAgentRole {
 				t.Errorf("the import added %s %s to the recording", e.Kind, e.Note)
 			}
 		}
