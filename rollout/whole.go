@@ -1,6 +1,9 @@
 package rollout
 
-import "github.com/steno/steno/envelope"
+import (
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/keys"
+)
 
 // markWhole tells a recorder that it has had all of the thread up to the last row, so
 // that it can close the gaps that an earlier reading or an outage left.
@@ -9,7 +12,7 @@ func (th *thread) markWhole() {
 		return
 	}
 	th.rd.emit(envelope.Envelope{
-		Kind: envelope.SystemNote, ThreadID: th.id, Key: "whole", Time: th.now, Recovered: true,
+		Kind: envelope.SystemNote, ThreadID: th.id, Key: keys.Whole, Time: th.now, Recovered: true,
 		Note: envelope.NoteGapClosed, Text: "The history is whole up to here.",
 	})
 }
