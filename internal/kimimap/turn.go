@@ -8,7 +8,6 @@ import (
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/keys"
-	"github.com/steno/steno/internal/mapping"
 )
 
 var endings = map[string]envelope.EndReason{
@@ -150,7 +149,7 @@ func (t *turn) end(it *item, reason envelope.EndReason) {
 	}
 	a.at(it.EndedAt)
 	if reason = cmp.Or(reason, envelope.Lost); reason == envelope.Lost {
-		lost := mapping.LostUsage(a.thread, t.name)
+		lost := keys.LostUsage(a.thread, t.name)
 		e := a.emit(t.name, lost.Kind, lost.Key)
 		e.Note, e.Text, e.Details = lost.Note, lost.Text, lost.Details
 	} else if t.inherited {

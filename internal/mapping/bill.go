@@ -192,7 +192,6 @@ const (
 	reasonMissing     = "missing"
 	reasonAbandoned   = "abandoned"
 	reasonInterrupted = "interrupted"
-	reasonLost        = "lost"
 	reasonReview      = "review"
 	reasonApproval    = "auto_approval"
 	reasonCompaction  = "compaction"
@@ -202,7 +201,6 @@ var unreportedWork = map[string]string{
 	reasonMissing:     "a response of the model",
 	reasonAbandoned:   "a response that was cut short",
 	reasonInterrupted: "the response that was interrupted",
-	reasonLost:        "what the model did before the recording of this turn ended",
 	reasonReview:      "the review",
 	reasonApproval:    "an automatic approval review",
 	reasonCompaction:  "compacting the context",
@@ -217,23 +215,13 @@ func unreportedText(reason string) string {
 	return "No usage was reported for " + unreportedWork[reason] + "."
 }
 
-// LostUsage is the note that goes with a lost turn, for those who close one
-// without a Mapper.
-func LostUsage(threadID, turnID string) envelope.Envelope {
-	e := envelope.Envelope{
-		Kind: envelope.SystemNote, ThreadID: threadID, TurnID: turnID,
-		Note: envelope.NoteUsageUnreported, Text: unreportedText(reasonLost),
-	}
-	e.Key = keys.Event(turnID, string(e.Note), e.Text)
-	e.SetDetail(envelope.Detail{Reason: reasonLost})
-	return e
-}
-
 // settleTurn says so if a turn ends with work that has had no bill.
 func (m *Mapper) settleTurn(th *thread, t *turn, end envelope.EndReason) {
 	switch {
 	case end == envelope.Lost && (t.owed || !t.awaiting):
-		m.unreported(th, t, reasonLost)
+		t.owed = false
+		lost := keys.LostUsage(th.id, t.id)
+		m.note(th, t, lost.Note, lost.Text).Details = lost.Details
 	case end == envelope.Interrupted && (t.owed || t.prompted && !t.billed):
 		m.unreported(th, t, reasonInterrupted)
 	case t.owed && t.review:
