@@ -83,7 +83,7 @@ func knownSecrets(s string) []match {
 	var found []match
 	done := 0
 	for at, p := range candidates(s, false) {
-		if at < done {
+		if at < done || p.kind == "url-password" && !hasUserInfo(s[at:]) {
 			continue
 		}
 		m, ok := p.wholeAt(s, at)
@@ -93,6 +93,13 @@ func knownSecrets(s string) []match {
 		}
 	}
 	return found
+}
+
+// hasUserInfo spares the many URLs without a password their rule's regular expression.
+func hasUserInfo(url string) bool {
+	rest := url[len("://"):]
+	end := strings.IndexAny(rest, "@/ \n")
+	return end >= 0 && rest[end] == '@'
 }
 
 // placeholder matches what documentation and programs put where a secret would go:
