@@ -47,8 +47,10 @@ type observer struct {
 	// These belong to the current watch.
 	connection int // counts the watches
 	outages    []outage
-	known      map[string]*memory // the threads that were loaded when they were last heard of
-	requests   map[string]request // that Codex has made and not closed, by their ids
+	// unlisted is the start of the first outage whose threads have yet to be listed, if any.
+	unlisted time.Time
+	known    map[string]*memory // the threads that were loaded when they were last heard of
+	requests map[string]request // that Codex has made and not closed, by their ids
 }
 
 // A memory is what an observer keeps of a thread from one connection to the next.

@@ -17,6 +17,11 @@ import (
 func (f *follower) heal(thread *history.Thread, resumed json.RawMessage) (done bool) {
 	w := f.w
 	h, err := f.history(thread)
+	w.mu.Lock()
+	if f.mark.turn != "" { // history then leaves out the earlier turns, and so fills none of their gaps
+		h.Envelopes = slices.DeleteFunc(h.Envelopes, func(e envelope.Envelope) bool { return e.Key == keys.Whole })
+	}
+	w.mu.Unlock()
 	switch {
 	case w.conn.Err() != nil || w.ctx.Err() != nil:
 		return false

@@ -1,6 +1,7 @@
 package appserver
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -21,10 +22,48 @@ func (o outage) overlaps(turn turnSpan) bool {
 func (o *observer) reconnected() {
 	o.connection++
 	if o.connection > 1 {
-		o.outages = append(o.outages, outage{time.UnixMilli(o.lastHeard.Load()), time.Now()})
+		from := time.UnixMilli(o.lastHeard.Load())
+		o.unlisted = cmp.Or(o.unlisted, from)
+		o.outages = append(o.outages, outage{from, time.Now()})
 		o.outages = o.outages[max(len(o.outages)-maxOutages, 0):]
 	}
 	o.lastHeard.Store(time.Now().UnixMilli())
+}
+
+// discoverMissed goes after the threads that have changed since an outage began.
+// One that was loaded and unloaded again during an outage leaves no other sign.
+func (w *watch) discoverMissed() error {
+	if w.unlisted.IsZero() || w.ThreadID != "" {
+		return nil
+	}
+	// These are the sources that Codex gives a server's threads.
+	params := object{"sortKey": "updated_at", "sourceKinds": []string{"vscode", "appServer"}, "modelProviders": []string{}}
+	for more := true; more; {
+		var page struct {
+			Data []struct {
+				ID        string
+				UpdatedAt int64
+			}
+			NextCursor string
+		}
+		if err := w.call(w.ctx, "thread/list", params, &page); refused(err) {
+			w.Logger.Warn("cannot list the threads that came and went during the outage", "cause", err)
+			return nil
+		} else if err != nil {
+			return err
+		}
+		params["cursor"] = page.NextCursor
+		more = page.NextCursor != ""
+		for _, thread := range page.Data {
+			if thread.UpdatedAt < w.unlisted.Unix() {
+				more = false
+				break
+			}
+			w.discover(thread.ID)
+		}
+	}
+	w.unlisted = time.Time{}
+	return nil
 }
 
 // noteOutage returns history with a note in each turn that ran during an outage. For a

@@ -90,6 +90,9 @@ func (w *watch) poll() error {
 	known := slices.Collect(maps.Keys(w.known))
 	w.mu.Unlock()
 	w.discover(known...)
+	if err := w.discoverMissed(); err != nil {
+		return err
+	}
 	for {
 		loaded, err := w.loaded()
 		if err != nil {

@@ -137,8 +137,12 @@ func unreadPast(result []byte, lastTurn string) []envelope.Envelope {
 		detail.Total = &usage.Tokens{}
 		start.SetDetail(detail)
 	}
+	at := time.Now()
+	if updated := thread.Get("updatedAt").Int(); updated > 0 && lastTurn == "" {
+		at = time.Unix(updated, 0) // a rollout closes only the gaps from before its last row
+	}
 	return append(past[:1], envelope.Envelope{
-		Kind: envelope.SystemNote, ThreadID: start.ThreadID, Time: time.Now().UTC(),
+		Kind: envelope.SystemNote, ThreadID: start.ThreadID, Time: at.UTC(),
 		Note: envelope.NoteGap, Text: text, Key: keys.Event("", string(envelope.NoteGap), text+lastTurn),
 		Recovered: !thread.Get("ephemeral").Bool(), // an import can close it
 	})

@@ -32,6 +32,7 @@ var calls = map[string]call{
 	"thread/fork":        {threadSettings + restored + `threadId`, loaded + granted},
 	"thread/unsubscribe": {sends: `threadId`},
 	"thread/read":        {`threadId`, `thread.path thread.historyMode=paginated thread.ephemeral:boolean thread.createdAt:integer thread.status.type=idle,active,notLoaded`},
+	"thread/list":        {`sortKey=updated_at sourceKinds[] modelProviders[] cursor`, `nextCursor data[].id data[].updatedAt:integer`},
 	"thread/loaded/list": {`limit:integer`, `data[]`},
 
 	"turn/start":     {prompt, `turn.id`},

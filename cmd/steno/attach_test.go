@@ -92,7 +92,7 @@ func TestAttachHealsATurnThatItWasStoppedAndKilledIn(t *testing.T) {
 		stored := succeed(t, "show", "--store", where, thread.ID())
 		for text, want := range map[string]int{
 			"Go.": 1, "Alpha.": 1, "Bravo.": 1, "Charlie.": 1, "Delta.": 1, "Echo.": 1, "Foxtrot.": 1,
-			`"kind":"tool_result"`: 2, `"kind":"token_usage"`: 3, `"kind":"system_note"`: 0, `"partial"`: 0,
+			`"kind":"tool_result"`: 2, `"kind":"token_usage"`: 3, `"kind":"system_note"`: 1, `"note":"unobserved"`: 1, `"partial"`: 0,
 			`"usage_input_tokens":100,`: 1, `"usage_input_tokens":200,`: 1, `"usage_input_tokens":400,`: 1,
 		} {
 			if got := strings.Count(stored, text); got != want {

@@ -106,7 +106,9 @@ func (f *proxyFlags) record(ctx context.Context, codex *exec.Cmd) (err error) {
 	opts := &appserver.ProxyOptions{Strict: f.strict, StallTimeout: storeStall, OnWarning: func(err error) { warnf(stderr, "%v", err) }}
 	opts.NoRedact = f.redact.off
 	opts.Secrets = f.redact.secrets
-	kept := &proxyStore{flags: f, stderr: stderr}
+	session, endSession := context.WithCancel(context.WithoutCancel(ctx))
+	defer endSession()
+	kept := &proxyStore{flags: f, stderr: stderr, endSession: endSession}
 	opts.Reopen = kept.reopen
 	opening := ctx
 	if !f.strict {
@@ -156,7 +158,7 @@ func (f *proxyFlags) record(ctx context.Context, codex *exec.Cmd) (err error) {
 		return ctx.Err()
 	}
 	opts.Signals = signals
-	return addError(err, appserver.Proxy(context.WithoutCancel(ctx), rec, codex, opts))
+	return addError(err, appserver.Proxy(session, rec, codex, opts))
 }
 
 // openCapture appends, since an editor starts its server again and again. The

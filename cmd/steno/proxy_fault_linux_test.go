@@ -131,5 +131,9 @@ func TestAProxyNamesADamagedThreadAndRecordsTheOthers(t *testing.T) {
 		if story := succeed(t, "show", "--store", where, "--format=jsonl", sound); !strings.Contains(story, `"turn_ended"`) {
 			t.Errorf("the other thread has:\n%s", story)
 		}
+
+		e = startEditor(t, codex.Env, codex.Workspace, slices.Insert(proxy, 2, "--strict")...)
+		e.open("thread/resume", `{"threadId":"`+damaged+`"}`)
+		e.wantOwnEnd("exit status 1", "damaged")
 	})
 }

@@ -27,8 +27,9 @@ const (
 // A proxyStore is a proxy's store with its viewer and its recorder, which are replaced
 // together after a fault.
 type proxyStore struct {
-	flags  *proxyFlags
-	stderr io.Writer
+	flags      *proxyFlags
+	stderr     io.Writer
+	endSession func()
 
 	store store.Store // nil while none is open
 	site  *site
@@ -53,7 +54,10 @@ func (p *proxyStore) reopen(ctx context.Context) (*steno.Recorder, error) {
 	options := &steno.Options{
 		Emit: true, StallTimeout: storeStall,
 		OnDamaged: func(threadID string, err error) {
-			warnf(p.stderr, "thread %s is no longer recorded, and the others go on: %v", threadID, err)
+			warnf(p.stderr, "thread %s is no longer recorded: %v", threadID, err)
+			if p.flags.strict {
+				p.endSession()
+			}
 		},
 		OnBadLine: func(err error) { warnf(p.stderr, "passed on a line without recording it: %v", err) },
 	}
