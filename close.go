@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/pipeline"
 )
 
@@ -63,11 +64,12 @@ func (r *Recorder) stop(ctx context.Context, ended bool) error {
 
 func (r *Recorder) close(ctx context.Context, ended bool) error {
 	r.mu.Lock()
+	var last []envelope.Envelope
 	if ended {
-		r.mapper.End()
+		last = r.mapper.End()
 	}
 	r.pipeline.Seal()
-	r.pipeline.Add(r.mapper.Take(), r.mapper.Now())
+	r.pipeline.Add(last, r.mapper.Now())
 	r.mu.Unlock()
 
 	err := r.Flush(ctx)

@@ -11,8 +11,8 @@ import (
 	"github.com/steno/steno/buffer"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/codex"
-	"github.com/steno/steno/internal/mapping"
 	"github.com/steno/steno/internal/pipeline"
+	"github.com/steno/steno/mapper"
 )
 
 // A Recorder turns the traffic of one connection to Codex at a time into
@@ -32,7 +32,7 @@ type Recorder struct {
 	// mu keeps the mapper's envelopes in order on their way into the pipeline. It is never
 	// held while waiting, so that Sent cannot be held up.
 	mu       sync.Mutex
-	mapper   *mapping.Mapper
+	mapper   *mapper.Mapper
 	messages int64
 	badLines int64
 	// resumed has the turn starts at which the mapper needs a thread's stored billing.
@@ -65,11 +65,11 @@ func New(sink Sink, opts *Options) *Recorder {
 		NoRedact: o.NoRedact, Secrets: o.Secrets, Redact: o.Redact,
 		OnDamaged: o.OnDamaged, Logger: o.Logger,
 	})
-	rules := mapping.Options{NoEphemeral: o.NoEphemeral, ItemBytes: o.ItemBytes, Logger: o.Logger, Ledgered: true}
+	rules := &mapper.Options{NoEphemeral: o.NoEphemeral, ItemBytes: o.ItemBytes, Logger: o.Logger, ReuseSlice: true, Deduplicated: true}
 	if r.HasHistory() {
-		rules.Release = r.pipeline.CloseThread
+		rules.OnForget = r.pipeline.CloseThread
 	}
-	r.mapper = mapping.New(rules)
+	r.mapper = mapper.New(rules)
 	return r
 }
 
@@ -101,14 +101,14 @@ func (r *Recorder) OptOut() []string {
 	if r.Emitting() {
 		return nil
 	}
-	return mapping.DeltaMethods()
+	return mapper.DeltaMethods()
 }
 
 // Received records one line from the server. A line that is no JSON-RPC message
 // is not an error: it is counted and reported to [Options.OnBadLine], and if it
 // may have been a message, each open turn gets a gap note.
 func (r *Recorder) Received(ctx context.Context, line []byte) error {
-	return r.record(ctx, 1, func() error { return r.mapper.Received(line) })
+	return r.record(ctx, 1, func() ([]envelope.Envelope, error) { return r.mapper.Received(line) })
 }
 
 // Sent records one line from the client. Call it before writing the line, so that
@@ -121,7 +121,8 @@ func (r *Recorder) Sent(_ context.Context, line []byte) error {
 	if err := r.lock(); err != nil {
 		return err
 	}
-	bad := r.count(1, r.mapper.Sent(line))
+	bad := r.mapper.Sent(line)
+	r.count(1, bad)
 	r.mu.Unlock()
 	r.report(bad)
 	return nil
@@ -135,21 +136,20 @@ func (r *Recorder) Notified(ctx context.Context, method string, params []byte) e
 	if !r.opts.Offline {
 		at = time.Now()
 	}
-	return r.record(ctx, 1, func() error { return r.mapper.Notified(method, params, at) })
+	return r.record(ctx, 1, func() ([]envelope.Envelope, error) { return r.mapper.NotifiedAt(method, params, at) })
 }
 
 // Called records a request of the client's together with its successful result,
 // in place of [Recorder.Sent] and [Recorder.Received].
 func (r *Recorder) Called(ctx context.Context, method string, params, result []byte) error {
-	return r.record(ctx, 2, func() error { return r.mapper.Called(method, params, result) })
+	return r.record(ctx, 2, func() ([]envelope.Envelope, error) { return r.mapper.Called(method, params, result) })
 }
 
 // Missed records that a message from the server was lost unread, as one over a
 // size limit is. It counts as a bad line, and each open turn gets a gap note.
 func (r *Recorder) Missed(ctx context.Context, cause error) error {
-	return r.record(ctx, 0, func() error {
-		r.mapper.Missed()
-		return cmp.Or(cause, ErrBadLine)
+	return r.record(ctx, 0, func() ([]envelope.Envelope, error) {
+		return r.mapper.Missed(), cmp.Or(cause, ErrBadLine)
 	})
 }
 
@@ -160,23 +160,20 @@ func (r *Recorder) Missed(ctx context.Context, cause error) error {
 // next connection's initialize, with [Recorder.Sent] or [Recorder.Called], or stop it
 // with [Recorder.Detach]: either way, what is open stays open.
 func (r *Recorder) End(ctx context.Context) error {
-	return r.record(ctx, 0, func() error {
-		r.mapper.End()
-		return nil
-	})
+	return r.record(ctx, 0, func() ([]envelope.Envelope, error) { return r.mapper.End(), nil })
 }
 
 // record runs one step of the mapper, whose error is about a bad line, and
 // delivers what it makes.
-func (r *Recorder) record(ctx context.Context, messages int64, step func() error) error {
+func (r *Recorder) record(ctx context.Context, messages int64, step func() ([]envelope.Envelope, error)) error {
 	if !r.Emitting() {
 		return nil
 	}
 	if err := r.lock(); err != nil {
 		return err
 	}
-	bad := r.count(messages, step())
-	envelopes := r.mapper.Take()
+	envelopes, bad := step()
+	r.count(messages, bad)
 	for i := range envelopes {
 		if e := &envelopes[i]; e.Kind == envelope.TurnStarted && r.stored && r.mapper.Unsettled(e.ThreadID) {
 			r.resumed = append(r.resumed, turnStart{e.ThreadID, e.TurnID})
@@ -222,13 +219,12 @@ func (r *Recorder) lock() error {
 	return err
 }
 
-func (r *Recorder) count(messages int64, bad error) error {
+func (r *Recorder) count(messages int64, bad error) {
 	if bad != nil {
 		r.badLines++
 	} else {
 		r.messages += messages
 	}
-	return bad
 }
 
 func (r *Recorder) report(bad error) {

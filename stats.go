@@ -30,7 +30,7 @@ func (r *Recorder) Stats() Stats {
 	defer r.mu.Unlock()
 	s := r.pipeline.Stats()
 	return Stats{
-		Messages: r.messages, BadLines: r.badLines, Drift: mapper.Drift(r.mapper.Drift()),
+		Messages: r.messages, BadLines: r.badLines, Drift: r.mapper.Drift(),
 		Canonical: s.Canonical, Ephemeral: s.Ephemeral, Dropped: s.Dropped, Duplicates: s.Duplicates,
 		Removed: s.Removed, Queued: s.Queued,
 	}

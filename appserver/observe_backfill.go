@@ -7,9 +7,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/history"
+	"github.com/steno/steno/internal/codex/history"
 	"github.com/steno/steno/internal/keys"
-	"github.com/steno/steno/internal/mapping"
+	"github.com/steno/steno/mapper"
 )
 
 // heal records the history and then what was held. resumed is the response that
@@ -108,7 +108,7 @@ func (f *follower) history(thread *history.Thread) (history.History, error) {
 // withoutLive leaves out of history what the held traffic has first-hand. Bills
 // stay, as only the rollout is sure of their model.
 func withoutLive(all []envelope.Envelope, held [][]byte) []envelope.Envelope {
-	m := mapping.New(mapping.Options{NoEphemeral: true})
+	m := mapper.New(&mapper.Options{NoEphemeral: true})
 	seen, due := map[string]bool{}, map[string]bool{} // due has the results of the calls seen
 	var lastTurn string
 	for _, e := range all {
@@ -117,8 +117,8 @@ func withoutLive(all []envelope.Envelope, held [][]byte) []envelope.Envelope {
 		}
 	}
 	for _, message := range held {
-		_ = m.Received(message) // the recorder reports a bad one
-		for _, e := range m.Take() {
+		made, _ := m.Received(message) // the recorder reports a bad one
+		for _, e := range made {
 			if (e.ItemID != "" || e.Kind == envelope.TurnEnded) && !e.Provisional() {
 				seen[e.Key] = true
 			}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/steno/steno/internal/history"
+	"github.com/steno/steno/internal/codex/history"
 )
 
 // promptly is less time than a model takes to have a command run to its end.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/steno/steno/internal/capture/lines"
 	"github.com/steno/steno/internal/jsontext"
-	"github.com/steno/steno/internal/lines"
 )
 
 // A sieve gives a watch what Codex says unasked, and its Conn only the responses.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/steno/steno"
-	"github.com/steno/steno/internal/lines"
+	"github.com/steno/steno/internal/capture/lines"
 )
 
 const (

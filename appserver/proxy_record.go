@@ -13,9 +13,10 @@ import (
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/codex"
 	"github.com/steno/steno/internal/jsontext"
 	"github.com/steno/steno/internal/keys"
-	"github.com/steno/steno/internal/mapping"
+	"github.com/steno/steno/mapper"
 	"github.com/steno/steno/rollout"
 )
 
@@ -123,11 +124,11 @@ func (r *recording) checkOptOut(request string) {
 	}
 	optOut := gjson.Get(request, "params.capabilities.optOutNotificationMethods").Array()
 	// Totals stand in for raw bills, and whole items for deltas.
-	dispensable := append(mapping.DeltaMethods(), "rawResponse/completed")
+	dispensable := append(mapper.DeltaMethods(), "rawResponse/completed")
 	var needed, useful []string
-	for _, row := range mapping.Vocabulary() {
+	for _, row := range mapper.Vocabulary() {
 		switch {
-		case row.Sort != mapping.Notification || row.Ignored != "":
+		case row.Sort != codex.Notification || row.Ignored != "":
 		case !slices.ContainsFunc(optOut, func(method gjson.Result) bool { return method.Str == row.Name }):
 		case slices.Contains(dispensable, row.Name):
 			useful = append(useful, row.Name)

@@ -9,8 +9,8 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 	"github.com/tidwall/gjson"
 
+	"github.com/steno/steno/internal/capture/lines"
 	"github.com/steno/steno/internal/jsontext"
-	"github.com/steno/steno/internal/lines"
 )
 
 // A stream is jsonrpc2's view of a connection: requests and responses only.

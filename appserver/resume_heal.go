@@ -16,7 +16,7 @@ import (
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/jsontext"
 	"github.com/steno/steno/internal/keys"
-	"github.com/steno/steno/internal/mapping"
+	"github.com/steno/steno/mapper"
 	"github.com/steno/steno/rollout"
 	"github.com/steno/steno/usage"
 )
@@ -124,9 +124,8 @@ func hasParent(thread gjson.Result) bool {
 func unreadPast(result []byte, lastTurn string) []envelope.Envelope {
 	const text = "What this thread did while it was not being recorded is missing, as its session file could not be read."
 	thread := gjson.GetBytes(result, "thread")
-	m := mapping.New(mapping.Options{NoEphemeral: true})
-	_ = m.Called("thread/resume", nil, result) // the recorder reports a bad one
-	past := slices.Clone(m.Take())
+	m := mapper.New(&mapper.Options{NoEphemeral: true})
+	past, _ := m.Called("thread/resume", nil, result) // the recorder reports a bad one
 	if len(past) == 0 {
 		return nil
 	}

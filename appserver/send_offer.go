@@ -10,7 +10,7 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 
 	"github.com/steno/steno/internal/backoff"
-	"github.com/steno/steno/internal/history"
+	"github.com/steno/steno/internal/codex/history"
 	"github.com/steno/steno/receipt"
 )
 

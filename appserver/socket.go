@@ -12,7 +12,7 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 	"github.com/tidwall/gjson"
 
-	"github.com/steno/steno/internal/lines"
+	"github.com/steno/steno/internal/capture/lines"
 )
 
 // A socket is the transport to a shared server: one message a WebSocket frame.

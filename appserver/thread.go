@@ -7,7 +7,7 @@ import (
 	"maps"
 	"sync/atomic"
 
-	"github.com/steno/steno/internal/history"
+	"github.com/steno/steno/internal/codex/history"
 )
 
 // ThreadOptions overrides Codex's configuration for one thread. Nil, like the zero

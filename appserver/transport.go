@@ -3,7 +3,7 @@ package appserver
 import (
 	"io"
 
-	"github.com/steno/steno/internal/lines"
+	"github.com/steno/steno/internal/capture/lines"
 )
 
 // A transport carries whole messages to and from Codex. One goroutine reads and

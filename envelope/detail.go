@@ -4,15 +4,18 @@ import (
 	"bytes"
 	"encoding/json"
 	"strconv"
+	"strings"
 
 	"github.com/steno/steno/internal/jsontext"
-	"github.com/steno/steno/internal/lenient"
+	"github.com/steno/steno/internal/jsontext/lenient"
 	"github.com/steno/steno/usage"
 )
 
 // Detail is the decoded form of [Envelope.Details]. Each field belongs to the
 // kinds named above it, and is left out when empty.
 type Detail struct {
+	// session_started: the program that ran the thread, such as "codex".
+	Agent string `json:"agent,omitempty"`
 	// session_started: whether the recording begins with a resume, whether a turn
 	// was running then, and whether the parent was forked and did not spawn it.
 	Resumed bool `json:"resumed,omitempty"`
@@ -80,6 +83,18 @@ type Step struct {
 	Status string `json:"status"`
 }
 
+// Checklist returns the text of a plan that is a list of steps.
+func Checklist(explanation string, steps []Step) string {
+	var lines []string
+	if explanation != "" {
+		lines = append(lines, explanation)
+	}
+	for _, step := range steps {
+		lines = append(lines, "- ["+step.Status+"] "+step.Step)
+	}
+	return strings.Join(lines, "\n")
+}
+
 // Detail decodes e.Details. A member of an unexpected type is left empty.
 func (e *Envelope) Detail() (d Detail) {
 	if isObject(e.Details) {
@@ -92,6 +107,7 @@ func (e *Envelope) Detail() (d Detail) {
 // It panics if an attachment is not JSON.
 func (e *Envelope) SetDetail(d Detail) {
 	b := make([]byte, 0, 256)
+	b = appendIfSet(b, `,"agent":`, d.Agent)
 	b = appendIfTrue(b, `,"resumed":true`, d.Resumed)
 	b = appendIfTrue(b, `,"running":true`, d.Running)
 	b = appendIfTrue(b, `,"fork":true`, d.Fork)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/codex"
 	"github.com/steno/steno/internal/keys"
 	"github.com/steno/steno/usage"
 )
@@ -96,7 +97,7 @@ func order(a, b string) int {
 	return strings.Compare(a, b)
 }
 
-func timeOrdered(id string) bool { return keys.IsUUID(id) && id[14] == '7' }
+func timeOrdered(id string) bool { return codex.IsUUID(id) && id[14] == '7' }
 
 func (th *thread) noteUnattributed() {
 	if th.noted {

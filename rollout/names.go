@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/steno/steno/internal/capture"
-	"github.com/steno/steno/internal/lenient"
+	"github.com/steno/steno/internal/jsontext/lenient"
 )
 
 // namesFile is where a Codex home keeps its threads' names. Each renaming adds a row.

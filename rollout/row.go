@@ -9,7 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/steno/steno/internal/capture"
-	"github.com/steno/steno/internal/lenient"
+	"github.com/steno/steno/internal/jsontext/lenient"
 	"github.com/steno/steno/usage"
 )
 

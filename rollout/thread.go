@@ -7,8 +7,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/keys"
-	"github.com/steno/steno/internal/mapping"
+	"github.com/steno/steno/internal/codex"
+	"github.com/steno/steno/mapper"
 	"github.com/steno/steno/usage"
 )
 
@@ -16,7 +16,7 @@ import (
 // mapper make envelopes of that, so that they are the ones of live recording.
 type thread struct {
 	rd     *reader
-	mapper *mapping.Mapper
+	mapper *mapper.Mapper
 	now    time.Time
 
 	id, parent      string
@@ -41,7 +41,7 @@ type thread struct {
 func newThread(rd *reader, meta *row) *thread {
 	p := &meta.Payload
 	th := &thread{
-		rd: rd, mapper: mapping.New(mapping.Options{NoEphemeral: true}), now: meta.at,
+		rd: rd, mapper: mapper.New(&mapper.Options{NoEphemeral: true}), now: meta.at,
 		id: p.ID, info: describe(meta), settings: settings{cwd: p.Cwd},
 		paginated: p.HistoryMode == "paginated", lineage: lineageOf(p),
 	}
@@ -111,8 +111,8 @@ func (th *thread) announce() {
 	th.mapper.At(th.created)
 	// With no total, a resume is what makes the mapper wait for one.
 	resumed := object{}.with("thread", info).text("model", th.model).text("reasoningEffort", th.effort).text("serviceTier", th.tier)
-	_ = th.mapper.Called("thread/resume", nil, resumed.close()) // it is valid
-	for _, e := range th.mapper.Take() {
+	made, _ := th.mapper.Called("thread/resume", nil, resumed.close()) // it is valid
+	for _, e := range made {
 		if e.Kind == envelope.SessionStarted {
 			detail := e.Detail()
 			detail.Resumed = false
@@ -122,7 +122,7 @@ func (th *thread) announce() {
 		th.rd.emit(e)
 	}
 	if th.headless {
-		th.note(envelope.NoteGap, "Earlier turns of this thread are in another session file, which was not found.", keys.ReasonEarlierFile)
+		th.note(envelope.NoteGap, "Earlier turns of this thread are in another session file, which was not found.", codex.ReasonEarlierFile)
 	}
 	if th.damaged {
 		th.missed()
@@ -160,8 +160,8 @@ func (th *thread) notify(method string, params object) {
 }
 
 func (th *thread) send(method string, params object, at time.Time) {
-	_ = th.mapper.Notified(method, params.close(), at) // a refusal leaves a gap note
-	th.drain()
+	made, _ := th.mapper.NotifiedAt(method, params.close(), at) // a refusal leaves a gap note
+	th.pass(made)
 }
 
 func (th *thread) complete(turnID string, it object) {
@@ -169,8 +169,10 @@ func (th *thread) complete(turnID string, it object) {
 }
 
 // drain passes on what the mapper has made.
-func (th *thread) drain() {
-	for _, e := range th.mapper.Take() {
+func (th *thread) drain() { th.pass(th.mapper.Take()) }
+
+func (th *thread) pass(made []envelope.Envelope) {
+	for _, e := range made {
 		e.Recovered = true
 		th.amend(&e)
 		if e.Note == envelope.NoteGap {
@@ -198,8 +200,7 @@ func (th *thread) end(finished bool) {
 	}
 	if finished {
 		th.mapper.At(th.now)
-		th.mapper.End()
-		th.drain()
+		th.pass(th.mapper.End())
 	}
 	th.entitle()
 	th.markWhole()

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/steno/steno/internal/keys"
+	"github.com/steno/steno/internal/codex"
 )
 
 // itemless are Codex's tools whose calls are no item live, or one with a row of its own.
@@ -52,7 +52,7 @@ func (th *thread) describe(c *call) object {
 		if th.paginated {
 			return nil
 		}
-		return item("dynamicToolCall", keys.Script(c.id)).text("tool", c.name).raw("arguments", args.Raw)
+		return item("dynamicToolCall", codex.Script(c.id)).text("tool", c.name).raw("arguments", args.Raw)
 	}
 	return item("dynamicToolCall", c.id).text("namespace", c.namespace).text("tool", c.name).raw("arguments", args.Raw)
 }

@@ -182,6 +182,6 @@ func (th *thread) continued(meta *payload) {
 
 func (th *thread) call(method string, params object) {
 	th.enter()
-	_ = th.mapper.Called(method, params.close(), nil) // it is valid
-	th.drain()
+	made, _ := th.mapper.Called(method, params.close(), nil) // it is valid
+	th.pass(made)
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/steno/steno/internal/mapping"
+	"github.com/steno/steno/internal/codex"
 )
 
 // A call is what steno sends in a request of its own, and what it reads of the result
@@ -59,10 +59,10 @@ var heard = map[string]string{
 
 // shapeOf returns the object that has the fields. A field is a path, in which "[]" is an
 // array's element. It is a string, unless ":TYPE" or ":any" follows; "=A,B" gives its values.
-func shapeOf(fields string) mapping.Shape {
-	shape := mapping.Shape{Type: "object"}
+func shapeOf(fields string) codex.Shape {
+	shape := codex.Shape{Type: "object"}
 	for field := range strings.FieldsSeq(fields) {
-		leaf := mapping.Shape{Type: "string"}
+		leaf := codex.Shape{Type: "string"}
 		field, values, listed := strings.Cut(field, "=")
 		if listed {
 			leaf.Values = strings.Split(values, ",")
@@ -76,18 +76,18 @@ func shapeOf(fields string) mapping.Shape {
 	return shape
 }
 
-func withField(shape mapping.Shape, path []string, leaf mapping.Shape) mapping.Shape {
+func withField(shape codex.Shape, path []string, leaf codex.Shape) codex.Shape {
 	switch {
 	case len(path) == 0:
 		return leaf
 	case path[0] == "[]":
 		if shape.Element == nil {
-			shape = mapping.Shape{Type: "array", Element: &mapping.Shape{}}
+			shape = codex.Shape{Type: "array", Element: &codex.Shape{}}
 		}
 		*shape.Element = withField(*shape.Element, path[1:], leaf)
 	default:
 		if shape.Members == nil {
-			shape = mapping.Shape{Type: "object", Members: map[string]mapping.Shape{}}
+			shape = codex.Shape{Type: "object", Members: map[string]codex.Shape{}}
 		}
 		shape.Members[path[0]] = withField(shape.Members[path[0]], path[1:], leaf)
 	}
@@ -98,19 +98,19 @@ func withField(shape mapping.Shape, path []string, leaf mapping.Shape) mapping.S
 func (c *checker) client(requests, notifications map[string][]form) {
 	for _, method := range slices.Sorted(maps.Keys(calls)) {
 		sends := shapeOf(calls[method].sends)
-		c.row(mapping.Row{Sort: mapping.ClientRequest, Name: method, Reads: sends, Result: shapeOf(calls[method].reads)}, requests[method])
+		c.row(codex.Row{Sort: codex.ClientRequest, Name: method, Reads: sends, Result: shapeOf(calls[method].reads)}, requests[method])
 		params, _ := member(requests[method], "params")
 		for _, f := range params {
 			for _, name := range f.required {
 				if _, sent := sends.Members[name]; !sent {
-					at := Finding{Kind: string(mapping.ClientRequest), Name: method, Field: "params." + name}
+					at := Finding{Kind: string(codex.ClientRequest), Name: method, Field: "params." + name}
 					at.addTo(&c.report.Breaking, "required, and steno does not send it")
 				}
 			}
 		}
 	}
 	for _, method := range slices.Sorted(maps.Keys(heard)) {
-		c.row(mapping.Row{Sort: mapping.Notification, Name: method, Reads: shapeOf(heard[method])}, notifications[method])
+		c.row(codex.Row{Sort: codex.Notification, Name: method, Reads: shapeOf(heard[method])}, notifications[method])
 	}
 	if n, ok := c.definition("ClientNotification"); ok && variants(n.forms(), "method")["initialized"] == nil {
 		c.missing(Finding{Kind: "client notification", Name: "initialized"})

@@ -12,12 +12,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/steno/steno/internal/mapping"
+	"github.com/steno/steno/internal/codex"
 	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/mapper"
 )
 
 // notClients has the folders whose code names methods, and calls none as part of steno.
-var notClients = []string{"examples", "internal/capture", "internal/corpus", "internal/mapping", "rollout", "schema"}
+var notClients = []string{"examples", "internal/capture", "internal/corpus", "mapper", "rollout", "schema"}
 
 // inspectClients shows visit the syntax of all other code but the tests.
 func inspectClients(t *testing.T, visit func(file string, n ast.Node)) {
@@ -84,11 +85,11 @@ func TestEveryCallInTheCodeIsChecked(t *testing.T) {
 		}
 	}
 	unmapped := map[string]bool{}
-	for _, row := range mapping.Vocabulary() {
-		unmapped[row.Name] = row.Sort == mapping.Notification && row.Ignored != ""
+	for _, row := range mapper.Vocabulary() {
+		unmapped[row.Name] = row.Sort == codex.Notification && row.Ignored != ""
 	}
 	// These are named only to opt out of them.
-	for _, method := range append(mapping.DeltaMethods(), "rawResponseItem/completed", "turn/diff/updated") {
+	for _, method := range append(mapper.DeltaMethods(), "rawResponseItem/completed", "turn/diff/updated") {
 		delete(unmapped, method)
 	}
 

@@ -13,7 +13,6 @@ import (
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/corpus"
-	"github.com/steno/steno/internal/mapping"
 	"github.com/steno/steno/mapper"
 )
 
@@ -99,7 +98,7 @@ func TestEveryRowHasARecordingOrACase(t *testing.T) {
 			note(message)
 		}
 	}
-	for _, row := range mapping.Vocabulary() {
+	for _, row := range mapper.Vocabulary() {
 		if !seen[row.Name] {
 			t.Errorf("%s %s is in no recording; add a case to testdata/cases.json", row.Sort, row.Name)
 		}

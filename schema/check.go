@@ -9,7 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/steno/steno/internal/mapping"
+	"github.com/steno/steno/internal/codex"
+	"github.com/steno/steno/mapper"
 )
 
 // ErrNoSchema is wrapped by the error for a folder without Codex's protocol schema.
@@ -46,40 +47,40 @@ type checker struct {
 
 func (c *checker) run() {
 	notifications := c.union("ServerNotification")
-	tables := map[mapping.Sort]map[string][]form{
-		mapping.Notification:  variants(notifications, "method"),
-		mapping.ServerRequest: variants(c.union("ServerRequest"), "method"),
-		mapping.ClientRequest: variants(c.union("ClientRequest"), "method"),
+	tables := map[codex.Sort]map[string][]form{
+		codex.Notification:  variants(notifications, "method"),
+		codex.ServerRequest: variants(c.union("ServerRequest"), "method"),
+		codex.ClientRequest: variants(c.union("ClientRequest"), "method"),
 	}
 	var items []form
 	for _, method := range []string{"item/started", "item/completed"} {
-		params, _ := member(tables[mapping.Notification][method], "params")
+		params, _ := member(tables[codex.Notification][method], "params")
 		item, _ := member(params, "item")
 		items = append(items, item...)
 	}
-	tables[mapping.Item] = variants(items, "type")
-	c.old = tables[mapping.ClientRequest][onlyInOld] != nil
-	c.experimental = c.experimental || tables[mapping.ClientRequest][onlyInExperimental] != nil
+	tables[codex.Item] = variants(items, "type")
+	c.old = tables[codex.ClientRequest][onlyInOld] != nil
+	c.experimental = c.experimental || tables[codex.ClientRequest][onlyInExperimental] != nil
 
-	frame := mapping.Frame()
+	frame := mapper.Frame()
 	delete(frame.Members, "id") // a notification has neither of these
 	delete(frame.Members, "result")
 	c.compare(Finding{Kind: "frame", Name: "ServerNotification"}, frame, notifications)
 
-	c.client(tables[mapping.ClientRequest], tables[mapping.Notification])
-	for _, row := range mapping.Vocabulary() {
+	c.client(tables[codex.ClientRequest], tables[codex.Notification])
+	for _, row := range mapper.Vocabulary() {
 		if row.Ignored == "" {
 			c.row(row, tables[row.Sort][row.Name])
 		}
 		delete(tables[row.Sort], row.Name)
 	}
 	for _, news := range []struct {
-		sort    mapping.Sort
+		sort    codex.Sort
 		problem string
 	}{
-		{mapping.Item, "new; steno keeps it as a tool call"},
-		{mapping.Notification, "new; steno leaves it out"},
-		{mapping.ServerRequest, "new; steno leaves it out"},
+		{codex.Item, "new; steno keeps it as a tool call"},
+		{codex.Notification, "new; steno leaves it out"},
+		{codex.ServerRequest, "new; steno leaves it out"},
 	} {
 		for _, name := range slices.Sorted(maps.Keys(tables[news.sort])) {
 			Finding{Kind: string(news.sort), Name: name}.addTo(&c.report.New, news.problem)
@@ -102,14 +103,14 @@ func (c *checker) union(name string) []form {
 }
 
 // row checks a mapped row against the forms that the schema has under its name.
-func (c *checker) row(row mapping.Row, forms []form) {
+func (c *checker) row(row codex.Row, forms []form) {
 	at := Finding{Kind: string(row.Sort), Name: row.Name}
 	switch {
 	case forms == nil && unlisted[row.Name] != "":
 		c.compareNamed(at.member("params"), row.Reads, unlisted[row.Name])
 	case forms == nil:
 		c.missing(at)
-	case row.Sort == mapping.Item:
+	case row.Sort == codex.Item:
 		c.compare(at, row.Reads, forms)
 	default:
 		if len(row.Reads.Members) > 0 {

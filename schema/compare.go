@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/steno/steno/internal/mapping"
+	"github.com/steno/steno/internal/codex"
 )
 
 // compare holds what the mapper wants of a value against what it may be. Every
 // form must have the right type, and a member must be in at least one.
-func (c *checker) compare(at Finding, want mapping.Shape, forms []form) {
-	if sent := at.Kind == string(mapping.ClientRequest) && strings.HasPrefix(at.Field, "params"); sent {
+func (c *checker) compare(at Finding, want codex.Shape, forms []form) {
+	if sent := at.Kind == string(codex.ClientRequest) && strings.HasPrefix(at.Field, "params"); sent {
 		forms = taking(want.Type, forms)
 	}
 	if got := otherType(want.Type, forms); got != "" {
@@ -46,7 +46,7 @@ func (c *checker) compare(at Finding, want mapping.Shape, forms []form) {
 	}
 }
 
-func (c *checker) compareMember(at Finding, name string, want mapping.Shape, parents []form) {
+func (c *checker) compareMember(at Finding, name string, want codex.Shape, parents []form) {
 	if forms, ok := member(parents, name); ok {
 		c.compare(at.member(name), want, forms)
 	} else {
@@ -54,7 +54,7 @@ func (c *checker) compareMember(at Finding, name string, want mapping.Shape, par
 	}
 }
 
-func (c *checker) compareNamed(at Finding, want mapping.Shape, definition string) {
+func (c *checker) compareNamed(at Finding, want codex.Shape, definition string) {
 	if n, ok := c.definition(definition); ok {
 		c.compare(at, want, n.forms())
 	} else {

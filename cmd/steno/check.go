@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/steno/steno/internal/lines"
+	"github.com/steno/steno/internal/capture/lines"
 	"github.com/steno/steno/internal/render"
 	"github.com/steno/steno/schema"
 )

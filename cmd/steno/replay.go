@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/steno/steno/internal/capture"
-	"github.com/steno/steno/internal/lines"
+	"github.com/steno/steno/internal/capture/lines"
 	"github.com/steno/steno/store"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"unicode"
 
-	"github.com/steno/steno/internal/lines"
+	"github.com/steno/steno/internal/capture/lines"
 )
 
 // A frame is a stretch of the input that ought to be one message.

@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/steno/steno/internal/capture/lines"
 	"github.com/steno/steno/internal/jsontext"
-	"github.com/steno/steno/internal/lines"
 )
 
 // Objects reads a file of JSON objects that need not be messages, in any of the

@@ -14,8 +14,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/steno/steno/internal/capture/lines"
 	"github.com/steno/steno/internal/jsontext"
-	"github.com/steno/steno/internal/lines"
 )
 
 // A Kind is a kind of JSON-RPC message.

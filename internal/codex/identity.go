@@ -61,7 +61,7 @@ func pairBill(id *keys.Identity, e *envelope.Envelope, d *envelope.Detail) {
 // pairUserCommand pairs a command that the user ran by its place in the turn, since
 // history spells its text another way.
 func pairUserCommand(id *keys.Identity, e *envelope.Envelope) {
-	if id.Unnamed || keys.IsUUID(e.ItemID) {
+	if id.Unnamed || IsUUID(e.ItemID) {
 		pair(id, id.Unnamed, [...]string{e.TurnID, string(e.Kind)})
 	}
 }
@@ -106,7 +106,7 @@ func covers(e *envelope.Envelope, d *envelope.Detail) []keys.Cover {
 	switch {
 	case e.Kind == envelope.SessionStarted && !d.Resumed && (d.Total != nil || !e.Recovered && d.Fork):
 		return []keys.Cover{{Alias: beginning()}}
-	case e.Kind == envelope.ToolCall && e.ToolKind == envelope.ToolExecute && keys.InScript(e.ItemID):
+	case e.Kind == envelope.ToolCall && e.ToolKind == envelope.ToolExecute && InScript(e.ItemID):
 		return []keys.Cover{{Alias: scriptCommands(e.TurnID)}}
 	case e.Kind == envelope.Usage && !e.Recovered && !e.Time.IsZero():
 		// Codex reports usage after the commands of the response.
@@ -121,13 +121,13 @@ func coveredBy(e *envelope.Envelope, d *envelope.Detail) []keys.Alias {
 	switch {
 	case !e.Recovered:
 		return nil
-	case e.Note == envelope.NoteGap && d.Reason == keys.ReasonReviewCommands:
+	case e.Note == envelope.NoteGap && d.Reason == ReasonReviewCommands:
 		return []keys.Alias{end(e.TurnID)} // whoever saw the turn end has said what it lacks
-	case e.Note == envelope.NoteGap && d.Reason == keys.ReasonEarlierFile:
+	case e.Note == envelope.NoteGap && d.Reason == ReasonEarlierFile:
 		return []keys.Alias{beginning()}
-	case keys.IsScript(e.ItemID) && e.Kind == envelope.ToolCall:
+	case IsScript(e.ItemID) && e.Kind == envelope.ToolCall:
 		return []keys.Alias{scriptCommands(e.TurnID), activity(e.TurnID)}
-	case keys.IsScript(e.ItemID):
+	case IsScript(e.ItemID):
 		return []keys.Alias{scriptCommands(e.TurnID)}
 	}
 	return nil

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/mapping"
 )
 
 // tools has the kind of each of Kimi's tools, and the contract's name for those
@@ -124,7 +123,7 @@ func (s *step) plan(p *part) {
 		steps = append(steps, envelope.Step{Step: todo.Title, Status: cmp.Or(todoStatuses[todo.Status], todo.Status)})
 	}
 	e := s.agent.item(s.turn.name, s.name+".plan."+p.ToolCallID, envelope.Plan)
-	e.Text = mapping.Checklist("", steps)
+	e.Text = envelope.Checklist("", steps)
 	e.Keep(envelope.MemberText)
 	e.SetDetail(envelope.Detail{Steps: steps})
 }

@@ -1,0 +1,116 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/steno/steno/agent"
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/codex"
+)
+
+// Files is Codex's [agent.Files]. The zero value is ready.
+type Files struct {
+	index Index
+}
+
+var _ agent.Files = (*Files)(nil)
+
+// sessionFolders are the folders of a Codex home that hold rollouts.
+var sessionFolders = []string{"sessions", "archived_sessions"}
+
+// Folders returns the folders of sessions under $CODEX_HOME, by default ~/.codex.
+func (*Files) Folders() ([]string, error) {
+	home, err := codex.Home()
+	if err != nil {
+		return nil, err
+	}
+	return []string{filepath.Join(home, sessionFolders[0]), filepath.Join(home, sessionFolders[1])}, nil
+}
+
+// Find yields the rollouts under folder. Of a Codex home, it searches only the sessions.
+func (*Files) Find(folder string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		var all []found
+		for _, name := range sessionFolders {
+			sessions := filepath.Join(folder, name)
+			if _, err := os.Lstat(sessions); !errors.Is(err, fs.ErrNotExist) {
+				all = append(all, search(sessions)...)
+			}
+		}
+		if all == nil {
+			all = search(folder)
+		}
+		for _, f := range all {
+			if !yield(f.path, f.err) {
+				return
+			}
+		}
+	}
+}
+
+type found struct {
+	path string
+	err  error
+}
+
+var jsonLines = regexp.MustCompile(`\.jsonl(\.gz|\.zst)?$`)
+
+// search returns the JSON Lines files under folder that are named as rollouts or,
+// if there are none, as after renaming, all but Codex's own other ones.
+func search(folder string) []found {
+	var rollouts, others, problems []found
+	for path, err := range Find(folder) {
+		name := filepath.Base(path)
+		named := jsonLines.MatchString(name) && !strings.HasPrefix(name, ".")
+		switch {
+		case errors.Is(err, ErrNotRegular) && !named:
+		case err != nil:
+			problems = append(problems, found{path, err})
+		case !named:
+		case strings.Contains(name, "rollout"):
+			rollouts = append(rollouts, found{path: path})
+		case name != "history.jsonl" && name != namesFile:
+			others = append(others, found{path: path})
+		}
+	}
+	if rollouts == nil {
+		rollouts = others
+	}
+	return slices.Concat(problems, rollouts)
+}
+
+// Recognizes reports whether line is a rollout's first row.
+func (*Files) Recognizes(line []byte) bool {
+	return gjson.GetBytes(line, "type").Str == sessionMeta
+}
+
+// Read implements [agent.Files].
+func (f *Files) Read(ctx context.Context, file agent.File, _ agent.Place, emit func(envelope.Envelope) error) (agent.Place, error) {
+	opts := &Options{Finished: file.Finished, OnBadLine: file.OnBadLine, Index: &f.index}
+	all := ReadFile(file.Path, opts)
+	if file.Stream != nil {
+		all = Read(file.Stream, opts)
+	}
+	for e, err := range all {
+		if err == nil {
+			err = ctx.Err()
+		}
+		if err == nil {
+			err = emit(e)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
