@@ -104,8 +104,11 @@ func noteUnreadPast(ctx context.Context, rec *steno.Recorder, response []byte) e
 	if err := rec.Flush(ctx); err != nil {
 		return err
 	}
-	for range rec.History(ctx, result.Get("thread.id").Str, 0) {
-		return nil // also at an error, which the recorder will meet too
+	for _, err := range rec.History(ctx, result.Get("thread.id").Str, 0) {
+		if errors.Is(err, steno.ErrDamaged) {
+			return nil // the recorder names it, and goes on
+		}
+		return err // nil for a thread that was recorded
 	}
 	return rec.Append(ctx, unreadPast([]byte(result.Raw), "")...)
 }
