@@ -23,6 +23,7 @@ type scribe struct {
 
 func (s *site) begin(t testing.TB, id, parent string) *scribe {
 	w := &scribe{t: t, site: s, id: id}
+	check(t, s.store.(store.Leaser).Lease(t.Context(), []string{id}, time.Now().Add(time.Hour)))
 	w.write("", envelope.Envelope{Kind: envelope.SessionStarted, ParentThreadID: parent})
 	return w
 }
@@ -214,7 +215,6 @@ func BenchmarkBrowserFindsTheFirstTurn(b *testing.B) {
 func TestTheViewerSaysWhenNothingRecordsATurn(t *testing.T) {
 	b, s := newTab(t, nil), newSite(t)
 	recorder := s.store.(store.Leaser)
-	check(t, recorder.Heartbeat(t.Context(), []string{"a"}))
 	s.begin(t, "a", "").write("0", envelope.Envelope{Kind: envelope.TurnStarted})
 	b.open(s, "thread=a")
 	b.shows(".turn footer", "Working")

@@ -77,7 +77,7 @@ func TestSubagentsGoWithTheirParentAndForksDoNot(t *testing.T) {
 		t.Errorf("rm said %q", stderr)
 	}
 	succeed(t, "rm", "--subagents", forked.ID)
-	succeed(t, replayArgs(corpus.Get(t, "0.177.3/subagent"), "--store=default")...)
+	succeed(t, "import", "--restore", parent.ID, corpus.Get(t, "0.177.3/subagent").RolloutPath)
 	succeed(t, "rm", "--subagents", parent.ID)
 	if trees := succeedJSON[listing](t, "list").Threads; len(trees) != 1 || trees[0].ID != fork.ID {
 		t.Errorf("left %+v", trees)
