@@ -13,7 +13,7 @@ import (
 
 func TestDetailsAreWhatTheirTagsSay(t *testing.T) {
 	want := envelope.Detail{
-		Resumed: true, Running: true, Fork: true,
+		Agent: "codex", Resumed: true, Running: true, Fork: true,
 		Attachments: []json.RawMessage{[]byte(`{"a":[1]}`), []byte(`"b"`)}, Phase: "p", Summary: "é\"\n",
 		Steps:  []envelope.Step{{Step: "s", Status: "pending"}},
 		Status: "failed", ExitCode: new(int64(0)), DurationMs: new(int64(7)), ChildThreadIDs: []string{"c", "d"},
