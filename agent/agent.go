@@ -54,6 +54,8 @@ type File struct {
 	Finished bool
 	// OnBadLine is told of each line that is skipped.
 	OnBadLine func(error)
+	// OnDrift is told the kind of each row that the reader does not know.
+	OnDrift func(kind string)
 }
 
 // A Place is how far a file has been read: a few bytes that only its agent understands,
