@@ -14,7 +14,7 @@ GOLANGCI_LINT := .tools/bin/.golangci-lint-$(GOLANGCI_LINT_VERSION).installed
 NATS_SERVER   := .tools/bin/.nats-server-$(NATS_SERVER_VERSION).installed
 TSC           := .tools/typescript-$(TYPESCRIPT_VERSION)/node_modules/.bin/tsc
 
-.PHONY: test bench lint cross api yardstick tools chromium schemas fuzz soak
+.PHONY: test bench lint cross api prices yardstick tools chromium schemas fuzz soak
 
 # test runs every check. No test is skipped for want of a tool, and none comes
 # from Go's cache, which does not see the programs that tests start.
@@ -23,7 +23,7 @@ test: tools lint cross
 
 # bench prints the figures of docs/performance.md. It wants a quiet machine.
 bench:
-	go run ./internal/bench
+	go run ./internal/testkit/bench
 
 lint: $(GOLANGCI_LINT) $(TSC)
 	go vet ./...
@@ -42,7 +42,7 @@ fuzz:
 
 STENO_SOAK ?= 10m
 soak: $(CODEX)
-	STENO_INTEGRATION=1 STENO_SOAK=$(STENO_SOAK) go test -v -count=1 -timeout 0 ./internal/soak
+	STENO_INTEGRATION=1 STENO_SOAK=$(STENO_SOAK) go test -v -count=1 -timeout 0 ./internal/testkit/soak
 
 # cross builds for the systems that no test runs on.
 cross:
@@ -52,6 +52,16 @@ cross:
 # api rewrites api.txt, the listing of the exported API that a test holds the code to.
 api:
 	STENO_UPDATE=1 go test -count=1 ./internal/testkit/apilist
+
+# prices refreshes the built-in prices.
+PRICES := @pydantic/genai-prices
+prices:
+	npm install --prefix .tools/prices --ignore-scripts --no-audit --no-fund $(PRICES)@latest
+	set -e; folder="$(CURDIR)/.tools/prices/node_modules/$(PRICES)"; \
+	day=$$(npm view $(PRICES) time version --json | node -p 'const v = JSON.parse(fs.readFileSync(0)); v.time[v.version].slice(0, 10)'); \
+	node prices/refresh.mjs "$$folder" "$$day" >.tools/prices/builtin.json; \
+	cp .tools/prices/builtin.json prices/builtin.json; \
+	cp "$$folder/LICENSE" prices/builtin.LICENSE
 
 # yardstick prints the figures of docs/redaction.md.
 GITLEAKS := github.com/zricethezav/gitleaks/v8@$(GITLEAKS_VERSION)

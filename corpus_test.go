@@ -14,7 +14,7 @@ import (
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/capture"
-	"github.com/steno/steno/internal/corpus"
+	"github.com/steno/steno/internal/testkit/corpus"
 	"github.com/steno/steno/stenotest"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/corpus"
+	"github.com/steno/steno/internal/testkit/corpus"
 )
 
 // consulted is an archive that counts how often each thread is read back.

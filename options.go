@@ -36,6 +36,10 @@ type Options struct {
 	// is dropped, and there is no stall timeout unless one is given.
 	Offline bool
 
+	// Labels are set on every thread that is recorded, from its start. A thread keeps its own
+	// value for a key unless the recorder is Offline. See [Recorder.Label].
+	Labels map[string]string
+
 	// NoRedact keeps the secrets that package redact knows by their shape. By default they
 	// are taken out of both lanes, before any sink sees them.
 	NoRedact bool

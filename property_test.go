@@ -14,8 +14,8 @@ import (
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/corpus"
-	"github.com/steno/steno/internal/property"
+	"github.com/steno/steno/internal/testkit/corpus"
+	"github.com/steno/steno/internal/testkit/property"
 )
 
 func byThread(envelopes []envelope.Envelope) map[string][]envelope.Envelope {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"iter"
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
@@ -63,8 +64,11 @@ func New(sink Sink, opts *Options) *Recorder {
 		Buffer:      buffer.Options{Count: o.BufferCount, Bytes: o.BufferBytes, StallTimeout: o.StallTimeout},
 		NoEphemeral: o.NoEphemeral, EphemeralInterval: o.EphemeralInterval, Offline: o.Offline,
 		NoRedact: o.NoRedact, Secrets: o.Secrets, Redact: o.Redact,
-		OnDamaged: o.OnDamaged, Logger: o.Logger,
+		Labels: maps.Clone(o.Labels), OnDamaged: o.OnDamaged, Logger: o.Logger,
 	})
+	if err := CheckLabels(o.Labels); err != nil {
+		r.pipeline.Fail(err)
+	}
 	rules := &mapper.Options{NoEphemeral: o.NoEphemeral, ItemBytes: o.ItemBytes, Logger: o.Logger, ReuseSlice: true, Deduplicated: true}
 	if r.HasHistory() {
 		rules.OnForget = r.pipeline.CloseThread

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/steno/steno/internal/corpus"
+	"github.com/steno/steno/internal/testkit/corpus"
 )
 
 // A difference is a place in the envelopes of one kind.

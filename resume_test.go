@@ -15,8 +15,8 @@ import (
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/corpus"
 	"github.com/steno/steno/internal/keys"
+	"github.com/steno/steno/internal/testkit/corpus"
 	"github.com/steno/steno/usage"
 )
 

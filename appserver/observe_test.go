@@ -18,7 +18,7 @@ import (
 	"github.com/steno/steno"
 	"github.com/steno/steno/appserver"
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/testenv"
 	st "github.com/steno/steno/stenotest"
 )
 

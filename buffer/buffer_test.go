@@ -15,7 +15,7 @@ import (
 
 	"github.com/steno/steno/buffer"
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/property"
+	"github.com/steno/steno/internal/testkit/property"
 )
 
 func Example() {

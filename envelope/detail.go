@@ -49,6 +49,8 @@ type Detail struct {
 	// token_usage, and a note that attributes usage: the service tier, such as "priority"
 	// or "flex"; "" for the standard one.
 	ServiceTier string `json:"service_tier,omitempty"`
+	// token_usage: how many of the cache writes are kept for an hour, at a price of their own.
+	CacheWrite1h int64 `json:"cache_write_1h,omitempty"`
 	// token_usage: the model's response that is billed.
 	ResponseID string `json:"response_id,omitempty"`
 
@@ -68,6 +70,8 @@ type Detail struct {
 	Branch     string `json:"branch,omitempty"`
 	Commit     string `json:"commit,omitempty"`
 	AgentRole  string `json:"agent_role,omitempty"`
+	// system_note: the labels that are set, or with "" taken off.
+	Labels map[string]string `json:"labels,omitempty"`
 	// system_note: the tokens of a gap that no bill covers.
 	Unbilled *usage.Tokens `json:"unbilled,omitempty"`
 	// system_note: the key of the gap that is closed, or of the bill that the tokens in
@@ -123,6 +127,9 @@ func (e *Envelope) SetDetail(d Detail) {
 	b = appendList(b, `,"child_thread_ids":`, d.ChildThreadIDs)
 	b = appendTokens(b, `,"total":`, d.Total)
 	b = appendIfSet(b, `,"service_tier":`, d.ServiceTier)
+	if d.CacheWrite1h != 0 {
+		b = appendNumber(b, `,"cache_write_1h":`, &d.CacheWrite1h)
+	}
 	b = appendIfSet(b, `,"response_id":`, d.ResponseID)
 	b = appendIfSet(b, `,"reason":`, d.Reason)
 	b = appendIfSet(b, `,"decision":`, d.Decision)
@@ -134,6 +141,10 @@ func (e *Envelope) SetDetail(d Detail) {
 	b = appendIfSet(b, `,"branch":`, d.Branch)
 	b = appendIfSet(b, `,"commit":`, d.Commit)
 	b = appendIfSet(b, `,"agent_role":`, d.AgentRole)
+	if len(d.Labels) > 0 {
+		labels, _ := json.Marshal(d.Labels) // strings always encode
+		b = append(append(b, `,"labels":`...), labels...)
+	}
 	b = appendTokens(b, `,"unbilled":`, d.Unbilled)
 	b = appendIfSet(b, `,"of":`, d.Of)
 	b = appendTokens(b, `,"attributed":`, d.Attributed)

@@ -69,6 +69,7 @@ const (
 	NoteHookStopped       Note = "hook_stopped"
 	NotePromptWithheld    Note = "prompt_withheld" // a prompt that a hook kept from the model
 	NoteRepository        Note = "repository"
+	NoteLabels            Note = "labels"
 	NoteAgentRole         Note = "agent_role"
 	NoteError             Note = "error"
 	NoteWarning           Note = "warning"

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/steno/steno/ephemeral"
-	"github.com/steno/steno/internal/property"
+	"github.com/steno/steno/internal/testkit/property"
 )
 
 func Example() {

@@ -22,7 +22,7 @@ import (
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/feed"
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/testenv"
 	"github.com/steno/steno/store"
 	"github.com/steno/steno/store/sqlite"
 )

@@ -13,7 +13,7 @@ import (
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/feed"
-	"github.com/steno/steno/internal/property"
+	"github.com/steno/steno/internal/testkit/property"
 	"github.com/steno/steno/store"
 	"github.com/steno/steno/transcript"
 	"github.com/steno/steno/usage"

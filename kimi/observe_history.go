@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/steno/steno/internal/kimimap"
+	"github.com/steno/steno/kimi/internal/kimimap"
 )
 
 // maxPage is the most sessions or turns that the server lets a page be asked for.

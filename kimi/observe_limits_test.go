@@ -12,7 +12,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/kimitest"
+	"github.com/steno/steno/internal/testkit/kimitest"
 )
 
 func (r *observeRig) awaitSession(id string) {

@@ -18,7 +18,7 @@ import (
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/kimitest"
+	"github.com/steno/steno/internal/testkit/kimitest"
 	"github.com/steno/steno/transcript"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/steno/steno/internal/kimimap"
+	"github.com/steno/steno/kimi/internal/kimimap"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/steno/steno/internal/kimitest"
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/kimitest"
+	"github.com/steno/steno/internal/testkit/testenv"
 	"github.com/steno/steno/receipt"
 )
 

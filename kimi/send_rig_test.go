@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/steno/steno/internal/kimitest"
+	"github.com/steno/steno/internal/testkit/kimitest"
 	"github.com/steno/steno/receipt"
 )
 

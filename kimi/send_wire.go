@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/steno/steno/internal/kimimap"
+	"github.com/steno/steno/kimi/internal/kimimap"
 )
 
 const codeUnknownMessage = 40403

@@ -19,8 +19,8 @@ import (
 	"github.com/steno/steno"
 	"github.com/steno/steno/appserver"
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/corpus"
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/corpus"
+	"github.com/steno/steno/internal/testkit/testenv"
 	"github.com/steno/steno/rollout"
 	"github.com/steno/steno/stenotest"
 )

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/steno/steno/internal/codex"
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/testenv"
 	"github.com/steno/steno/mapper"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/testenv"
 )
 
 func TestThePinnedSchemasAreWhatCodexGenerates(t *testing.T) {

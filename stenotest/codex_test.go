@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/testenv"
 	"github.com/steno/steno/stenotest"
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/capture"
-	"github.com/steno/steno/internal/golden"
+	"github.com/steno/steno/internal/testkit/golden"
 )
 
 const goldenSuffix = ".golden.jsonl"

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/testenv"
 	"github.com/steno/steno/stenotest"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/golden"
+	"github.com/steno/steno/internal/testkit/golden"
 )
 
 // patience is how long a call may take once nothing should hold it up.

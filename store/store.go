@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"time"
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
@@ -59,20 +58,6 @@ type Store interface {
 	// Close releases the store, and ends its watches with [ErrClosed]. Close its
 	// recorders first. Closing again does nothing.
 	Close() error
-}
-
-// A Query selects the threads that match all of its fields. The zero value selects all.
-type Query struct {
-	_ [0]func() // not comparable, so that it can gain any field
-
-	// Prefix is what the id begins with.
-	Prefix string
-	// ParentID selects the sub-agents and forks of one thread.
-	ParentID string
-	// Since is the earliest time of the last update.
-	Since time.Time
-	// After continues a listing after this thread. Only its ID and Updated count.
-	After *Thread
 }
 
 var (

@@ -2,15 +2,17 @@ package store
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/standing"
 	"github.com/steno/steno/usage"
 )
 
-// maxLabel is how many bytes of a title, prompt, folder or model a Thread keeps.
-const maxLabel = 512
+// maxText is how many bytes of a title, prompt, folder or model a Thread keeps.
+const maxText = 512
 
 // A Thread says where a stored thread stands: enough to list it without reading
 // it. For its turns, its bill by model and its verdict, fold its history with
@@ -19,8 +21,6 @@ const maxLabel = 512
 // Its JSON is part of the stored formats. A field that a later release adds is zero
 // for what was stored before.
 type Thread struct {
-	_ [0]func() // not comparable, so that it can gain any field
-
 	ID string `json:"id"`
 	// NextSeq is how many envelopes it has. In a watch, 0 means that it was deleted.
 	NextSeq int64 `json:"next_seq"`
@@ -35,6 +35,14 @@ type Thread struct {
 	Cwd    string `json:"cwd,omitempty"`
 	// Model is the one that was billed last, else the one that it started with.
 	Model string `json:"model,omitempty"`
+	// Models are all that it was billed for, up to 16.
+	Models []string `json:"models,omitempty"`
+	// Agent is the program that ran it, such as "codex".
+	Agent string `json:"agent,omitempty"`
+	// Project is its git repository, as [ProjectOf] names it, else its folder.
+	Project string `json:"project,omitempty"`
+	// Labels must not be changed, since copies of a Thread share them.
+	Labels map[string]string `json:"labels,omitempty"`
 	// Tokens is the sum of its bills.
 	Tokens usage.Tokens `json:"tokens"`
 
@@ -73,24 +81,27 @@ func (t *Thread) Add(e envelope.Envelope) {
 
 	switch e.Kind {
 	case envelope.SessionStarted:
-		t.Cwd, t.Model, t.Fork = label(e.Cwd), label(e.Model), e.Detail().Fork
+		d := e.Detail()
+		t.Cwd = clipped(e.Cwd)
+		t.Project = t.Cwd
+		t.Model = clipped(e.Model)
+		t.Fork = d.Fork
+		t.Agent = clipped(d.Agent)
 	case envelope.SystemNote:
-		// A sub-agent that speaks before its spawn completes learns its folder only then.
-		if e.Note == envelope.NoteSpawned && t.Cwd == "" {
-			t.Cwd = label(e.Cwd)
-		}
+		t.addNote(&e)
 	case envelope.SessionTitle:
 		if latest || t.Title == "" {
-			t.Title = label(e.Text)
+			t.Title = clipped(e.Text)
 		}
 	case envelope.SessionEnded:
 		t.Ended = true
 	case envelope.UserMessage:
-		t.Prompt = cmp.Or(t.Prompt, label(e.Text))
+		t.Prompt = cmp.Or(t.Prompt, clipped(e.Text))
 	case envelope.TokenUsage:
 		t.Tokens = t.Tokens.Add(e.Tokens())
+		t.addModel(e.Model)
 		if latest || t.Model == "" {
-			t.Model = cmp.Or(label(e.Model), t.Model)
+			t.Model = cmp.Or(clipped(e.Model), t.Model)
 		}
 	case envelope.TurnStarted:
 		if !e.Recovered || !at.Before(t.TurnTime) {
@@ -103,6 +114,30 @@ func (t *Thread) Add(e envelope.Envelope) {
 	}
 }
 
-func label(text string) string {
-	return strings.ToValidUTF8(text[:min(len(text), maxLabel)], "")
+func (t *Thread) addNote(e *envelope.Envelope) {
+	switch e.Note {
+	case envelope.NoteSpawned:
+		// A sub-agent that speaks before its spawn completes learns its folder only then.
+		t.Cwd = cmp.Or(t.Cwd, clipped(e.Cwd))
+		t.Project = cmp.Or(t.Project, t.Cwd)
+	case envelope.NoteRepository:
+		t.Project = cmp.Or(clipped(ProjectOf(e.Detail().Repository)), t.Project)
+	case envelope.NoteLabels:
+		t.Labels = standing.Labels(t.Labels, new(e.Detail()))
+	case envelope.NoteUsageAttributed:
+		t.addModel(e.Model)
+	default:
+	}
+}
+
+func (t *Thread) addModel(model string) {
+	const maxModels = 16
+	model = clipped(model)
+	if model != "" && len(t.Models) < maxModels && !slices.Contains(t.Models, model) {
+		t.Models = append(slices.Clip(t.Models), model)
+	}
+}
+
+func clipped(text string) string {
+	return strings.ToValidUTF8(text[:min(len(text), maxText)], "")
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/steno/steno/internal/property"
+	"github.com/steno/steno/internal/testkit/property"
 	"github.com/steno/steno/usage"
 )
 

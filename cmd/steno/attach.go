@@ -80,7 +80,7 @@ func (f *attachFlags) attach(cmd *cobra.Command, url string) (err error) {
 		return err
 	}
 	defer func() { err = addError(err, release()) }()
-	f.redact.apply(&out.options)
+	f.recording.apply(&out.options)
 	rec := out.liveRecorder(stderr)
 
 	f.observe.Dial.Token, f.observe.Dial.ClientVersion = os.Getenv(tokenVariable), version()

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/steno/steno/internal/kimitest"
+	"github.com/steno/steno/internal/testkit/kimitest"
 )
 
 func TestAttachRecordsKimiThroughRestartsOfBoth(t *testing.T) {

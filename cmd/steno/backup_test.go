@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/steno/steno/internal/corpus"
+	"github.com/steno/steno/internal/testkit/corpus"
 	"github.com/steno/steno/store/sqlite"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/steno/steno/cmd/steno/internal/render"
 	"github.com/steno/steno/internal/capture/lines"
-	"github.com/steno/steno/internal/render"
 	"github.com/steno/steno/schema"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/steno/steno/internal/corpus"
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/corpus"
+	"github.com/steno/steno/internal/testkit/testenv"
 )
 
 func TestCheckPassesOnRealCodex(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/steno/steno/internal/demo"
+	"github.com/steno/steno/cmd/steno/internal/demo"
 	"github.com/steno/steno/store"
 )
 

@@ -103,39 +103,3 @@ func (s *seconds) Set(text string) error {
 	*s = seconds(d)
 	return nil
 }
-
-// A moment is the value of a flag that takes a time, or how long ago that was.
-type moment struct{ time.Time }
-
-func (m *moment) Type() string { return "time" }
-
-func (m *moment) String() string {
-	if m.IsZero() {
-		return ""
-	}
-	return m.Format(time.RFC3339)
-}
-
-func (m *moment) Set(value string) (err error) {
-	m.Time, err = parseMoment(strings.TrimSpace(value), time.Now())
-	return err
-}
-
-// parseMoment takes a time without a zone to be in that of now.
-func parseMoment(value string, now time.Time) (time.Time, error) {
-	if ago, err := time.ParseDuration(value); err == nil && ago >= 0 {
-		return now.Add(-ago), nil
-	}
-	for suffix, unit := range map[string]time.Duration{"d": 24 * time.Hour, "w": 7 * 24 * time.Hour} {
-		digits, ok := strings.CutSuffix(value, suffix)
-		if n, err := strconv.ParseFloat(digits, 64); ok && err == nil && n >= 0 && n*float64(unit) < math.MaxInt64 {
-			return now.Add(-time.Duration(n * float64(unit))), nil
-		}
-	}
-	for _, layout := range []string{time.DateOnly, time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04"} {
-		if at, err := time.ParseInLocation(layout, strings.Replace(value, " ", "T", 1), now.Location()); err == nil {
-			return at, nil
-		}
-	}
-	return time.Time{}, errors.New("give a duration such as 36h or 7d, or a date such as 2026-01-31")
-}

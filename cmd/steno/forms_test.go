@@ -14,8 +14,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/steno/steno/internal/corpus"
 	"github.com/steno/steno/internal/jsontext"
+	"github.com/steno/steno/internal/testkit/corpus"
 )
 
 func eachMessage(text string, change func(string) string) string {

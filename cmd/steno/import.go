@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/steno/steno"
+	"github.com/steno/steno/cmd/steno/internal/stall"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/capture"
-	"github.com/steno/steno/internal/stall"
 	"github.com/steno/steno/rollout"
 	"github.com/steno/steno/store"
 )
@@ -25,9 +25,9 @@ import (
 const abandonedAfter = time.Hour
 
 type importFlags struct {
-	store   storeFlag
-	redact  redactFlags
-	restore string
+	store     storeFlag
+	recording recordFlags
+	restore   string
 }
 
 func newImportCommand() *cobra.Command {
@@ -54,7 +54,7 @@ and does not stop the rest; the exit status is then 1.`,
 		RunE: f.run,
 	}
 	f.store.bind(cmd)
-	f.redact.bind(cmd)
+	f.recording.bind(cmd)
 	bindString(cmd, &f.restore, "restore", "store the deleted thread with the whole id `THREAD` again")
 	complete(cmd, "restore", cobra.NoFileCompletions)
 	return cmd
@@ -82,7 +82,7 @@ func (f *importFlags) run(cmd *cobra.Command, paths []string) (err error) {
 	opts := &steno.Options{Emit: true, NoEphemeral: true, Offline: true, OnDamaged: func(threadID string, _ error) {
 		im.warn(fmt.Errorf("passed over the damaged thread %s (steno rm --force and import --restore replace it)", threadID))
 	}}
-	f.redact.apply(opts)
+	f.recording.apply(opts)
 	im.rec = steno.New(im.sink, opts)
 	im.all(ctx, files)
 	err = im.rec.Close(context.WithoutCancel(ctx))

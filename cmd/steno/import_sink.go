@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/steno/steno/cmd/steno/internal/stall"
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/stall"
 )
 
 // An importSink is the store as an import's recorder sees it. Ctrl-Z waits until the

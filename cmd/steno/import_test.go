@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/steno/steno/internal/corpus"
+	"github.com/steno/steno/internal/testkit/corpus"
 )
 
 func TestImportOfAMistypedPathMakesNoStore(t *testing.T) {

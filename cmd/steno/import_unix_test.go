@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/steno/steno/internal/corpus"
-	"github.com/steno/steno/internal/report"
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/corpus"
+	"github.com/steno/steno/internal/testkit/testenv"
+	"github.com/steno/steno/report"
 	"github.com/steno/steno/store"
 	"github.com/steno/steno/store/sqlite"
 )

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/steno/steno"
+	"github.com/steno/steno/cmd/steno/internal/stall"
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/stall"
 	"github.com/steno/steno/store"
 )
 

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/steno/steno/internal/corpus"
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/corpus"
+	"github.com/steno/steno/internal/testkit/testenv"
 )
 
 // killAt runs a command and kills it a delay after it has printed so many lines.

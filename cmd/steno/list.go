@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/steno/steno/internal/render"
-	"github.com/steno/steno/internal/report"
+	"github.com/steno/steno/cmd/steno/internal/render"
+	"github.com/steno/steno/report"
 	"github.com/steno/steno/store"
 )
 
@@ -18,7 +18,7 @@ type listing struct {
 func newListCommand() *cobra.Command {
 	var (
 		where  storeFlag
-		since  moment
+		filter filterFlags
 		limit  int
 		asJSON bool
 	)
@@ -35,9 +35,13 @@ is as new as the newest of them. TOKENS is a thread's own input plus output.`,
 			if limit < 0 {
 				return usagef("--limit cannot be negative")
 			}
+			q, err := filter.query()
+			if err != nil {
+				return err
+			}
 			var trees []*report.Tree
-			err := where.read(cmd.Context(), func(s store.Store) (err error) {
-				trees, err = report.List(cmd.Context(), s, report.ListOptions{Since: since.Time, Limit: limit, Once: where.remote()})
+			err = where.read(cmd.Context(), func(s store.Store) (err error) {
+				trees, err = report.List(cmd.Context(), s, report.ListOptions{Query: q, Limit: limit, Once: where.remote()})
 				return err
 			})
 			switch stdout := cmd.OutOrStdout(); {
@@ -47,19 +51,18 @@ is as new as the newest of them. TOKENS is a thread's own input plus output.`,
 				return printJSON(stdout, listing{trees})
 			case len(trees) > 0:
 				return render.List(stdout, room(stdout), time.Now(), trees)
-			case since.IsZero():
+			case !filter.given():
 				warnf(cmd.ErrOrStderr(), "the store has no threads")
 			default:
-				warnf(cmd.ErrOrStderr(), "no thread was updated since %s", &since)
+				warnf(cmd.ErrOrStderr(), "no thread matches")
 			}
 			return nil
 		},
 	}
 	where.bind(cmd)
 	bindJSON(cmd, &asJSON)
-	cmd.Flags().Var(&since, "since", "only threads updated since `WHEN`: 36h, 7d, 2w, 2026-01-31 or an RFC 3339 time")
+	filter.bind(cmd)
 	cmd.Flags().IntVar(&limit, "limit", 0, "at most `N` threads, each with its sub-agents (default all)")
-	complete(cmd, "since", cobra.FixedCompletions([]cobra.Completion{"1h", "24h", "7d", "30d"}, cobra.ShellCompDirectiveNoFileComp))
 	complete(cmd, "limit", cobra.NoFileCompletions)
 	return cmd
 }

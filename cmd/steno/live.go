@@ -15,11 +15,11 @@ import (
 // liveFlags are the flags of a command that prints, stores and serves a session
 // as it happens.
 type liveFlags struct {
-	output  outputFlags
-	store   storeFlag
-	noStore bool
-	site    siteFlags
-	redact  redactFlags
+	output    outputFlags
+	store     storeFlag
+	noStore   bool
+	site      siteFlags
+	recording recordFlags
 }
 
 // bind is called after cmd.Args is set.
@@ -28,7 +28,7 @@ func (f *liveFlags) bind(cmd *cobra.Command) {
 	f.store.bind(cmd)
 	cmd.MarkFlagsMutuallyExclusive("store", "no-store")
 	f.output.bind(cmd)
-	f.redact.bind(cmd)
+	f.recording.bind(cmd)
 	f.site.bindServe(cmd)
 }
 

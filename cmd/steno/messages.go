@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/steno/steno/internal/render"
+	"github.com/steno/steno/cmd/steno/internal/render"
 )
 
 // A usageError is a command line that is wrong in a way that cobra cannot see.

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/steno/steno"
+	"github.com/steno/steno/cmd/steno/internal/render"
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/render"
 	"github.com/steno/steno/store"
 )
 

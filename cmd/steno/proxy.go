@@ -24,11 +24,11 @@ const (
 )
 
 type proxyFlags struct {
-	store   storeFlag
-	capture string
-	strict  bool
-	site    siteFlags
-	redact  redactFlags
+	store     storeFlag
+	capture   string
+	strict    bool
+	site      siteFlags
+	recording recordFlags
 }
 
 func newProxyCommand() *cobra.Command {
@@ -58,7 +58,7 @@ up once the store is back. If it never does, steno exits with 1 where Codex exit
 	bindString(cmd, &f.capture, "capture", "also append both directions to `FILE`, which only you can read")
 	cmd.Flags().BoolVar(&f.strict, "strict", false, "end the session if recording fails")
 	f.store.bind(cmd)
-	f.redact.bind(cmd)
+	f.recording.bind(cmd)
 	f.site.bindServe(cmd)
 	return cmd
 }
@@ -104,8 +104,8 @@ func (f *proxyFlags) run(cmd *cobra.Command, args []string) error {
 func (f *proxyFlags) record(ctx context.Context, codex *exec.Cmd) (err error) {
 	stderr := codex.Stderr
 	opts := &appserver.ProxyOptions{Strict: f.strict, StallTimeout: storeStall, OnWarning: func(err error) { warnf(stderr, "%v", err) }}
-	opts.NoRedact = f.redact.off
-	opts.Secrets = f.redact.secrets
+	opts.NoRedact = f.recording.off
+	opts.Secrets = f.recording.secrets
 	session, endSession := context.WithCancel(context.WithoutCancel(ctx))
 	defer endSession()
 	kept := &proxyStore{flags: f, stderr: stderr, endSession: endSession}

@@ -17,8 +17,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/golden"
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/golden"
+	"github.com/steno/steno/internal/testkit/testenv"
 	"github.com/steno/steno/stenotest"
 )
 

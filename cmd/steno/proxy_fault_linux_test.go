@@ -13,7 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sys/unix"
 
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/testenv"
 	"github.com/steno/steno/stenotest"
 )
 

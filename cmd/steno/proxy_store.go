@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/steno/steno"
+	"github.com/steno/steno/cmd/steno/internal/stall"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/backoff"
-	"github.com/steno/steno/internal/stall"
 	"github.com/steno/steno/store"
 )
 
@@ -61,7 +61,7 @@ func (p *proxyStore) reopen(ctx context.Context) (*steno.Recorder, error) {
 		},
 		OnBadLine: func(err error) { warnf(p.stderr, "passed on a line without recording it: %v", err) },
 	}
-	p.flags.redact.apply(options)
+	p.flags.recording.apply(options)
 	written := s
 	if !p.flags.strict {
 		written = patientStore{stall.Guard(s, storeStall), p.stderr}

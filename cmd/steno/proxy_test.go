@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/testenv"
 )
 
 // An editor is a client that knows nothing of steno.

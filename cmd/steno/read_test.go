@@ -10,8 +10,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/steno/steno/internal/corpus"
-	"github.com/steno/steno/internal/report"
+	"github.com/steno/steno/internal/testkit/corpus"
+	"github.com/steno/steno/report"
 )
 
 // stock makes $STENO_STORE a new store of recordings, and returns the truth of their threads.

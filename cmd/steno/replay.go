@@ -13,12 +13,12 @@ import (
 )
 
 type replayFlags struct {
-	output  outputFlags
-	store   storeFlag
-	redact  redactFlags
-	client  string
-	strict  bool
-	maxLine byteSize
+	output    outputFlags
+	store     storeFlag
+	recording recordFlags
+	client    string
+	strict    bool
+	maxLine   byteSize
 }
 
 func newReplayCommand() *cobra.Command {
@@ -55,7 +55,7 @@ store. Doing it twice, or again after a kill, leaves one copy.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return flags.replay(cmd, args[0]) },
 	}
 	flags.output.bind(cmd)
-	flags.redact.bind(cmd)
+	flags.recording.bind(cmd)
 	cmd.Flags().Var(&flags.store, "store", "also keep the transcript in `STORE`: a file, a nats:// or tls:// URL, or \"default\"")
 	bindString(cmd, &flags.client, "client", "the `FILE` of what the client sent")
 	cmd.Flags().BoolVar(&flags.strict, "strict", false, "exit with status 1 if a line was skipped")
@@ -94,7 +94,7 @@ func (f *replayFlags) replay(cmd *cobra.Command, path string) (err error) {
 	}
 
 	out := f.output.open(cmd.OutOrStdout(), false)
-	f.redact.apply(&out.options)
+	f.recording.apply(&out.options)
 	var added store.Counter
 	if f.store != "" {
 		s, openErr := f.store.create(cmd.Context())

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/steno/steno/internal/corpus"
+	"github.com/steno/steno/internal/testkit/corpus"
 )
 
 // invoke runs a command line in this process.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/steno/steno/internal/report"
-	"github.com/steno/steno/internal/stall"
+	"github.com/steno/steno/cmd/steno/internal/stall"
+	"github.com/steno/steno/report"
 	"github.com/steno/steno/store"
 )
 

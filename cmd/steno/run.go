@@ -79,7 +79,7 @@ func (f *runFlags) run(cmd *cobra.Command, prompt string) (err error) {
 		return err
 	}
 	defer func() { err = addError(err, release()) }()
-	f.redact.apply(&out.options)
+	f.recording.apply(&out.options)
 	rec := out.liveRecorder(stderr)
 
 	codex, err := appserver.Spawn(ctx, rec, &appserver.Options{Binary: f.codex, Env: codexEnv(), ClientVersion: version()})

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/steno/steno/internal/corpus"
-	"github.com/steno/steno/internal/report"
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/corpus"
+	"github.com/steno/steno/internal/testkit/testenv"
+	"github.com/steno/steno/report"
 	"github.com/steno/steno/stenotest"
 )
 

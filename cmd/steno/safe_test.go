@@ -17,9 +17,9 @@ import (
 	"github.com/steno/steno"
 	"github.com/steno/steno/appserver"
 	"github.com/steno/steno/feed"
-	"github.com/steno/steno/internal/corpus"
-	"github.com/steno/steno/internal/report"
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/corpus"
+	"github.com/steno/steno/internal/testkit/testenv"
+	"github.com/steno/steno/report"
 	st "github.com/steno/steno/stenotest"
 	"github.com/steno/steno/store"
 )

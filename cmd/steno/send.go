@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/steno/steno/appserver"
-	"github.com/steno/steno/internal/render"
+	"github.com/steno/steno/cmd/steno/internal/render"
 	"github.com/steno/steno/internal/sending"
 	"github.com/steno/steno/kimi"
 	"github.com/steno/steno/receipt"

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/steno/steno/internal/kimitest"
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/kimitest"
+	"github.com/steno/steno/internal/testkit/testenv"
 	"github.com/steno/steno/receipt"
 )
 

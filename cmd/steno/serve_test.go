@@ -23,7 +23,7 @@ import (
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/appserver"
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/testenv"
 	st "github.com/steno/steno/stenotest"
 )
 
@@ -174,7 +174,7 @@ func TestServeMakesItsStoreAndFollowsAnotherProcess(t *testing.T) {
 	where := newStorePath(t)
 	r := startServing(t, []string{}, "serve", "--listen", "0", "--store", where)
 	w := r.watch()
-	succeed(t, "replay", "--store", where, "../../internal/demo/session.jsonl.gz")
+	succeed(t, "replay", "--store", where, "../../cmd/steno/internal/demo/session.jsonl.gz")
 	w.see(false, "")
 	if status, list := r.get("/api/v1/threads", ""); status != http.StatusOK || gjson.Get(list, "threads.#").Int() != 2 {
 		t.Errorf("got %d %s", status, list)

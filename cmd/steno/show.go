@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/steno/steno"
+	"github.com/steno/steno/cmd/steno/internal/render"
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/render"
 	"github.com/steno/steno/store"
 	"github.com/steno/steno/transcript"
 )

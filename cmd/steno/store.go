@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/steno/steno/internal/stall"
+	"github.com/steno/steno/cmd/steno/internal/stall"
 	"github.com/steno/steno/store"
 	"github.com/steno/steno/store/jetstream"
 	"github.com/steno/steno/store/sqlite"

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/steno/steno/internal/corpus"
-	"github.com/steno/steno/internal/report"
+	"github.com/steno/steno/internal/testkit/corpus"
+	"github.com/steno/steno/report"
 )
 
 // damagedStore returns a store of one thread, on which another program has run statement.

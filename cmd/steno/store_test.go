@@ -13,9 +13,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/steno/steno/internal/corpus"
-	"github.com/steno/steno/internal/report"
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/corpus"
+	"github.com/steno/steno/internal/testkit/testenv"
+	"github.com/steno/steno/report"
 	"github.com/steno/steno/usage"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/steno/steno/internal/render"
-	"github.com/steno/steno/internal/report"
+	"github.com/steno/steno/cmd/steno/internal/render"
+	"github.com/steno/steno/report"
 	"github.com/steno/steno/store"
 )
 
@@ -49,9 +49,9 @@ func (f *scopeFlags) bind(cmd *cobra.Command) {
 
 // read gives use the store, and the threads that args ask for. If the listing lacks
 // some that are damaged, use gets the rest and that error, which read returns too.
-func (f *scopeFlags) read(ctx context.Context, args []string, use func(s store.Store, threads []store.Thread, damage error) error) error {
+func (f *scopeFlags) read(ctx context.Context, args []string, q store.Query, use func(s store.Store, threads []store.Thread, damage error) error) error {
 	return f.store.read(ctx, func(s store.Store) error {
-		threads, err := f.threads(ctx, s, args)
+		threads, err := f.threads(ctx, s, args, q)
 		if err != nil && (len(threads) == 0 || !errors.Is(err, store.ErrDamaged)) {
 			return err
 		}
@@ -59,9 +59,9 @@ func (f *scopeFlags) read(ctx context.Context, args []string, use func(s store.S
 	})
 }
 
-func (f *scopeFlags) threads(ctx context.Context, s store.Store, args []string) ([]store.Thread, error) {
+func (f *scopeFlags) threads(ctx context.Context, s store.Store, args []string, q store.Query) ([]store.Thread, error) {
 	if len(args) == 0 {
-		all, err := report.Threads(ctx, s, store.Query{})
+		all, err := report.Threads(ctx, s, q)
 		if f.noSubagents {
 			all = slices.DeleteFunc(all, report.IsSubagent)
 		}
@@ -71,10 +71,11 @@ func (f *scopeFlags) threads(ctx context.Context, s store.Store, args []string) 
 	if err != nil {
 		return nil, err
 	}
-	if f.noSubagents {
-		return []store.Thread{t}, nil
+	family := []store.Thread{t}
+	if !f.noSubagents {
+		family, err = report.Family(ctx, s, t)
 	}
-	return report.Family(ctx, s, t)
+	return slices.DeleteFunc(family, func(t store.Thread) bool { return !q.Matches(&t) }), err
 }
 
 // completeArgument completes the only argument of a command, which is a thread.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/steno/steno/internal/render"
-	"github.com/steno/steno/internal/report"
+	"github.com/steno/steno/cmd/steno/internal/render"
+	"github.com/steno/steno/report"
 	"github.com/steno/steno/store"
 	"github.com/steno/steno/store/sqlite"
 )
@@ -34,7 +34,7 @@ missing one.`,
 		Args:              threadArgs(0),
 		ValidArgsFunction: f.scope.store.completeArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return f.scope.read(cmd.Context(), args, func(s store.Store, threads []store.Thread, damage error) error {
+			return f.scope.read(cmd.Context(), args, store.Query{}, func(s store.Store, threads []store.Thread, damage error) error {
 				return f.verify(cmd, s, threads, damage, len(args) == 0)
 			})
 		},

@@ -11,8 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/steno/steno/internal/corpus"
-	"github.com/steno/steno/internal/property"
+	"github.com/steno/steno/internal/testkit/corpus"
+	"github.com/steno/steno/internal/testkit/property"
 )
 
 const (

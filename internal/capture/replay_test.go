@@ -21,8 +21,8 @@ import (
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/capture"
-	"github.com/steno/steno/internal/corpus"
 	"github.com/steno/steno/internal/jsontext"
+	"github.com/steno/steno/internal/testkit/corpus"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

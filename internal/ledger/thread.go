@@ -27,6 +27,7 @@ type Thread struct {
 	gaps  []gap
 	bills
 	removal
+	lineage
 
 	// out is where Admit collects what enters the transcript.
 	out []envelope.Envelope
@@ -240,6 +241,7 @@ func (t *Thread) record(e entry, loaded bool) {
 	t.facts.record(e)
 	t.recordBill(e)
 	t.recordGap(e)
+	t.recordLineage(e)
 	switch {
 	case e.Kind == envelope.SessionStarted:
 		t.start = new(*e.Envelope)

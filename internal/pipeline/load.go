@@ -27,7 +27,7 @@ func (w *writer) open(id string) error {
 	if err := w.load(t, id, old); err != nil {
 		return err
 	}
-	w.inBatch[id] = &batchThread{Thread: t, written: t.Next()}
+	w.inBatch[id] = &batchThread{Thread: t, written: t.Next(), loaded: true}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if old != nil {

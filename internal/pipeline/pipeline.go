@@ -54,6 +54,7 @@ type Options struct {
 	NoRedact          bool
 	Secrets           []*regexp.Regexp
 	Redact            func(*envelope.Envelope)
+	Labels            map[string]string
 	OnDamaged         func(threadID string, err error)
 	Logger            *slog.Logger
 }

@@ -30,6 +30,9 @@ func newRedactor(opts *Options) redactor {
 }
 
 func (r *redactor) apply(e *envelope.Envelope) {
+	if e.Note == envelope.NoteLabels {
+		return // they decide who may read the thread
+	}
 	given := e.Text
 	if r.function != nil {
 		r.applyFunction(e)

@@ -65,6 +65,10 @@ type batchThread struct {
 	wasFollowed bool
 	// stale is whether the sink must be read again, since a write has failed.
 	stale bool
+	// loaded is whether it was read from the sink for this batch, and labelled whether it
+	// has had the recorder's labels since.
+	loaded, labelled bool
+	parentLabels     map[string]string
 }
 
 func newWriter(sink Sink, buf *buffer.Buffer, opts *Options, onDropped func()) *writer {
@@ -193,8 +197,13 @@ func (w *writer) giveUp(threadID string, damage error) {
 
 func (w *writer) attempt(batch []envelope.Envelope) error {
 	for i := range batch {
-		if err := w.open(batch[i].ThreadID); err != nil {
-			return fmt.Errorf("reading where thread %s stands: %w", batch[i].ThreadID, err)
+		e := &batch[i]
+		err := w.open(e.ThreadID)
+		if t := w.inBatch[e.ThreadID]; err == nil && t != nil && e.ParentThreadID != "" {
+			err = w.openParent(t, e)
+		}
+		if err != nil {
+			return fmt.Errorf("reading where thread %s stands: %w", e.ThreadID, err)
 		}
 	}
 	duplicates, lost := w.admit(batch)
@@ -232,8 +241,13 @@ func (w *writer) admit(batch []envelope.Envelope) (duplicates int64, lost int) {
 			}
 			continue
 		}
+		if e.Note == envelope.NoteLabels {
+			w.labelFamily(t, e.Detail().Labels, e)
+			continue
+		}
 		var outcome ledger.Outcome
 		w.out, outcome = t.Admit(w.out, e)
+		w.label(t, e, outcome == ledger.Admitted)
 		switch outcome {
 		case ledger.Repeated:
 			duplicates++

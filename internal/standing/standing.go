@@ -4,6 +4,7 @@ package standing
 
 import (
 	"cmp"
+	"maps"
 	"time"
 
 	"github.com/steno/steno/envelope"
@@ -59,4 +60,20 @@ func HasTotal(kind envelope.Kind) bool {
 // what replaced it, and says nothing of the present.
 func Predates(e *envelope.Envelope, at time.Time) bool {
 	return e.Recovered && e.Time.Before(at)
+}
+
+// Labels returns a thread's labels after an envelope whose details are d. It never
+// changes the map that it is given, so copies of a summary can share one.
+func Labels(labels map[string]string, d *envelope.Detail) map[string]string {
+	if len(d.Labels) == 0 {
+		return labels
+	}
+	merged := map[string]string{}
+	maps.Copy(merged, labels)
+	maps.Copy(merged, d.Labels)
+	maps.DeleteFunc(merged, func(_, value string) bool { return value == "" })
+	if len(merged) == 0 {
+		return nil
+	}
+	return merged
 }

@@ -16,7 +16,7 @@ import (
 
 	"github.com/nats-io/nkeys"
 
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/testenv"
 	"github.com/steno/steno/store/jetstream"
 )
 

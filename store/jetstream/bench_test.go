@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/testenv"
 	"github.com/steno/steno/store"
 )
 

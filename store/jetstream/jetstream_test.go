@@ -14,7 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/testenv"
 	"github.com/steno/steno/store"
 	"github.com/steno/steno/store/jetstream"
 	"github.com/steno/steno/store/storetest"

@@ -12,7 +12,7 @@ import (
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/testenv"
 	"github.com/steno/steno/store"
 )
 

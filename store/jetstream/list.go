@@ -39,8 +39,7 @@ func (s *Store) matching(ctx context.Context, q store.Query) (map[string]store.T
 			return nil, err
 		}
 		t := r.Thread
-		if r.exists() && strings.HasPrefix(t.ID, q.Prefix) && (q.ParentID == "" || t.ParentID == q.ParentID) &&
-			!t.Updated.Before(q.Since) && (q.After == nil || newestFirst(*q.After, t) < 0) {
+		if r.exists() && q.Matches(&t) && (q.After == nil || newestFirst(*q.After, t) < 0) {
 			threads[t.ID] = t
 		} else {
 			delete(threads, t.ID)

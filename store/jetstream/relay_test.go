@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/testenv"
 	"github.com/steno/steno/store"
 )
 

@@ -39,6 +39,7 @@ func (s *Store) list(ctx context.Context, q store.Query, yield func(store.Thread
 			case seen[row.ID]:
 			case row.damage != nil:
 				damage = errors.Join(damage, row.damage)
+			case !q.Matches(&row.Thread):
 			case !yield(row.Thread, nil):
 				return false
 			}

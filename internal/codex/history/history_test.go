@@ -12,7 +12,7 @@ import (
 	"github.com/steno/steno/appserver"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/codex/history"
-	"github.com/steno/steno/internal/testenv"
+	"github.com/steno/steno/internal/testkit/testenv"
 	st "github.com/steno/steno/stenotest"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/capture"
-	"github.com/steno/steno/internal/corpus"
+	"github.com/steno/steno/internal/testkit/corpus"
 )
 
 // A recorder knows a stored fact by its key, so keys are part of the format: with
