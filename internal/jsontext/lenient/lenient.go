@@ -108,6 +108,8 @@ func newDecoder(t reflect.Type) decoder {
 		return pointerDecoder(t.Elem())
 	case reflect.Slice:
 		return sliceDecoder(t.Elem())
+	case reflect.Map:
+		return mapDecoder(t)
 	case reflect.Struct:
 		return structDecoder(t)
 	}
@@ -171,6 +173,25 @@ func sliceDecoder(elem reflect.Type) decoder {
 					mistyped = under("[]", paths)
 				}
 			}
+		}
+		return mistyped
+	}
+}
+
+func mapDecoder(t reflect.Type) decoder {
+	decode := decoderOf(t.Elem())
+	return func(raw string, v reflect.Value) (mistyped []string) {
+		if raw[0] != '{' {
+			return wrongType
+		}
+		v.Set(reflect.MakeMap(t))
+		for quoted, value := range jsontext.Members(raw) {
+			element := reflect.New(t.Elem()).Elem()
+			if paths := decode(value, element); paths != nil {
+				mistyped = under("{}", paths)
+				continue
+			}
+			v.SetMapIndex(reflect.ValueOf(jsontext.Unquote(quoted)), element)
 		}
 		return mistyped
 	}
