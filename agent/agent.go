@@ -7,10 +7,11 @@ package agent
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"log/slog"
-	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,9 @@ type Agent struct {
 	Name string
 	// Schemes are those of its servers' addresses, such as "ws".
 	Schemes []string
+	// TokenVariable names the environment variable that holds its server's bearer token. It is
+	// empty if the server takes no token from the user.
+	TokenVariable string
 
 	Files  Files
 	Live   Live
@@ -64,10 +68,15 @@ type Place []byte
 
 // Live follows an agent's running server.
 type Live interface {
+	// Check returns why Observe would make no sense with these arguments, without connecting.
+	Check(server Server, opts ObserveOptions) error
 	// Observe records the server's threads until ctx ends, and then returns nil. It fills in
 	// what it missed, answers no request, and connects again when it is dropped.
 	Observe(ctx context.Context, rec *steno.Recorder, server Server, opts ObserveOptions) error
 }
+
+// ErrUnauthorized is wrapped by the error of a server that refuses a [Server]'s token.
+var ErrUnauthorized = errors.New("the server refuses the connection")
 
 // A Server is where an agent listens.
 type Server struct {
@@ -82,6 +91,7 @@ type ObserveOptions struct {
 	// ThreadID, if set, is the only thread to record, with its sub-agents.
 	ThreadID string
 	// Idle is how long a thread rests before it is let go, where following it keeps it loaded.
+	// Zero is the agent's default.
 	Idle   time.Duration
 	Logger *slog.Logger
 }
@@ -101,20 +111,27 @@ type SendOptions struct {
 // A Table is the agents that a program knows.
 type Table []Agent
 
-// ByAddress returns the agent whose servers have the scheme of address.
-func (t Table) ByAddress(address string) (Agent, bool) {
-	scheme, _, isURL := strings.Cut(address, "://")
-	return t.find(func(a Agent) bool { return isURL && slices.Contains(a.Schemes, scheme) })
+// ByAddress returns the agent whose servers have the scheme of address. The error lists the
+// schemes that there are.
+func (t Table) ByAddress(address string) (Agent, error) {
+	var known []string
+	for _, a := range t {
+		for _, scheme := range a.Schemes {
+			if strings.HasPrefix(address, scheme+"://") {
+				return a, nil
+			}
+			known = append(known, scheme+"://")
+		}
+	}
+	return Agent{}, fmt.Errorf("the server's URL begins with %s", strings.Join(known, " or "))
 }
 
 // ByFirstLine returns the agent whose session files begin with line.
 func (t Table) ByFirstLine(line []byte) (Agent, bool) {
-	return t.find(func(a Agent) bool { return a.Files != nil && a.Files.Recognizes(line) })
-}
-
-func (t Table) find(wanted func(Agent) bool) (Agent, bool) {
-	if i := slices.IndexFunc(t, wanted); i >= 0 {
-		return t[i], true
+	for _, a := range t {
+		if a.Files != nil && a.Files.Recognizes(line) {
+			return a, true
+		}
 	}
 	return Agent{}, false
 }

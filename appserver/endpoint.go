@@ -1,7 +1,6 @@
 package appserver
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/steno/steno/internal/codex"
 )
 
 // An endpoint is the way to a shared server.
@@ -82,12 +83,11 @@ func socketPath(path string) (string, error) {
 	if path != "" {
 		return path, nil
 	}
-	codexHome := os.Getenv("CODEX_HOME")
-	home, err := os.UserHomeDir()
-	if err != nil && codexHome == "" {
+	home, err := codex.Home()
+	if err != nil {
 		return "", fmt.Errorf("finding Codex's socket: %w", err)
 	}
-	return filepath.Join(cmp.Or(codexHome, filepath.Join(home, ".codex")), "app-server-control", "app-server-control.sock"), nil
+	return filepath.Join(home, "app-server-control", "app-server-control.sock"), nil
 }
 
 func isLoopback(host string) bool {

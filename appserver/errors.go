@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	"github.com/steno/steno/agent"
 )
 
 var (
@@ -12,7 +14,7 @@ var (
 	// ErrDropped is wrapped by the error of a connection from [Dial] that has broken.
 	ErrDropped = errors.New("the connection to Codex was dropped")
 	// ErrUnauthorized is wrapped by the error of a server that refuses for want of the right token.
-	ErrUnauthorized = errors.New("the server refuses the connection")
+	ErrUnauthorized = agent.ErrUnauthorized
 	// ErrPermissions is wrapped by the error of a resume or a fork that might give a thread
 	// wider permissions than it had. Name a sandbox and an approval policy to go ahead.
 	ErrPermissions = errors.New("its permissions cannot be restored")

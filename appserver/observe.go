@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync/atomic"
 	"time"
 
 	"github.com/steno/steno"
-	"github.com/steno/steno/internal/backoff"
+	"github.com/steno/steno/agent"
 )
 
 // ObserveOptions configures [Observe]. Nil, like the zero value, means the defaults.
@@ -96,34 +95,15 @@ func Observe(ctx context.Context, rec *steno.Recorder, address string, opts *Obs
 }
 
 func (o *observer) run(ctx context.Context) error {
-	switch {
-	case o.rec == nil || !o.rec.Emitting():
-		return errors.New("observing Codex: it takes a recorder with its gate open")
-	case o.Dial.Handler != nil:
+	if o.Dial.Handler != nil {
 		return errors.New("observing Codex: an observer takes no Handler, since its answer would overrule the owner's")
 	}
 	o.Idle = cmp.Or(max(o.Idle, 0), time.Minute)
-	o.MinBackoff = cmp.Or(max(o.MinBackoff, 0), 250*time.Millisecond)
-	o.MaxBackoff = max(cmp.Or(o.MaxBackoff, 30*time.Second), o.MinBackoff)
 	o.started = time.Now()
 	o.maxHeld = cmp.Or(o.maxHeld, 64<<20)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
-
-	wait := backoff.Wait{Next: o.MinBackoff, Limit: o.MaxBackoff}
-	for first := true; ; first = false {
-		began := time.Now()
-		connected, err := o.watch(ctx)
-		switch {
-		case o.rec.Err() != nil:
-			return o.rec.Err()
-		case ctx.Err() != nil:
-			return nil
-		case first && !connected, errors.Is(err, ErrUnauthorized), errors.Is(err, steno.ErrClosed), errors.Is(err, errUnknownThread):
-			return fmt.Errorf("observing Codex: %w", err)
-		case connected && time.Since(began) > wait.Next:
-			wait.Next = o.MinBackoff
-		}
-		o.Logger.Warn("not connected to Codex; trying again", "cause", err)
-		wait.Sleep(ctx)
-	}
+	return agent.Reconnect{
+		Server: "Codex", Follow: o.watch, Lasting: []error{errUnknownThread},
+		MinBackoff: o.MinBackoff, MaxBackoff: o.MaxBackoff, Logger: o.Logger,
+	}.Run(ctx, o.rec)
 }

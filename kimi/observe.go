@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/steno/steno"
-	"github.com/steno/steno/internal/backoff"
+	"github.com/steno/steno/agent"
 )
 
 // ErrTooOld means that the server has no transcript stream that can be recorded.
@@ -65,36 +65,17 @@ type observer struct {
 //
 // A fork repeats the turns that it has inherited, without their bills.
 func Observe(ctx context.Context, rec *steno.Recorder, opts *ObserveOptions) error {
-	if rec == nil || !rec.Emitting() {
-		return errors.New("observing Kimi: it takes a recorder with its gate open")
-	}
 	o := &observer{rec: rec, sessions: map[string]*followed{}}
 	if opts != nil {
 		o.ObserveOptions = *opts
 	}
-	o.MinBackoff = cmp.Or(max(o.MinBackoff, 0), 250*time.Millisecond)
-	o.MaxBackoff = max(cmp.Or(o.MaxBackoff, 30*time.Second), o.MinBackoff)
-	o.interval, o.pageSize = cmp.Or(o.interval, surveyInterval), cmp.Or(o.pageSize, maxPage)
+	o.interval = cmp.Or(o.interval, surveyInterval)
+	o.pageSize = cmp.Or(o.pageSize, maxPage)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
-
-	wait := backoff.Wait{Next: o.MinBackoff, Limit: o.MaxBackoff}
-	for first := true; ; first = false {
-		began := time.Now()
-		connected, err := o.watch(ctx)
-		switch {
-		case rec.Err() != nil:
-			return rec.Err()
-		case ctx.Err() != nil:
-			return nil
-		case first && !connected, errors.Is(err, ErrUnauthorized), errors.Is(err, ErrTooOld),
-			errors.Is(err, steno.ErrClosed), errors.Is(err, errNoSuchSession), errors.Is(err, errStored):
-			return fmt.Errorf("observing Kimi: %w", err)
-		case connected && time.Since(began) > wait.Next:
-			wait.Next = o.MinBackoff
-		}
-		o.Logger.Warn("not connected to Kimi; trying again", "cause", err)
-		wait.Sleep(ctx)
-	}
+	return agent.Reconnect{
+		Server: "Kimi", Follow: o.watch, Lasting: []error{ErrUnauthorized, ErrTooOld, errNoSuchSession, errStored},
+		MinBackoff: o.MinBackoff, MaxBackoff: o.MaxBackoff, Logger: o.Logger,
+	}.Run(ctx, rec)
 }
 
 // recordable reports whether a server of that version can be recorded. One that

@@ -2,20 +2,18 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/steno/steno/appserver"
+	"github.com/steno/steno/agent"
 )
 
 type attachFlags struct {
-	observe appserver.ObserveOptions
+	observe   agent.ObserveOptions
+	tokenFile string
 	liveFlags
 }
 
@@ -47,19 +45,13 @@ A Codex server's bearer token comes from --token-file, or else $` + tokenVariabl
 			if len(args) != 1 {
 				return fmt.Errorf("attach takes the server's URL, and got %s", count(len(args), "argument"))
 			}
-			if strings.HasPrefix(args[0], "kimi://") {
-				return checkKimi(cmd, args[0])
-			}
-			if scheme, _, _ := strings.Cut(args[0], "://"); scheme == args[0] || scheme != "ws" && scheme != "wss" && scheme != "unix" {
-				return errors.New("the server's URL begins with ws://, wss:// or unix://, or is kimi://")
-			}
 			return nil
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, args []string) error { return f.attach(cmd, args[0]) },
 	}
 	bindString(cmd, &f.observe.ThreadID, "thread", "record only `THREAD` and its sub-agents: its id, or a prefix of a stored one")
-	bindString(cmd, &f.observe.Dial.TokenFile, "token-file", "read the bearer token from `FILE`")
+	bindString(cmd, &f.tokenFile, "token-file", "read the bearer token from `FILE`")
 	f.observe.Idle = time.Minute
 	cmd.Flags().Var((*seconds)(&f.observe.Idle), "idle", "let go of a thread that has rested for `S` seconds, so that it can unload")
 	f.bind(cmd)
@@ -72,6 +64,19 @@ func (f *attachFlags) attach(cmd *cobra.Command, url string) (err error) {
 	if f.observe.Idle <= 0 {
 		return usagef("--idle needs a time above zero, such as 30")
 	}
+	if !cmd.Flags().Changed("idle") {
+		f.observe.Idle = 0
+	}
+	a, server, err := serverAt(url, f.tokenFile)
+	if err != nil {
+		return usageError{err}
+	}
+	if a.Live == nil {
+		return usagef("%s has no server to attach to; steno watch records its sessions", a.Name)
+	}
+	if err := a.Live.Check(server, f.observe); err != nil {
+		return usageError{err}
+	}
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
 	stderr, out := cmd.ErrOrStderr(), f.output.open(cmd.OutOrStdout(), true)
@@ -83,16 +88,8 @@ func (f *attachFlags) attach(cmd *cobra.Command, url string) (err error) {
 	f.recording.apply(&out.options)
 	rec := out.liveRecorder(stderr)
 
-	f.observe.Dial.Token, f.observe.Dial.ClientVersion = os.Getenv(tokenVariable), version()
 	f.observe.Logger = slog.New(remarks{stderr})
-	if strings.HasPrefix(url, "kimi://") {
-		err = f.observeKimi(ctx, rec, url)
-	} else {
-		err = appserver.Observe(ctx, rec, url, &f.observe)
-	}
-	if errors.Is(err, appserver.ErrUnauthorized) {
-		err = fmt.Errorf("%w (%s)", err, tokenAdvice)
-	}
+	err = adviseToken(a, a.Live.Observe(ctx, rec, server, f.observe))
 
 	// A store keeps running turns open for the next attach; a printed transcript ends here.
 	end := rec.Detach

@@ -59,5 +59,5 @@ func TestAttachToKimiSaysWhatIsWrong(t *testing.T) {
 	env := []string{"KIMI_CODE_HOME=" + t.TempDir()}
 	startAttach(t, env, "--no-store", "kimi://").wantExit(exitFailure, "no server found")
 	startAttach(t, env, "--no-store", "kimi://host").wantExit(exitUsage, "is neither kimi://")
-	startAttach(t, env, "--no-store", "--idle", "1s", "kimi://").wantExit(exitUsage, "--idle is for Codex")
+	startAttach(t, env, "--no-store", "--idle", "1s", "kimi://").wantExit(exitUsage, "idle time does not apply")
 }

@@ -5,19 +5,17 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/steno/steno/appserver"
 )
 
 // tokenVariable names the variable with the server's token. No flag takes the token
 // itself, since other users can read a command line.
-const tokenVariable = "STENO_CODEX_TOKEN"
-
-// tokenAdvice follows a server's refusal of the connection.
-const tokenAdvice = "give it with --token-file or $" + tokenVariable
+const tokenVariable = appserver.TokenVariable
 
 func bindCodex(cmd *cobra.Command, program *string) {
 	*program = "codex"
@@ -30,17 +28,6 @@ func adviseInstall(err error) error {
 		return fmt.Errorf("%w (install Codex, or name it with --codex)", err)
 	}
 	return err
-}
-
-func codexHome() (string, error) {
-	if home := os.Getenv("CODEX_HOME"); home != "" {
-		return home, nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", err
-	}
-	return filepath.Join(home, ".codex"), nil
 }
 
 // codexEnv returns the environment without steno's own secrets, which a command of

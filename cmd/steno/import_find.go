@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/steno/steno/internal/codex"
 	"github.com/steno/steno/rollout"
 )
 
@@ -19,7 +20,7 @@ var jsonLines = regexp.MustCompile(`\.jsonl(\.gz|\.zst)?$`)
 // the paths that give none. No paths mean Codex's home.
 func findRollouts(paths []string) (files []string, problems []error) {
 	if len(paths) == 0 {
-		home, err := codexHome()
+		home, err := codex.Home()
 		if err != nil {
 			return nil, []error{fmt.Errorf("%w (set $CODEX_HOME, or name a PATH)", err)}
 		}

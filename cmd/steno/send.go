@@ -6,16 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/steno/steno/appserver"
+	"github.com/steno/steno/agent"
 	"github.com/steno/steno/cmd/steno/internal/render"
 	"github.com/steno/steno/internal/sending"
-	"github.com/steno/steno/kimi"
 	"github.com/steno/steno/receipt"
 )
 
@@ -26,6 +24,7 @@ type sendFlags struct {
 	line              receipt.Line
 	server, tokenFile string
 	json, steer       bool
+	agent             agent.Agent // that the line went to
 }
 
 func newSendCommand() *cobra.Command {
@@ -87,16 +86,16 @@ func (f *sendFlags) run(cmd *cobra.Command, args []string) error {
 	case misuse != nil:
 		return usageError{misuse}
 	case !r.Delivered:
-		return fmt.Errorf("%w: %s: %s%s", errUndelivered, r.Class, r.Reason, adviceOn(r))
+		return fmt.Errorf("%w: %s: %s%s", errUndelivered, r.Class, r.Reason, f.adviceOn(r))
 	}
 	return nil
 }
 
 // adviceOn returns what to add, for people, to Codex's reason for a refusal.
-func adviceOn(r receipt.Receipt) string {
+func (f *sendFlags) adviceOn(r receipt.Receipt) string {
 	switch {
-	case strings.Contains(r.Reason, appserver.ErrUnauthorized.Error()):
-		return " (" + tokenAdvice + ")"
+	case strings.Contains(r.Reason, agent.ErrUnauthorized.Error()):
+		return " (" + tokenAdvice(f.agent) + ")"
 	case strings.Contains(r.Reason, "invalid thread id"):
 		return " (THREAD is the whole id, as steno list shows it)"
 	}
@@ -106,13 +105,14 @@ func adviceOn(r receipt.Receipt) string {
 // send returns an error only for wrong usage.
 func (f *sendFlags) send(cmd *cobra.Command) (r receipt.Receipt, err error) {
 	ctx, flags := cmd.Context(), cmd.Flags()
-	server := chooseServer(f.server, os.Getenv, exists)
-	toKimi := strings.HasPrefix(server, "kimi:")
+	a, server, err := serverAt(chooseServer(f.server), f.tokenFile)
 	switch {
 	case flags.NArg() != 2:
 		return r, fmt.Errorf("send takes a thread and a line, and got %s", count(flags.NArg(), "argument"))
-	case f.tokenFile != "" && toKimi:
-		return r, errors.New("--token-file is for Codex; Kimi Code's token is found in its folder")
+	case err != nil:
+		return r, err
+	case a.Sender == nil:
+		return r, fmt.Errorf("%s takes no lines", a.Name)
 	case f.line.Wait == 0:
 		return r, errors.New("--wait needs a time above zero, since the proof takes a moment")
 	}
@@ -122,16 +122,8 @@ func (f *sendFlags) send(cmd *cobra.Command) (r receipt.Receipt, err error) {
 			return sending.Draft{ThreadID: f.line.ThreadID}.As(receipt.Refused, "reading the line: "+err.Error()), nil
 		}
 	}
-	if !toKimi {
-		return appserver.Send(ctx, server, f.line, &appserver.SendOptions{Dial: appserver.DialOptions{
-			Token: os.Getenv(tokenVariable), TokenFile: f.tokenFile, ClientVersion: version(),
-		}})
-	}
-	where, err := kimi.ParseAddress(server)
-	if err != nil {
-		return r, err
-	}
-	return kimi.Send(ctx, f.line, &kimi.SendOptions{Discover: where, Steer: f.steer})
+	f.agent = a
+	return a.Sender.Send(ctx, server, f.line, agent.SendOptions{Steer: f.steer})
 }
 
 // readLineToSend returns all of stdin but its last line break, unless ctx ends first.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+
+	"github.com/steno/steno/internal/codex"
 )
 
 const (
@@ -12,18 +14,19 @@ const (
 )
 
 // chooseServer returns the server that a line goes to.
-func chooseServer(flag string, getenv func(string) string, exists func(path string) bool) string {
-	if named := cmp.Or(flag, getenv(serverVariable)); named != "" {
+func chooseServer(flag string) string {
+	if named := cmp.Or(flag, os.Getenv(serverVariable)); named != "" {
 		return named
 	}
-	codexHome := getenv("CODEX_HOME")
-	if home := cmp.Or(getenv("HOME"), getenv("USERPROFILE")); codexHome == "" && home != "" {
-		codexHome = filepath.Join(home, ".codex")
+	home, err := codex.Home()
+	if err != nil {
+		return fallbackServer
 	}
-	if socket := filepath.Join(codexHome, "app-server-control", "app-server-control.sock"); codexHome != "" && exists(socket) {
-		return "unix://" + socket
+	socket := filepath.Join(home, "app-server-control", "app-server-control.sock")
+	if !exists(socket) {
+		return fallbackServer
 	}
-	return fallbackServer
+	return "unix://" + socket
 }
 
 func exists(path string) bool {

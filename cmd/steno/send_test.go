@@ -145,21 +145,30 @@ func TestSendPrintsAReceiptAtCtrlC(t *testing.T) {
 
 func TestTheChoiceOfAServer(t *testing.T) {
 	const socket = "/app-server-control/app-server-control.sock"
+	has, lacks := t.TempDir(), t.TempDir()
+	for _, home := range []string{has, has + "/.codex"} {
+		if err := os.MkdirAll(home+socket, 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
 	type env = map[string]string
 	for _, c := range []struct {
 		flag string
 		env  env
 		want string
 	}{
-		{"ws://flag", env{"STENO_SERVER": "ws://env", "HOME": "/has"}, "ws://flag"},
-		{"", env{"STENO_SERVER": "ws://env", "HOME": "/has"}, "ws://env"},
-		{"", env{"HOME": "/has"}, "unix:///has/.codex" + socket},
-		{"", env{"CODEX_HOME": "/has", "HOME": "/lacks"}, "unix:///has" + socket},
-		{"", env{"CODEX_HOME": "/lacks", "HOME": "/has"}, "ws://127.0.0.1:8937"},
+		{"ws://flag", env{"STENO_SERVER": "ws://env", "HOME": has}, "ws://flag"},
+		{"", env{"STENO_SERVER": "ws://env", "HOME": has}, "ws://env"},
+		{"", env{"HOME": has}, "unix://" + filepath.Join(has, ".codex", socket)},
+		{"", env{"CODEX_HOME": has, "HOME": lacks}, "unix://" + filepath.Join(has, socket)},
+		{"", env{"CODEX_HOME": lacks, "HOME": has}, "ws://127.0.0.1:8937"},
 		{"", nil, "ws://127.0.0.1:8937"},
 	} {
-		got := chooseServer(c.flag, func(name string) string { return c.env[name] }, func(path string) bool { return !strings.HasPrefix(path, "/lacks") })
-		if got != c.want {
+		for _, name := range []string{"STENO_SERVER", "CODEX_HOME", "HOME"} {
+			t.Setenv(name, c.env[name])
+		}
+		t.Setenv("USERPROFILE", c.env["HOME"])
+		if got := chooseServer(c.flag); got != c.want {
 			t.Errorf("%q with %v: got %s, want %s", c.flag, c.env, got, c.want)
 		}
 	}

@@ -19,6 +19,9 @@ import (
 	"github.com/steno/steno/internal/keys"
 )
 
+// Name is details.agent on the session_started of Kimi Code's threads.
+const Name = "kimi"
+
 // Main is the id of a session's own agent.
 const Main = "main"
 
@@ -209,7 +212,11 @@ func (a *agent) announce() {
 	}
 	a.announced = true
 	e := a.emit("", envelope.SessionStarted, keys.Session)
-	e.RawSessionID, e.ParentThreadID, e.Cwd, e.Model = a.thread, a.parent, a.session.Cwd, a.model
+	e.RawSessionID = a.thread
+	e.ParentThreadID = a.parent
+	e.Cwd = a.session.Cwd
+	e.Model = a.model
+	e.SetDetail(envelope.Detail{Agent: Name})
 	if a.id == Main && !a.session.Created.IsZero() {
 		e.Time = a.session.Created
 	}
