@@ -113,7 +113,7 @@ func TestSendPrintsAReceiptWhateverIsWrong(t *testing.T) {
 		{"t hello --wait soon", "", exitUsage, "number of seconds"},
 		{"t hello --wait 0", "", exitUsage, "above zero"},
 		{"t hello --min-interval -1", "", exitUsage, "number of seconds"},
-		{"t hello --server nonsense", "", exitUsage, "not ws://"},
+		{"t hello --server nonsense", "", exitUsage, "begins with ws://"},
 		{"t hello --token-file " + none, "", exitUsage, "reading the token"},
 	} {
 		args := append([]string{"send", "--server", "unix://" + none}, strings.Fields(c.args+" --json")...)
