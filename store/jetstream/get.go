@@ -30,10 +30,23 @@ func asRun(msg *natsjs.RawStreamMsg, err error) (run, error) {
 	return r, err
 }
 
-// last returns the last run that matches subject. It believes that there is none
-// only if the server's index agrees.
+// last returns the last run that matches subject.
 func (s *Store) last(ctx context.Context, subject string) (run, error) {
-	return asRun(s.get(ctx, func(ctx context.Context) (*natsjs.RawStreamMsg, error) {
+	return asRun(s.lastMessage(ctx, subject))
+}
+
+// lastSequence returns that of the last message that matches subject, or 0.
+func (s *Store) lastSequence(ctx context.Context, subject string) (uint64, error) {
+	msg, err := s.lastMessage(ctx, subject)
+	if msg == nil {
+		return 0, err
+	}
+	return msg.Sequence, nil
+}
+
+// lastMessage believes that nothing matches subject only if the server's index agrees.
+func (s *Store) lastMessage(ctx context.Context, subject string) (*natsjs.RawStreamMsg, error) {
+	return s.get(ctx, func(ctx context.Context) (*natsjs.RawStreamMsg, error) {
 		msg, err := s.stream.GetLastMsgForSubject(ctx, subject)
 		if !errors.Is(err, natsjs.ErrMsgNotFound) {
 			return msg, err
@@ -46,14 +59,18 @@ func (s *Store) last(ctx context.Context, subject string) (run, error) {
 			return nil, s.unreadable()
 		}
 		return msg, err
-	}))
+	})
 }
 
 // next returns the first run that matches subject, from stream sequence at.
 func (s *Store) next(ctx context.Context, subject string, at uint64) (run, error) {
-	return asRun(s.get(ctx, func(ctx context.Context) (*natsjs.RawStreamMsg, error) {
+	return asRun(s.nextMessage(ctx, subject, at))
+}
+
+func (s *Store) nextMessage(ctx context.Context, subject string, at uint64) (*natsjs.RawStreamMsg, error) {
+	return s.get(ctx, func(ctx context.Context) (*natsjs.RawStreamMsg, error) {
 		return s.stream.GetMsg(ctx, at, natsjs.WithGetMsgSubject(subject))
-	}))
+	})
 }
 
 // subjects returns the subjects that match filter and have messages. The server

@@ -35,6 +35,11 @@ func (s *Store) setTime(ctx context.Context, subject string, at time.Time) error
 	if err != nil {
 		return err
 	}
+	return s.set(ctx, subject, body)
+}
+
+// set makes body the only message of subject.
+func (s *Store) set(ctx context.Context, subject string, body []byte) error {
 	return s.retry(ctx, func(ctx context.Context) error {
 		_, err := s.publish(ctx, subject, nats.Header{natsjs.MsgRollup: {natsjs.MsgRollupSubject}}, body)
 		return err

@@ -19,24 +19,36 @@ const (
 	bodiesAtOnce, headersAtOnce = 64, 1024
 )
 
-// A span is the runs on a subject with stream sequences in (after, until].
+// A span is the messages on a subject with stream sequences in (after, until].
 type span struct {
 	subject      string
 	after, until uint64
-	// bodies asks for the envelopes, too.
-	bodies bool
+	// bodies asks for more than the headers, and small says that it is little more.
+	bodies, small bool
 	// latest allows runs to be left out that a later one of their thread follows,
 	// and moves until as far as that takes.
 	latest bool
 }
 
-// scan yields the runs of a span in order, through a consumer of its own.
+// scan yields the runs of a span in order.
+func (s *Store) scan(ctx context.Context, sp span) iter.Seq2[run, error] {
+	return func(yield func(run, error) bool) {
+		for msg, err := range s.messages(ctx, sp) {
+			r, err := asRun(msg, err)
+			if !yield(r, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// messages yields those of a span in order, through a consumer of its own.
 //
 // A consumer may sit on a follower that lags, lose messages in a reconnection, or
 // die with its server. So its numbering is checked, only the leader may say that
 // nothing is left, and on any doubt a new consumer takes over.
-func (s *Store) scan(ctx context.Context, sp span) iter.Seq2[run, error] {
-	return func(yield func(run, error) bool) {
+func (s *Store) messages(ctx context.Context, sp span) iter.Seq2[*natsjs.RawStreamMsg, error] {
+	return func(yield func(*natsjs.RawStreamMsg, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(s.open, cancel)()
@@ -52,7 +64,7 @@ func (s *Store) scan(ctx context.Context, sp span) iter.Seq2[run, error] {
 				err = c.idle(ctx)
 			}
 			if err != nil {
-				yield(run{}, err)
+				yield(nil, err)
 				return
 			}
 		}
@@ -70,7 +82,7 @@ type cursor struct {
 }
 
 // fetch yields what one request brings, and reports whether the reader wants more.
-func (c *cursor) fetch(ctx context.Context, yield func(run, error) bool) (bool, error) {
+func (c *cursor) fetch(ctx context.Context, yield func(*natsjs.RawStreamMsg, error) bool) (bool, error) {
 	if c.consumer == nil {
 		c.sought = time.Now()
 		if err := c.retry(ctx, c.create); err != nil {
@@ -78,17 +90,17 @@ func (c *cursor) fetch(ctx context.Context, yield func(run, error) bool) (bool, 
 		}
 		if c.latest && c.after == 0 {
 			// The consumer has passed over runs for later ones, which may be past the end.
-			end, err := c.last(ctx, c.span.subject)
+			end, err := c.lastSequence(ctx, c.span.subject)
 			if err != nil {
 				return false, err
 			}
-			c.until = max(c.until, end.at)
+			c.until = max(c.until, end)
 		}
 	}
 	request, cancel := context.WithTimeout(ctx, c.patience)
 	defer cancel()
 	count := headersAtOnce
-	if c.bodies {
+	if c.bodies && !c.small {
 		count = bodiesAtOnce
 	}
 	if most := c.consumer.CachedInfo().Config.MaxRequestBatch; most > 0 {
@@ -103,7 +115,8 @@ func (c *cursor) fetch(ctx context.Context, yield func(run, error) bool) (bool, 
 		if err != nil {
 			return false, err
 		}
-		if c.delivered++; meta.Sequence.Consumer != c.delivered {
+		c.delivered++
+		if meta.Sequence.Consumer != c.delivered {
 			c.release(ctx)
 			return true, nil
 		}
@@ -114,11 +127,9 @@ func (c *cursor) fetch(ctx context.Context, yield func(run, error) bool) (bool, 
 		if at > c.until {
 			return false, nil
 		}
-		r, err := decodeRun(at, msg.Headers(), msg.Data())
-		if err != nil {
-			return false, err
-		}
-		if c.after = at; !yield(r, nil) || at >= c.until {
+		c.after = at
+		raw := &natsjs.RawStreamMsg{Subject: msg.Subject(), Sequence: at, Header: msg.Headers(), Data: msg.Data(), Time: meta.Timestamp}
+		if !yield(raw, nil) || at >= c.until {
 			return false, nil
 		}
 	}
@@ -130,11 +141,11 @@ func (c *cursor) fetch(ctx context.Context, yield func(run, error) bool) (bool, 
 
 // idle asks the leader whether a consumer that brought nothing was right.
 func (c *cursor) idle(ctx context.Context) error {
-	r, err := c.next(ctx, c.span.subject, c.after+1)
+	msg, err := c.nextMessage(ctx, c.span.subject, c.after+1)
 	switch {
 	case err != nil:
 		return err
-	case r.at != 0 && r.at <= c.until:
+	case msg != nil && msg.Sequence <= c.until:
 		if denied := c.denied(); denied != nil {
 			return denied
 		}
@@ -142,7 +153,7 @@ func (c *cursor) idle(ctx context.Context) error {
 		c.patience = min(c.patience*3/2, maxPatience)
 	case c.until == forever:
 		c.patience = firstPatience
-	case r.at == 0: // a run is only ever replaced by a later one
+	case msg == nil: // a message is only ever replaced by a later one
 		return c.unreadable()
 	default:
 		c.after = c.until

@@ -61,6 +61,12 @@ CREATE TABLE leases (
 	id    TEXT PRIMARY KEY,
 	until INTEGER NOT NULL -- in ms since 1970
 ) STRICT, WITHOUT ROWID;
+CREATE TABLE bookmarks (
+	owner TEXT NOT NULL,
+	name  TEXT NOT NULL,
+	value BLOB NOT NULL,
+	PRIMARY KEY (owner, name)
+) STRICT, WITHOUT ROWID;
 INSERT INTO removals SELECT DISTINCT id, unixepoch() * 1000 FROM deletions WHERE id NOT IN (SELECT id FROM threads);
 PRAGMA user_version = 2;`
 

@@ -1,6 +1,7 @@
 package storetest
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/steno/steno/envelope"
@@ -82,4 +83,30 @@ func checkCounter(p *probe) {
 	p.write(other, thread("a", 5)...)
 	p.equal("what the first writer added", int64(3), optional[store.Counter](p, p.s).Added())
 	p.equal("what the second writer added", int64(2), optional[store.Counter](p, other).Added())
+}
+
+func checkBookmarks(p *probe) {
+	writer := optional[store.Bookmarker](p, p.s)
+	reader := optional[store.Bookmarker](p, p.open())
+	has := func(owner string, want map[string][]byte) {
+		p.Helper()
+		got, err := reader.Bookmarks(p.ctx, owner)
+		p.must("Bookmarks", err)
+		p.equal("the bookmarks of "+owner, want, got)
+	}
+	has("import", nil)
+	marks := map[string][]byte{"/a b/*.>\xff": {0, 255}, "": []byte("unnamed"), "empty": {}}
+	for i := range 1500 {
+		marks[fmt.Sprint("file-", i)] = fmt.Append(nil, i)
+	}
+	p.must("SetBookmarks", writer.SetBookmarks(p.ctx, "import", marks))
+	p.must("SetBookmarks", writer.SetBookmarks(p.ctx, "another", map[string][]byte{"file-1": []byte("other")}))
+	has("import", marks)
+
+	p.must("SetBookmarks", writer.SetBookmarks(p.ctx, "import", map[string][]byte{"file-1": nil, "file-2": []byte("on"), "never": nil}))
+	delete(marks, "file-1")
+	marks["file-2"] = []byte("on")
+	has("import", marks)
+	has("another", map[string][]byte{"file-1": []byte("other")})
+	p.equal("the threads", []string{}, p.list(p.s, store.Query{}))
 }

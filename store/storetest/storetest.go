@@ -67,6 +67,7 @@ var rules = []struct {
 	{"Delete", checkDelete},
 	{"RemovalLog", checkRemovalLog},
 	{"Leases", checkLeases},
+	{"Bookmarks", checkBookmarks},
 	{"Counter", checkCounter},
 	{"Watch", checkWatch},
 	{"WatchDelete", checkWatchDelete},

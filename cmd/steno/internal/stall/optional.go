@@ -14,6 +14,7 @@ type Store interface {
 	store.RemovalLog
 	store.Leaser
 	store.Counter
+	store.Bookmarker
 }
 
 func (g *guard) Removed(ctx context.Context, threadID string) (at time.Time, err error) {
@@ -58,4 +59,16 @@ func callIf[T any](ctx context.Context, g *guard, do func(context.Context, T) er
 		return nil
 	}
 	return g.call(ctx, func(ctx context.Context) error { return do(ctx, s) })
+}
+
+func (g *guard) Bookmarks(ctx context.Context, owner string) (marks map[string][]byte, err error) {
+	err = callIf(ctx, g, func(ctx context.Context, s store.Bookmarker) (err error) {
+		marks, err = s.Bookmarks(ctx, owner)
+		return err
+	})
+	return marks, err
+}
+
+func (g *guard) SetBookmarks(ctx context.Context, owner string, marks map[string][]byte) error {
+	return callIf(ctx, g, func(ctx context.Context, s store.Bookmarker) error { return s.SetBookmarks(ctx, owner, marks) })
 }
