@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/codex/fact"
 	"github.com/steno/steno/internal/keys"
 )
 
@@ -53,7 +54,7 @@ func (r *Recorder) Append(ctx context.Context, envelopes ...envelope.Envelope) e
 	}
 	for i := range own {
 		if own[i].Recovered {
-			r.mapper.Recovered(&own[i])
+			r.mapper.Apply(time.Time{}, &fact.Recovered{Envelope: &own[i]})
 		}
 	}
 	r.pipeline.Add(own, latest)

@@ -12,6 +12,7 @@ import (
 	"github.com/steno/steno/buffer"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/codex"
+	"github.com/steno/steno/internal/codex/fact"
 	"github.com/steno/steno/internal/pipeline"
 	"github.com/steno/steno/mapper"
 )
@@ -179,7 +180,7 @@ func (r *Recorder) record(ctx context.Context, messages int64, step func() ([]en
 	envelopes, bad := step()
 	r.count(messages, bad)
 	for i := range envelopes {
-		if e := &envelopes[i]; e.Kind == envelope.TurnStarted && r.stored && r.mapper.Unsettled(e.ThreadID) {
+		if e := &envelopes[i]; e.Kind == envelope.TurnStarted && r.stored && r.mapper.NeedsStored(e.ThreadID) {
 			r.resumed = append(r.resumed, turnStart{e.ThreadID, e.TurnID})
 		}
 	}
@@ -207,7 +208,8 @@ func (r *Recorder) resumeBilling(ctx context.Context, n int) error {
 	n = min(n, len(r.resumed)) // another caller may have done some
 	for _, start := range r.resumed[:n] {
 		billing := r.pipeline.BillingBefore(start.threadID, start.turnID)
-		r.mapper.Settle(start.threadID, billing.Total, billing.Model)
+		thread := fact.InThread{ThreadID: start.threadID}
+		r.mapper.Apply(time.Time{}, &fact.Stored{InThread: thread, Total: billing.Total, Model: billing.Model})
 	}
 	r.resumed = r.resumed[n:]
 	return nil

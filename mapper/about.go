@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/codex/fact"
 	"github.com/steno/steno/internal/keys"
 )
 
@@ -12,16 +13,10 @@ import (
 // its own, so that a later source can add it to a stored transcript.
 type about struct {
 	title, role string
-	git         gitInfo
+	git         fact.Git
 }
 
-type gitInfo struct {
-	Repository string `json:"originUrl"`
-	Branch     string `json:"branch"`
-	Commit     string `json:"sha"`
-}
-
-func (g gitInfo) String() string {
+func gitText(g fact.Git) string {
 	text := "Git: " + cmp.Or(g.Repository, "a local repository")
 	if g.Branch != "" {
 		text += ", branch " + g.Branch
@@ -40,7 +35,7 @@ func (m *Mapper) emitAbout(th *thread) {
 	known, emitted := th.about, th.emitted
 	th.emitted = known
 	if git := known.git; git != emitted.git {
-		m.threadNote(th, envelope.NoteRepository, git.String(), envelope.Detail{Repository: git.Repository, Branch: git.Branch, Commit: git.Commit})
+		m.threadNote(th, envelope.NoteRepository, gitText(git), envelope.Detail{Repository: git.Repository, Branch: git.Branch, Commit: git.Commit})
 	}
 	if known.role != emitted.role {
 		m.threadNote(th, envelope.NoteAgentRole, "Role: "+known.role, envelope.Detail{AgentRole: known.role})
@@ -58,12 +53,7 @@ func (m *Mapper) threadNote(th *thread, code envelope.Note, text string, detail 
 	e.SetDetail(detail)
 }
 
-type nameUpdated struct {
-	inThread
-	Name string `json:"threadName"`
-}
-
-func (m *Mapper) nameUpdated(p *nameUpdated) {
+func (m *Mapper) threadNamed(p *fact.ThreadNamed) {
 	if th := m.thread(p.ThreadID); th != nil {
 		th.about.title = p.Name
 		th.emitted.title = p.Name

@@ -4,12 +4,13 @@ import (
 	"cmp"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/codex/fact"
 	"github.com/steno/steno/internal/jsontext/lenient"
 )
 
 // An ask is a request from the server that waits for a person: an approval, or input.
 type ask struct {
-	inTurn
+	fact.InTurn
 	itemID, text string
 	input        bool
 	secret       bool
@@ -26,16 +27,19 @@ func (m *Mapper) serverRequest(id lenient.Raw, method string, params lenient.Raw
 		return
 	}
 	a := rule.ask(m, method, params)
-	if open, ok := m.asks.get(id); ok && open.inTurn == a.inTurn && open.text == a.text {
+	if open, ok := m.asks.get(id); ok && open.InTurn == a.InTurn && open.text == a.text {
 		return // a resume repeats the requests that are still open
 	}
-	code := envelope.NoteApprovalRequested
-	if a.input {
-		code = envelope.NoteInputRequested
-	}
-	if m.askNote(a, code) != nil && id != "" {
+	if m.noteAsked(a) != nil && id != "" {
 		m.asks.put(id, a)
 	}
+}
+
+func (m *Mapper) noteAsked(a *ask) *envelope.Envelope {
+	if a.input {
+		return m.askNote(a, envelope.NoteInputRequested)
+	}
+	return m.askNote(a, envelope.NoteApprovalRequested)
 }
 
 // askNote emits a note whose key depends on the request alone, since not every
@@ -98,13 +102,13 @@ func (m *Mapper) resolve(a *ask) {
 }
 
 type itemApproval struct {
-	inTurn
+	fact.InTurn
 	ItemID string `json:"itemId"`
 	Reason string `json:"reason"`
 }
 
 func (p *itemApproval) asking(what string) *ask {
-	return &ask{inTurn: p.inTurn, itemID: p.ItemID, text: joinLines([]string{"Approval was requested to " + what, p.Reason})}
+	return &ask{InTurn: p.InTurn, itemID: p.ItemID, text: joinLines([]string{"Approval was requested to " + what, p.Reason})}
 }
 
 func patchApproval(p *itemApproval) *ask { return p.asking("change files.") }
@@ -126,28 +130,17 @@ func permissionsApproval(p *permissionsApprovalParams) *ask {
 }
 
 type elicitationParams struct {
-	inTurn
+	fact.InTurn
 	Server  string `json:"serverName"`
 	Message string `json:"message"`
 }
 
 func elicitation(p *elicitationParams) *ask {
-	return &ask{inTurn: p.inTurn, text: "The MCP server " + p.Server + " asked: " + p.Message}
+	return &ask{InTurn: p.InTurn, text: "The MCP server " + p.Server + " asked: " + p.Message}
 }
 
-type userInputParams struct {
-	inTurn
-	Questions []struct {
-		Question string `json:"question"`
-		IsSecret bool   `json:"isSecret"`
-		Options  []struct {
-			Label string `json:"label"`
-		} `json:"options"`
-	} `json:"questions"`
-}
-
-func userInput(p *userInputParams) *ask {
-	a := &ask{inTurn: p.inTurn, input: true}
+func userInput(p *fact.UserAsked) *ask {
+	a := &ask{InTurn: p.InTurn, input: true}
 	lines := []string{"The model asked the user:"}
 	for _, q := range p.Questions {
 		lines, a.secret = append(lines, q.Question), a.secret || q.IsSecret
@@ -159,8 +152,14 @@ func userInput(p *userInputParams) *ask {
 	return a
 }
 
+func (m *Mapper) userAnswered(f *fact.UserAnswered) {
+	a := userInput(&f.UserAsked)
+	a.answer = f.Answer
+	m.resolve(a)
+}
+
 type autoReview struct {
-	inTurn
+	fact.InTurn
 	ItemID string `json:"targetItemId"`
 	Review struct {
 		Status    string `json:"status"`
@@ -169,18 +168,21 @@ type autoReview struct {
 }
 
 func (m *Mapper) autoReviewStarted(p *autoReview) {
-	th, t := m.locate(p.inTurn)
+	th, t := m.locate(p.InTurn)
 	if th == nil {
 		return
 	}
 	m.note(th, t, envelope.NoteApprovalRequested, "Approval was requested from the automatic reviewer.").ToolCallID = p.ItemID
-	owed := t.owed // the response that made the call is still to be billed
-	m.unreported(th, t, reasonApproval)
-	t.owed = owed
+	m.noteUnreported(th, t, reasonApproval)
+}
+
+func (m *Mapper) approvalReviewed(f *fact.ApprovalReviewed) {
+	th := m.thread(f.ThreadID)
+	m.noteUnreported(th, th.running, reasonApproval)
 }
 
 func (m *Mapper) autoReviewCompleted(p *autoReview) {
-	th, t := m.locate(p.inTurn)
+	th, t := m.locate(p.InTurn)
 	if th == nil {
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/codex/fact"
 	"github.com/steno/steno/internal/keys"
 	"github.com/steno/steno/usage"
 )
@@ -30,6 +31,12 @@ func (b *billing) spoke() {
 // toolCalled notes a tool call, which Codex may run after the response's own bill.
 func (b *billing) toolCalled() {
 	b.responded, b.owed = true, b.owed || !b.awaiting
+}
+
+// paid notes that the total has taken in all that the model has done.
+func (b *billing) paid() {
+	b.owed = false
+	b.awaiting = false
 }
 
 type counts struct {
@@ -62,27 +69,37 @@ func (m *Mapper) noteAbsurd(th *thread, t *turn) {
 }
 
 type rawResponse struct {
-	inTurn
+	fact.InTurn
 	ResponseID string  `json:"responseId"`
 	Usage      *counts `json:"usage"`
 }
 
 func (m *Mapper) rawResponse(p *rawResponse) {
-	th := m.thread(p.ThreadID)
-	if th == nil {
-		return
-	}
-	t := th.turn(p.TurnID)
+	f := fact.ResponseBilled{InTurn: p.InTurn, ResponseID: p.ResponseID}
 	if p.Usage != nil && p.Usage.Input == nil {
 		m.count(&m.drift.Fields, "field", "rawResponse/completed.usage.inputTokens")
 		return // the total that follows may still tell the cost
 	}
-	t.exact, t.awaiting, t.owed = true, true, false
+	if p.Usage != nil {
+		f.Cost = new(m.tokens(p.Usage))
+	}
+	m.responseBilled(&f)
+}
+
+func (m *Mapper) responseBilled(f *fact.ResponseBilled) {
+	th := m.thread(f.ThreadID)
+	if th == nil {
+		return
+	}
+	t := th.turn(f.TurnID)
+	t.exact = true
+	t.awaiting = true
+	t.owed = false
 	var cost usage.Tokens
-	if p.Usage == nil {
-		m.unreported(th, t, reasonMissing)
+	if f.Cost == nil {
+		m.noteUnreported(th, t, reasonMissing)
 	} else {
-		cost = m.tokens(p.Usage)
+		cost = *f.Cost
 	}
 	if !cost.Plausible() {
 		m.noteAbsurd(th, t)
@@ -91,22 +108,51 @@ func (m *Mapper) rawResponse(p *rawResponse) {
 	bill := usage.Bill{Tokens: cost}
 	if t == th.running && t.review {
 		th.meter.Response(usage.Tokens{}) // no total ever includes a review
-		if total, known := th.meter.Baseline(); known {
-			bill.Total = &total
-		}
+		bill.Total = th.total()
 	} else if t == th.running {
 		bill, _ = th.meter.Response(cost)
 	}
-	if th.borrowed {
+	if th.totalUnconfirmed {
 		bill.Total = nil
 	}
 	if !cost.IsZero() {
-		m.bill(th, t, keys.Response(t.id, p.ResponseID), bill, p.ResponseID)
+		m.bill(th, t, keys.Response(t.id, f.ResponseID), bill, f.ResponseID)
 	}
 }
 
+func (m *Mapper) reviewBilled(f *fact.ReviewBilled) {
+	th := m.thread(f.ThreadID)
+	t := th.running
+	switch {
+	case t == nil || f.Cost.IsZero():
+		return
+	case !f.Cost.Plausible():
+		m.noteAbsurd(th, t)
+		return
+	}
+	key := keys.Total(t.id, f.ReviewerTotal)
+	bill := usage.Bill{Tokens: f.Cost}
+	if f.ResponseID != "" {
+		key = keys.Response(t.id, f.ResponseID)
+		bill.Total = th.total() // so that it is not taken for tokens on their way into the total
+	}
+	e := m.bill(th, t, key, bill, f.ResponseID)
+	e.Model = cmp.Or(f.Model, e.Model)
+	t.owed = t.owed && !t.review
+}
+
+// total returns the thread's running total, or nil if that is unknown.
+func (th *thread) total() *usage.Tokens {
+	if total, known := th.meter.Baseline(); known {
+		return &total
+	}
+	return nil
+}
+
+func (m *Mapper) totalKnown(f *fact.TotalKnown) { m.thread(f.ThreadID).meter.SetBaseline(f.Total) }
+
 type usageUpdated struct {
-	inTurn
+	fact.InTurn
 	Usage struct {
 		Total  *counts `json:"total"`
 		Last   counts  `json:"last"`
@@ -115,54 +161,63 @@ type usageUpdated struct {
 }
 
 func (m *Mapper) usageUpdated(p *usageUpdated) {
-	th := m.thread(p.ThreadID)
-	if th == nil || p.Usage.Total == nil {
+	if u := &p.Usage; u.Total != nil {
+		m.usageReported(&fact.UsageReported{InTurn: p.InTurn, Total: m.tokens(u.Total), Last: m.tokens(&u.Last), ContextWindow: u.Window})
+	}
+}
+
+func (m *Mapper) usageReported(f *fact.UsageReported) {
+	th := m.thread(f.ThreadID)
+	if th == nil {
 		return
 	}
-	total, last := m.tokens(p.Usage.Total), m.tokens(&p.Usage.Last)
 	// The turn id is no guide: a resume replays a fresh total under an old one.
 	t := th.running
-	if !total.Plausible() || !last.Plausible() {
+	if !f.Total.Plausible() || !f.Last.Plausible() {
 		m.noteAbsurd(th, t)
 		return
 	}
 	before, _ := th.meter.Baseline()
-	bill, ok := th.meter.Update(total, last, t != nil && t.responded && !th.streaming())
-	if !bill.Skipped.IsZero() && !th.borrowed {
+	moved := f.Total != before
+	bill, billed := th.meter.Update(f.Total, f.Last, t != nil && t.responded && !th.streaming())
+	if current, _ := th.meter.Baseline(); current != f.Total {
+		return // an old report that came again
+	}
+	switch {
+	case !th.totalUnconfirmed && !bill.Skipped.IsZero():
 		m.note(th, t, envelope.NoteGap, fmt.Sprintf(
 			"The thread's total grew by %d input and %d output tokens more than the responses that were seen.",
 			bill.Skipped.Input, bill.Skipped.Output)).SetDetail(envelope.Detail{Unbilled: &bill.Skipped})
-	}
-	if th.borrowed && total != before {
+	case th.totalUnconfirmed && moved:
 		th.used = -1 // so that the ledger is shown the total
+	case th.totalUnconfirmed && t != nil && (t.awaiting || t.owed && !th.streaming()):
+		// The report is no stale repeat: history has billed its response already.
+		th.meter.SetBaseline(f.Total)
+		t.paid()
 	}
-	if th.borrowed && total == before && t != nil && (t.awaiting || t.owed && !th.streaming()) {
-		// It is no stale repeat: history has billed the response already.
-		th.meter.SetBaseline(total)
-		t.owed, t.awaiting = false, false
+	th.totalUnconfirmed = false
+	if billed {
+		m.bill(th, t, keys.Total(t.id, f.Total), bill, "")
 	}
-	th.borrowed = false
-	if ok {
-		m.bill(th, t, keys.Total(t.id, total), bill, "")
+	if billed || t != nil && t.awaiting && moved {
+		t.paid()
 	}
-	if ok || t != nil && t.awaiting && total != before {
-		t.owed, t.awaiting = false, false
-	}
-	m.context(th, p.TurnID, total, last.Total, p.Usage.Window)
+	m.context(th, f.TurnID, f.Total, f.Last.Total, f.ContextWindow)
 }
 
-func (m *Mapper) bill(th *thread, t *turn, key string, bill usage.Bill, responseID string) {
+func (m *Mapper) bill(th *thread, t *turn, key string, bill usage.Bill, responseID string) *envelope.Envelope {
 	t.billed = true
 	e := m.emit(th, t.id, envelope.TokenUsage, t.keys.Next(key))
-	e.Model = cmp.Or(t.rerouted, th.model)
+	e.Model = cmp.Or(t.rerouted, th.Model)
 	if t.compacting && !t.prompted {
-		e.Model = cmp.Or(t.rerouted, th.previousModel, th.model)
+		e.Model = cmp.Or(t.rerouted, th.previousModel, th.Model)
 	}
 	e.SetTokens(bill.Tokens)
 	e.SetDetail(envelope.Detail{
 		Total: bill.Total, ResponseID: responseID,
-		ServiceTier: billedTier(cmp.Or(t.tier, th.tier)), ReasoningEffort: th.effort,
+		ServiceTier: billedTier(cmp.Or(t.tier, th.Tier)), ReasoningEffort: th.Effort,
 	})
+	return e
 }
 
 // context reports how full the context is, if that has changed. A report outside
@@ -185,57 +240,4 @@ func (m *Mapper) context(th *thread, namedTurn string, total usage.Tokens, used,
 	e.ContextUsedTokens, e.ContextWindowTokens = used, window
 	e.Keep(envelope.MemberContextUsedTokens)
 	e.SetDetail(envelope.Detail{Total: &total})
-}
-
-// Why usage went unreported: the values of details.reason.
-const (
-	reasonMissing     = "missing"
-	reasonAbandoned   = "abandoned"
-	reasonInterrupted = "interrupted"
-	reasonReview      = "review"
-	reasonApproval    = "auto_approval"
-	reasonCompaction  = "compaction"
-)
-
-var unreportedWork = map[string]string{
-	reasonMissing:     "a response of the model",
-	reasonAbandoned:   "a response that was cut short",
-	reasonInterrupted: "the response that was interrupted",
-	reasonReview:      "the review",
-	reasonApproval:    "an automatic approval review",
-	reasonCompaction:  "compacting the context",
-}
-
-func (m *Mapper) unreported(th *thread, t *turn, reason string) {
-	t.owed = false
-	m.note(th, t, envelope.NoteUsageUnreported, unreportedText(reason)).SetDetail(envelope.Detail{Reason: reason})
-}
-
-func unreportedText(reason string) string {
-	return "No usage was reported for " + unreportedWork[reason] + "."
-}
-
-// settleTurn says so if a turn ends with work that has had no bill.
-func (m *Mapper) settleTurn(th *thread, t *turn, end envelope.EndReason) {
-	switch {
-	case end == envelope.Lost && (t.owed || !t.awaiting):
-		t.owed = false
-		lost := keys.LostUsage(th.id, t.id)
-		m.note(th, t, lost.Note, lost.Text).Details = lost.Details
-	case end == envelope.Interrupted && (t.owed || t.prompted && !t.billed):
-		m.unreported(th, t, reasonInterrupted)
-	case t.owed && t.review:
-		m.unreported(th, t, reasonReview)
-	case t.owed:
-		m.unreported(th, t, reasonMissing)
-	}
-}
-
-// abandon closes the text that is streaming, since its response will not finish.
-func (m *Mapper) abandon(th *thread, t *turn) {
-	streaming := th.streaming()
-	m.closeItems(th, func(it *item) bool { return it.rule.role == speech })
-	if streaming && t.owed {
-		m.unreported(th, t, reasonAbandoned)
-	}
 }

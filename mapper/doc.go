@@ -8,4 +8,8 @@
 // Show it both directions if you can. The server's side alone gives a whole
 // transcript, except that a change of model, the answer to an approval and the
 // turns of a revert may be named only by the client.
+//
+// To read the code, start at tables.go. Each row names the handler of a message or an
+// item, and the struct that is decoded for it. A handler can read nothing else, so
+// [Vocabulary] is an exact account of what steno needs from Codex.
 package mapper

@@ -39,7 +39,8 @@ func (m *Mapper) count(counter *map[string]int, sort, name string) {
 	if (*counter)[name] == 0 && len(*counter) >= maxDriftNames {
 		name = otherDrift
 	}
-	if (*counter)[name]++; (*counter)[name] == 1 {
+	(*counter)[name]++
+	if (*counter)[name] == 1 {
 		m.opts.Logger.Warn("Codex sent something that steno does not know", sort, name)
 	}
 }

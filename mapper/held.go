@@ -12,10 +12,10 @@ const (
 func (m *Mapper) weigh(it *item) {
 	weight := 0
 	if !it.finished {
-		weight = itemWeight + len(it.snapshot)
+		weight = itemWeight + it.startSize
 	}
 	if s := it.streams; s != nil {
-		weight += len(s.main.Snapshot().Text) + len(s.summary.Snapshot().Text)
+		weight += len(s.main.Text) + len(s.summary.Text)
 	}
 	m.held, it.weight = m.held+weight-it.weight, weight
 }

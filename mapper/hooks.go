@@ -4,10 +4,11 @@ import (
 	"strings"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/codex/fact"
 )
 
 type hookCompleted struct {
-	inTurn
+	fact.InTurn
 	Run struct {
 		Event   string `json:"eventName" values:"userPromptSubmit,sessionStart"`
 		Status  string `json:"status" values:"blocked,failed,stopped"`

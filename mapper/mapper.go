@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/ephemeral"
 	"github.com/steno/steno/internal/jsontext"
 	"github.com/steno/steno/internal/jsontext/lenient"
 )
@@ -58,8 +59,9 @@ type Mapper struct {
 	latest time.Time // the last time that any message had
 	drift  Drift
 
-	shapes shapes
-	line   string // the message in hand, if its shape may be learnt
+	accumulator ephemeral.Accumulator[*stream]
+	shapes      shapes
+	line        string // the message in hand, if its shape may be learnt
 
 	// Scratch space, so that a delta allocates nothing.
 	message message
@@ -73,13 +75,13 @@ func New(opts *Options) *Mapper {
 	if opts != nil {
 		m.opts = *opts
 	}
+	m.accumulator.Limit = m.opts.ItemBytes
 	m.opts.Logger = cmp.Or(m.opts.Logger, slog.New(slog.DiscardHandler))
 	return m
 }
 
-// Take returns the envelopes made since the last call. The slice is valid until
-// the Mapper's next use; its envelopes share no memory with any input.
-func (m *Mapper) Take() []envelope.Envelope {
+// take returns the envelopes made since the last call.
+func (m *Mapper) take() []envelope.Envelope {
 	m.shed()
 	out := m.out
 	m.out = m.out[:0]
@@ -108,7 +110,7 @@ type message struct {
 // gap note in each thread that has a turn open.
 func (m *Mapper) Received(line []byte) ([]envelope.Envelope, error) {
 	err := m.received(line)
-	return m.Take(), err
+	return m.take(), err
 }
 
 func (m *Mapper) received(line []byte) error {
@@ -124,22 +126,22 @@ func (m *Mapper) received(line []byte) error {
 		m.line = text
 		defer func() { m.line = "" }()
 	}
-	m.now = time.Time{}
-	m.at(msg.EmittedAtMs)
+	m.date(msg.EmittedAtMs)
 	switch {
 	case msg.Method == "":
 		m.now = m.latest
 		m.response(msg.ID, msg.Result)
 	case msg.ID != "":
 		m.now = m.latest
-		m.serverRequest(msg.ID, name(msg.Method), msg.Params)
+		m.serverRequest(msg.ID, msg.Method.Name(), msg.Params)
 	default:
-		m.notification(name(msg.Method), msg.Params)
+		m.notification(msg.Method.Name(), msg.Params)
 	}
 	return nil
 }
 
-// Sent takes note of a line from the client. It makes no envelope by itself.
+// Sent takes one line from the client, before the server's reply to it. What it
+// means comes out with that reply.
 func (m *Mapper) Sent(line []byte) error {
 	text := trim(jsontext.String(line))
 	if text == "" {
@@ -155,7 +157,7 @@ func (m *Mapper) Sent(line []byte) error {
 	case msg.Method == "":
 		m.answer(msg.ID, msg.Result)
 	default:
-		m.request(msg.ID, name(msg.Method), msg.Params)
+		m.request(msg.ID, msg.Method.Name(), msg.Params)
 	}
 	return nil
 }
@@ -170,7 +172,7 @@ func (m *Mapper) Notified(method string, params []byte) ([]envelope.Envelope, er
 // NotifiedAt is [Mapper.Notified] for a message that is known to have come at a time.
 func (m *Mapper) NotifiedAt(method string, params []byte, at time.Time) ([]envelope.Envelope, error) {
 	err := m.notified(method, params, at)
-	return m.Take(), err
+	return m.take(), err
 }
 
 func (m *Mapper) notified(method string, params []byte, at time.Time) error {
@@ -179,8 +181,7 @@ func (m *Mapper) notified(method string, params []byte, at time.Time) error {
 		m.missed()
 		return err
 	}
-	m.now = time.Time{}
-	m.at(at.UnixMilli())
+	m.date(at.UnixMilli())
 	if _, ok := serverRequests[method]; ok {
 		m.serverRequest("", method, raw)
 	} else {
@@ -193,7 +194,7 @@ func (m *Mapper) notified(method string, params []byte, at time.Time) error {
 // in place of [Mapper.Sent] and [Mapper.Received].
 func (m *Mapper) Called(method string, params, result []byte) ([]envelope.Envelope, error) {
 	err := m.called(method, params, result)
-	return m.Take(), err
+	return m.take(), err
 }
 
 func (m *Mapper) called(method string, params, result []byte) error {
@@ -215,7 +216,8 @@ func (m *Mapper) called(method string, params, result []byte) error {
 // A line that may have been a message leaves a gap.
 func (m *Mapper) parse(text string) (msg *message, whole bool, err error) {
 	msg = &m.message
-	if *msg, whole = cutFrame(text); whole {
+	*msg, whole = cutFrame(text)
+	if whole {
 		return msg, true, nil
 	}
 	if err := validate(text); err != nil {
@@ -264,15 +266,6 @@ func trim(text string) string {
 	return strings.Trim(text, " \t\r\n")
 }
 
-// name returns the text of a JSON string, sharing its memory where it can, and
-// "" for any other value.
-func name(r lenient.Raw) string {
-	if !r.IsString() {
-		return ""
-	}
-	return jsontext.Text(string(r))
-}
-
 func (m *Mapper) notification(method string, params lenient.Raw) {
 	rule, known := notifications[method]
 	switch {
@@ -283,8 +276,14 @@ func (m *Mapper) notification(method string, params lenient.Raw) {
 	}
 }
 
-// at makes ms the time of the message in hand, unless it is absent or absurd.
-func (m *Mapper) at(ms int64) {
+// date begins a new message, whose time is ms unless that is absent or absurd.
+func (m *Mapper) date(ms int64) {
+	m.now = time.Time{}
+	m.refine(ms)
+}
+
+// refine makes ms the time of the message in hand, unless it is absent or absurd.
+func (m *Mapper) refine(ms int64) {
 	const year10000 = 253402300800000
 	if ms > 0 && ms < year10000 {
 		m.now = time.UnixMilli(ms).UTC()
@@ -302,8 +301,8 @@ func (m *Mapper) emit(th *thread, turnID string, kind envelope.Kind, key string)
 	return &m.out[len(m.out)-1]
 }
 
-// End closes all that is open, because the input has ended. The Mapper can then
-// take another connection.
+// End says that the server's output has ended. It closes open items as partial
+// and open turns as lost. The Mapper can then take a new connection.
 func (m *Mapper) End() []envelope.Envelope {
 	m.now = m.latest
 	for _, a := range m.asks.drain() {
@@ -315,13 +314,13 @@ func (m *Mapper) End() []envelope.Envelope {
 	for m.open.Len() > 0 {
 		m.closeThread(m.open.Front().Value.(*thread))
 	}
-	return m.Take()
+	return m.take()
 }
 
 // Missed says that a message was lost, which may have belonged to any open turn.
 func (m *Mapper) Missed() []envelope.Envelope {
 	m.missed()
-	return m.Take()
+	return m.take()
 }
 
 func (m *Mapper) missed() {

@@ -2,7 +2,7 @@ package mapper
 
 import (
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/jsontext/lenient"
+	"github.com/steno/steno/internal/codex/fact"
 )
 
 // note emits a system_note in the turn t, which may be nil.
@@ -23,10 +23,15 @@ func (m *Mapper) itemNote(it *item, code envelope.Note, text string) *envelope.E
 	return e
 }
 
+func (m *Mapper) gap(f *fact.Gap) {
+	th := m.thread(f.ThreadID)
+	m.note(th, th.running, envelope.NoteGap, f.Text).SetDetail(envelope.Detail{Reason: f.Reason})
+}
+
 type errorParams struct {
-	inTurn
-	Error     turnError `json:"error"`
-	WillRetry bool      `json:"willRetry"`
+	fact.InTurn
+	Error     fact.Error `json:"error"`
+	WillRetry bool       `json:"willRetry"`
 }
 
 func (m *Mapper) turnError(p *errorParams) {
@@ -39,13 +44,13 @@ func (m *Mapper) turnError(p *errorParams) {
 	if t != nil && t == th.running {
 		m.abandon(th, t)
 	}
-	detail := p.Error.detail()
+	detail := errorDetail(&p.Error)
 	detail.WillRetry = p.WillRetry
-	m.note(th, t, envelope.NoteError, p.Error.String()).SetDetail(detail)
+	m.note(th, t, envelope.NoteError, errorText(&p.Error)).SetDetail(detail)
 }
 
 type warning struct {
-	inThread
+	fact.InThread
 	Message string `json:"message"`
 }
 
@@ -57,14 +62,14 @@ func (m *Mapper) warning(p *warning) {
 }
 
 type rerouted struct {
-	inTurn
+	fact.InTurn
 	From   string `json:"fromModel"`
 	To     string `json:"toModel"`
 	Reason string `json:"reason"`
 }
 
 func (m *Mapper) rerouted(p *rerouted) {
-	th, t := m.locate(p.inTurn)
+	th, t := m.locate(p.InTurn)
 	if th == nil {
 		return
 	}
@@ -74,20 +79,15 @@ func (m *Mapper) rerouted(p *rerouted) {
 	e.SetDetail(envelope.Detail{Reason: p.Reason})
 }
 
-// goalUpdated is the only sign of a response that did nothing but update the goal.
-func (m *Mapper) goalUpdated(p *inTurn) {
+// modelResponded is the only sign of a response without an item, such as one that did
+// nothing but update the goal.
+func (m *Mapper) modelResponded(p *fact.ModelResponded) {
 	if th := m.threads[p.ThreadID]; th != nil && th.running != nil && th.running.id == p.TurnID {
 		th.running.responded = true
 	}
 }
 
-type hookPrompt struct {
-	Fragments []struct {
-		Text string `json:"text"`
-	} `json:"fragments"`
-}
-
-func (m *Mapper) hookPrompt(it *item, p *hookPrompt) {
+func (m *Mapper) hookPrompt(it *item, p *fact.HookPrompt) {
 	lines := []string{"A hook prompted the model:"}
 	for _, fragment := range p.Fragments {
 		lines = append(lines, fragment.Text)
@@ -95,22 +95,17 @@ func (m *Mapper) hookPrompt(it *item, p *hookPrompt) {
 	m.itemNote(it, envelope.NoteHookPrompt, joinLines(lines))
 }
 
-type functionCallOutput struct {
-	Name   string      `json:"name"`
-	Output lenient.Raw `json:"output"`
-}
-
-func (m *Mapper) functionCallOutput(it *item, p *functionCallOutput) {
+func (m *Mapper) functionCallOutput(it *item, p *fact.FunctionCallOutput) {
 	m.itemNote(it, envelope.NoteFunctionOutput, joinLines([]string{"The model was given the output of " + p.Name + ":", p.Output.Text()}))
 }
 
-func compactionStarted(_ *Mapper, it *item, _ lenient.Raw) {
+func compactionStarted(_ *Mapper, it *item, _ any) {
 	it.turn.compacting = true
 	// If the start was missed, so was the bill: the gap is not Codex's.
 	it.turn.owed = it.turn.owed || it.opened
 }
 
-func (m *Mapper) contextCompaction(it *item, _ *struct{}) {
+func (m *Mapper) contextCompaction(it *item, _ *fact.ContextCompaction) {
 	it.turn.compacting = false
 	if it.partial {
 		m.itemNote(it, envelope.NoteCompaction, "Compacting the context began, and did not finish.")
@@ -118,21 +113,20 @@ func (m *Mapper) contextCompaction(it *item, _ *struct{}) {
 	}
 	m.itemNote(it, envelope.NoteCompaction, "The context was compacted.")
 	if it.turn.owed {
-		m.unreported(it.thread, it.turn, reasonCompaction)
+		m.writeOff(it.thread, it.turn, reasonCompaction)
 	}
 }
 
-type review struct {
-	Review string `json:"review"`
+func reviewStarted(_ *Mapper, it *item, _ any) {
+	it.turn.review = true
+	it.turn.owed = true
 }
 
-func reviewStarted(_ *Mapper, it *item, _ lenient.Raw) { it.turn.review, it.turn.owed = true, true }
-
-func (m *Mapper) enteredReview(it *item, p *review) {
+func (m *Mapper) enteredReview(it *item, p *fact.EnteredReview) {
 	m.itemNote(it, envelope.NoteReviewStarted, joinLines([]string{"A review began:", p.Review}))
 }
 
-func (m *Mapper) exitedReview(it *item, p *review) {
+func (m *Mapper) exitedReview(it *item, p *fact.ExitedReview) {
 	t := it.turn
 	t.review, t.reviewed = true, true
 	t.owed = t.owed || !t.billed && !t.exact // its start may have gone unseen

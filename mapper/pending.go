@@ -19,7 +19,8 @@ type pending[T any] struct {
 // put adds a request, and reports whether an older one had to go.
 func (p *pending[T]) put(id lenient.Raw, v T) (evicted bool) {
 	p.take(id)
-	if evicted = len(p.ids) == maxPending; evicted {
+	evicted = len(p.ids) == maxPending
+	if evicted {
 		p.remove(0)
 	}
 	p.ids, p.values = append(p.ids, id.JSON()), append(p.values, v)

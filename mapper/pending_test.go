@@ -15,8 +15,8 @@ func TestOnlyTheLatestUnansweredRequestsAreKept(t *testing.T) {
 		t.Errorf("%d of the client's requests are kept and %d of the server's, want %d", calls, asks, maxPending)
 	}
 	for id, want := range []string{"", "m1"} {
-		if receive(m, fmt.Sprintf(`{"id":%d,"result":{}}`, id)); m.threads["a"].model != want {
-			t.Errorf("after response %d the model is %q, want %q", id, m.threads["a"].model, want)
+		if receive(m, fmt.Sprintf(`{"id":%d,"result":{}}`, id)); m.threads["a"].Model != want {
+			t.Errorf("after response %d the model is %q, want %q", id, m.threads["a"].Model, want)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/codex/fact"
 	"github.com/steno/steno/internal/jsontext/lenient"
 )
 
@@ -72,7 +73,7 @@ func (m *Mapper) noteWithheld(th *thread, t *turn) {
 
 // sentPrompt is embedded in the params of the requests that carry a prompt.
 type sentPrompt struct {
-	inThread
+	fact.InThread
 	Input    []lenient.Raw `json:"input" as:"inputPart" variant:"text"`
 	ClientID string        `json:"clientUserMessageId"`
 }
@@ -94,7 +95,7 @@ func (m *Mapper) turnAccepted(p *turnStart, r *turnStartResult) {
 		return
 	}
 	th := m.thread(p.ThreadID)
-	th.settings = p.settings().or(th.settings)
+	th.Settings = p.settings().Or(th.Settings)
 	t := th.turns[r.Turn.ID]
 	if t == nil {
 		t = th.running // Codex 0.147 steers it, and answers with an id that no turn has

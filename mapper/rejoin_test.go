@@ -22,7 +22,7 @@ func rejoined(t *testing.T) (m *Mapper, notify func(method, members string)) {
 	notify("turn/started", `"turn":{"id":"u"}`)
 	bill := envelope.Envelope{Kind: envelope.TokenUsage, ThreadID: "t"}
 	bill.SetDetail(envelope.Detail{Total: &usage.Tokens{Input: 100, Total: 100}})
-	m.Recovered(&bill)
+	m.recovered(&bill)
 	return m, notify
 }
 
@@ -31,7 +31,7 @@ func TestAResponseThatHistoryHasBilledIsNotUnreported(t *testing.T) {
 	notify("item/completed", `"item":{"type":"agentMessage","id":"m","text":"Done."}`)
 	notify("thread/tokenUsage/updated", `"tokenUsage":{"total":`+rejoinCost+`,"last":`+rejoinCost+`}`)
 	notify("turn/completed", `"turn":{"id":"u","status":"completed"}`)
-	for _, e := range m.Take() {
+	for _, e := range m.take() {
 		if e.Kind == envelope.SystemNote || e.Kind == envelope.TokenUsage {
 			t.Errorf("got %+v", e)
 		}
@@ -43,7 +43,7 @@ func TestAResponseThatHistoryHasCountedIsNotCountedAgain(t *testing.T) {
 	notify("rawResponse/completed", `"responseId":"first","usage":`+rejoinCost)
 	notify("thread/tokenUsage/updated", `"tokenUsage":{"total":`+rejoinCost+`,"last":`+rejoinCost+`}`)
 	notify("rawResponse/completed", `"responseId":"second","usage":`+rejoinCost)
-	all := m.Take()
+	all := m.take()
 	if e := all[len(all)-1]; e.Kind != envelope.TokenUsage || e.Detail().Total == nil || e.Detail().Total.Input != 200 {
 		t.Errorf("the second bill has %s, want a total of 200", e.Details)
 	}

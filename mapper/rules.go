@@ -2,6 +2,7 @@ package mapper
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/steno/steno/internal/jsontext"
 	"github.com/steno/steno/internal/jsontext/lenient"
@@ -40,11 +41,11 @@ type itemRule struct {
 	open, complete itemFunc
 }
 
-type itemFunc func(m *Mapper, it *item, raw lenient.Raw)
+type itemFunc func(m *Mapper, it *item, content any)
 
 func onItem[T any](open itemFunc, complete func(*Mapper, *item, *T)) *itemRule {
-	return &itemRule{reads: reflect.TypeFor[T](), open: open, complete: func(m *Mapper, it *item, raw lenient.Raw) {
-		complete(m, it, decoded[T](m, it.kind, raw))
+	return &itemRule{reads: reflect.TypeFor[T](), open: open, complete: func(m *Mapper, it *item, content any) {
+		complete(m, it, content.(*T))
 	}}
 }
 
@@ -87,16 +88,11 @@ func onResult[P, R any](handle func(*Mapper, *P, *R)) callRule {
 
 // keep copies the members of params that the rule reads.
 func (r callRule) keep(params lenient.Raw) lenient.Raw {
-	if !params.IsObject() {
-		return ""
-	}
-	var kept input
+	var kept jsontext.Object
 	fields := lenient.Fields(r.params)
-	for quoted, value := range jsontext.Members(string(params)) {
-		for _, f := range fields {
-			if f.Name == name(lenient.Raw(quoted)) {
-				kept = kept.rawIfSet(f.Name, lenient.Raw(value))
-			}
+	for name, value := range params.Members() {
+		if slices.ContainsFunc(fields, func(f lenient.Field) bool { return f.Name == name }) {
+			kept = kept.Value(name, string(value))
 		}
 	}
 	return lenient.Raw(kept.String())

@@ -3,33 +3,14 @@ package mapper
 import (
 	"cmp"
 
-	"github.com/steno/steno/internal/jsontext"
+	"github.com/steno/steno/internal/codex/fact"
 	"github.com/steno/steno/internal/jsontext/lenient"
 )
-
-// settings are what a thread's next turn runs with. Each is "" if it is unknown.
-type settings struct {
-	model, provider, effort, cwd string
-	tier                         string // as Codex spells it
-}
-
-// or fills what s lacks from fallback.
-func (s settings) or(fallback settings) settings {
-	return settings{
-		model:    cmp.Or(s.model, fallback.model),
-		provider: cmp.Or(s.provider, fallback.provider),
-		effort:   cmp.Or(s.effort, fallback.effort),
-		cwd:      cmp.Or(s.cwd, fallback.cwd),
-		tier:     cmp.Or(s.tier, fallback.tier),
-	}
-}
-
-const standardTier = "default"
 
 // statedTier reads the tier of a message that states all settings, where null is the standard one.
 func statedTier(tier *string) string {
 	if tier == nil {
-		return standardTier
+		return fact.StandardTier
 	}
 	return *tier
 }
@@ -37,7 +18,7 @@ func statedTier(tier *string) string {
 // billedTier gives a tier the name that providers price it under.
 func billedTier(tier string) string {
 	switch tier {
-	case standardTier, "auto":
+	case fact.StandardTier, "auto":
 		return ""
 	case "fast":
 		return "priority"
@@ -46,7 +27,7 @@ func billedTier(tier string) string {
 }
 
 type settingsUpdated struct {
-	inThread
+	fact.InThread
 	Settings struct {
 		Model  string  `json:"model"`
 		Cwd    string  `json:"cwd"`
@@ -56,10 +37,15 @@ type settingsUpdated struct {
 }
 
 func (m *Mapper) settingsUpdated(p *settingsUpdated) {
-	if th := m.thread(p.ThreadID); th != nil {
-		s := &p.Settings
-		th.settings = settings{model: s.Model, cwd: s.Cwd, tier: statedTier(s.Tier)}.or(th.settings)
-		th.effort = s.Effort
+	s := &p.Settings
+	stated := fact.Settings{Model: s.Model, Cwd: s.Cwd, Effort: s.Effort, Tier: statedTier(s.Tier)}
+	m.settingsChanged(&fact.SettingsChanged{InThread: p.InThread, Settings: stated})
+}
+
+func (m *Mapper) settingsChanged(f *fact.SettingsChanged) {
+	if th := m.thread(f.ThreadID); th != nil {
+		th.Settings = f.Settings.Or(th.Settings)
+		th.Effort = f.Settings.Effort
 	}
 }
 
@@ -79,14 +65,14 @@ type overrides struct {
 
 // readNulls tells a null tier, which is the standard one, from none, which changes nothing.
 func (o *overrides) readNulls(params lenient.Raw) {
-	for quoted, value := range jsontext.Members(string(params)) {
-		if quoted == `"serviceTier"` && value == "null" {
-			o.Tier = standardTier
+	for name, value := range params.Members() {
+		if name == "serviceTier" && value == "null" {
+			o.Tier = fact.StandardTier
 		}
 	}
 }
 
-func (o *overrides) settings() settings {
+func (o *overrides) settings() fact.Settings {
 	mode := &o.Mode.Settings
-	return settings{model: cmp.Or(mode.Model, o.Model), effort: cmp.Or(mode.Effort, o.Effort), cwd: o.Cwd, tier: o.Tier}
+	return fact.Settings{Model: cmp.Or(mode.Model, o.Model), Effort: cmp.Or(mode.Effort, o.Effort), Cwd: o.Cwd, Tier: o.Tier}
 }

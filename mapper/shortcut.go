@@ -2,7 +2,6 @@ package mapper
 
 import (
 	"strings"
-	"time"
 
 	"github.com/steno/steno/internal/jsontext"
 	"github.com/steno/steno/internal/jsontext/lenient"
@@ -95,10 +94,9 @@ func (m *Mapper) shortcut(line string) bool {
 	if !ok {
 		return false
 	}
-	m.now = time.Time{}
-	m.at(ms)
+	m.date(ms)
 	m.open.MoveToBack(s.item.thread.element)
-	m.extend(s.item, s.lane, s.part, delta)
+	m.extend(s.item, s.lane, s.part, m.unquote(delta))
 	return true
 }
 

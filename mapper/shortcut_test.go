@@ -28,7 +28,7 @@ func receive(m *Mapper, line string) outcome {
 	} else {
 		err = m.received([]byte(line))
 	}
-	return outcome{m.Take(), fmt.Sprint(err), m.Drift(), m.Now().UnixMilli()}
+	return outcome{m.take(), fmt.Sprint(err), m.Drift(), m.Now().UnixMilli()}
 }
 
 // comparePaths plays lines to a mapper, and to another that never keeps a shape.
@@ -48,9 +48,7 @@ func comparePaths(t *testing.T, lines []string) {
 			t.Fatalf("line %d, %s (-general +short):\n%s", i+1, line, cmp.Diff(want, got))
 		}
 	}
-	short.End()
-	general.End()
-	if diff := cmp.Diff(general.Take(), short.Take()); diff != "" {
+	if diff := cmp.Diff(general.End(), short.End()); diff != "" {
 		t.Fatalf("at the end (-general +short):\n%s", diff)
 	}
 }

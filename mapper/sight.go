@@ -2,8 +2,11 @@ package mapper
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/codex/fact"
 	"github.com/steno/steno/internal/keys"
 	"github.com/steno/steno/usage"
 )
@@ -12,13 +15,18 @@ import (
 // unsubscribed from it. What is open stays open, with a hole in it.
 func (m *Mapper) loseSight(th *thread) {
 	for _, it := range th.items {
-		it.holed, it.paused = true, true
+		it.holed = true
+		it.paused = true
 	}
 	if t := th.running; t != nil {
-		t.responded, t.owed, t.compacting = false, false, false
+		t.responded = false
+		t.owed = false
+		t.compacting = false
 	}
 	if m.opts.Deduplicated {
-		th.announced, th.settled, th.borrowed = false, false, true
+		th.announced = false
+		th.pastKnown = false
+		th.totalUnconfirmed = true
 	}
 }
 
@@ -33,48 +41,65 @@ func (m *Mapper) reconnected() {
 	}
 }
 
-func (m *Mapper) unsubscribed(p *inThread, _ *struct{}) {
+func (m *Mapper) unsubscribed(p *fact.InThread, _ *struct{}) {
 	if th := m.threads[p.ThreadID]; th != nil {
 		m.loseSight(th)
 	}
 }
 
-// Unsettled reports whether the thread may have a past that only a stored
-// transcript knows. After [Mapper.Settle] it has not.
-func (m *Mapper) Unsettled(threadID string) bool {
+// NeedsStored reports whether the thread may have a past that only a stored transcript
+// knows. A recorder then tells [Mapper.Apply] where that left the thread.
+func (m *Mapper) NeedsStored(threadID string) bool {
 	th := m.threads[threadID]
-	return th != nil && !th.settled
+	return th != nil && !th.pastKnown
 }
 
-// Settle gives the total and the model, each if known, at which a stored
-// transcript left the thread. What Codex has said since takes precedence.
-func (m *Mapper) Settle(threadID string, total *usage.Tokens, model string) {
-	if th := m.threads[threadID]; th != nil {
-		th.settled = true
-		th.model, th.previousModel = cmp.Or(th.model, model), cmp.Or(th.previousModel, model)
-		th.rebase(total)
+func (m *Mapper) stored(f *fact.Stored) {
+	if th := m.threads[f.ThreadID]; th != nil {
+		th.pastKnown = true
+		th.Model = cmp.Or(th.Model, f.Model)
+		th.previousModel = cmp.Or(th.previousModel, f.Model)
+		th.assumeTotal(f.Total)
 	}
 }
 
-// Recovered shows the mapper an envelope from history, which the transcript may have already.
-func (m *Mapper) Recovered(e *envelope.Envelope) {
+func (m *Mapper) recovered(e *envelope.Envelope) {
 	switch th := m.threads[e.ThreadID]; {
 	case th == nil:
-	case e.Kind == envelope.TokenUsage && !th.settled:
-		th.rebase(e.Detail().Total)
+	case e.Kind == envelope.TokenUsage && !th.pastKnown:
+		th.assumeTotal(e.Detail().Total)
 	case keys.IsUnnamed(e.ItemID) && !e.Partial:
 		th.markRecovered(e)
 	}
 }
 
-// rebase gives a thread's total as another source has it, if it does. What Codex
+// assumeTotal takes a thread's total from another source, if that has one. What Codex
 // has said since the thread came into sight takes precedence.
-func (th *thread) rebase(total *usage.Tokens) {
-	if total == nil {
-		return
-	}
-	if _, known := th.meter.Baseline(); !known || th.borrowed {
+func (th *thread) assumeTotal(total *usage.Tokens) {
+	_, known := th.meter.Baseline()
+	if total != nil && (!known || th.totalUnconfirmed) {
 		th.meter.SetBaseline(*total)
-		th.borrowed = true
+		th.totalUnconfirmed = true
+	}
+}
+
+// unfinishedTypes gives the type of each item whose text is not final at its start, by
+// the note of its envelope, or else the kind. The others are known by their text.
+var unfinishedTypes = map[string]string{
+	string(envelope.AssistantText):     "agentMessage",
+	string(envelope.AssistantThinking): "reasoning",
+	string(envelope.Plan):              "plan",
+	string(envelope.NoteCompaction):    "contextCompaction",
+}
+
+// markRecovered marks the open item that e, which has lost its id, is the outcome of.
+// Closing it then adds nothing, since neither key nor text would show that to be a repeat.
+func (th *thread) markRecovered(e *envelope.Envelope) {
+	kind := unfinishedTypes[cmp.Or(string(e.Note), string(e.Kind))]
+	for _, it := range slices.Backward(th.items) {
+		if it.kind == kind && it.turn.id == e.TurnID && it.began <= e.Time.UnixMilli() && strings.HasPrefix(e.Text, it.streamed().Text) {
+			it.recovered = true
+			return
+		}
 	}
 }

@@ -4,13 +4,8 @@ import (
 	"cmp"
 
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/jsontext/lenient"
+	"github.com/steno/steno/internal/codex/fact"
 )
-
-type userMessage struct {
-	ClientID string        `json:"clientId"`
-	Content  []lenient.Raw `json:"content" as:"inputPart" variant:"text"`
-}
 
 type inputPart struct {
 	Type string `json:"type"`
@@ -18,13 +13,13 @@ type inputPart struct {
 }
 
 // promptStarted ends the response that a new prompt cuts off.
-func promptStarted(m *Mapper, it *item, _ lenient.Raw) {
+func promptStarted(m *Mapper, it *item, _ any) {
 	m.abandon(it.thread, it.turn)
 	it.turn.prompted = true
-	it.turn.tier = cmp.Or(it.turn.tier, it.thread.tier)
+	it.turn.tier = cmp.Or(it.turn.tier, it.thread.Tier)
 }
 
-func (m *Mapper) userMessage(it *item, p *userMessage) {
+func (m *Mapper) userMessage(it *item, p *fact.UserMessage) {
 	said := m.prompt("userMessage.content[]", p.Content, p.ClientID)
 	it.turn.echoed(said.text)
 	e := m.emitItem(it, envelope.UserMessage)
@@ -36,7 +31,7 @@ func (m *Mapper) userMessage(it *item, p *userMessage) {
 	}
 }
 
-func speechStarted(_ *Mapper, it *item, _ lenient.Raw) { it.turn.spoke() }
+func speechStarted(_ *Mapper, it *item, _ any) { it.turn.spoke() }
 
 // say emits an item's text. Without one, what streamed stands in; an item that
 // never completed and never streamed gives nothing, and nil.
@@ -55,34 +50,20 @@ func (m *Mapper) say(it *item, kind envelope.Kind, text *string) *envelope.Envel
 	return e
 }
 
-type agentMessage struct {
-	Text  *string `json:"text"`
-	Phase string  `json:"phase"`
-}
-
-func (m *Mapper) agentMessage(it *item, p *agentMessage) {
+func (m *Mapper) agentMessage(it *item, p *fact.AgentMessage) {
 	if e := m.say(it, envelope.AssistantText, p.Text); e != nil && p.Phase != "" {
 		e.SetDetail(envelope.Detail{Phase: p.Phase})
 	}
 }
 
-type plan struct {
-	Text *string `json:"text"`
-}
+func (m *Mapper) plan(it *item, p *fact.Plan) { m.say(it, envelope.Plan, p.Text) }
 
-func (m *Mapper) plan(it *item, p *plan) { m.say(it, envelope.Plan, p.Text) }
-
-type reasoning struct {
-	Content []string `json:"content"`
-	Summary []string `json:"summary"`
-}
-
-func (m *Mapper) reasoning(it *item, p *reasoning) {
+func (m *Mapper) reasoning(it *item, p *fact.Reasoning) {
 	content, summary := joinLines(p.Content), joinLines(p.Summary)
 	text := &content
 	switch {
 	case content == "" && summary == "" && it.streams != nil:
-		text, content, summary = nil, it.streams.main.Snapshot().Text, it.streams.summary.Snapshot().Text
+		text, content, summary = nil, it.streams.main.Text, it.streams.summary.Text
 	case content == "":
 		text = &summary
 	}

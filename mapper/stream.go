@@ -1,10 +1,13 @@
 package mapper
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/ephemeral"
+	"github.com/steno/steno/internal/codex/fact"
 	"github.com/steno/steno/internal/jsontext"
 	"github.com/steno/steno/internal/jsontext/lenient"
 )
@@ -23,17 +26,20 @@ func (s *streams) of(l lane) *stream {
 
 // A stream is text that comes in numbered parts, which are joined by newlines.
 type stream struct {
-	ephemeral.Content
-	part int64
-	head string // of its latest shape
+	ephemeral.Snapshot // the latest from Mapper.accumulator
+	part               int64
+	head               string // of its latest shape
 }
 
-func (s *stream) add(part int64, text string) {
-	if part != s.part && s.Snapshot().Text != "" {
-		s.Append("\n")
+func (m *Mapper) endStreams(it *item) {
+	if it.streams == nil {
+		return
 	}
-	s.part = part
-	s.Append(text)
+	for _, s := range [...]*stream{&it.streams.main, &it.streams.summary} {
+		m.shapes.forget(s)
+		m.accumulator.Complete(s)
+	}
+	it.streams = nil
 }
 
 // streamed returns the item's content so far: its own text, else its summary.
@@ -41,9 +47,9 @@ func (it *item) streamed() ephemeral.Snapshot {
 	if it.streams == nil {
 		return ephemeral.Snapshot{}
 	}
-	content := it.streams.main.Snapshot()
+	content := it.streams.main.Snapshot
 	if content.Text == "" {
-		content = it.streams.summary.Snapshot()
+		content = it.streams.summary.Snapshot
 	}
 	content.Truncated = content.Truncated || it.holed
 	return content
@@ -80,12 +86,12 @@ func (l lane) handle(m *Mapper, method string, params lenient.Raw) {
 		m.count(&m.drift.Fields, "field", method)
 		return
 	}
-	turnID, part := name(p.TurnID), p.SummaryIndex+p.ContentIndex
-	it := m.streamingItem(name(p.ThreadID), turnID, name(p.ItemID), l.itemType)
+	turnID, part := p.TurnID.Name(), p.SummaryIndex+p.ContentIndex
+	it := m.streamingItem(p.ThreadID.Name(), turnID, p.ItemID.Name(), l.itemType)
 	if it == nil {
 		return
 	}
-	m.extend(it, l, part, string(p.Delta))
+	m.extend(it, l, part, m.unquote(string(p.Delta)))
 	if whole && it.streams != nil && turnID != "" && turnID == it.turn.id {
 		m.shapes.learn(m.line, string(p.Delta), it, l, part)
 	}
@@ -118,22 +124,41 @@ func (m *Mapper) streamingItem(threadID, turnID, id, kind string) *item {
 	return it
 }
 
-// extend adds a delta, still quoted, to an open item.
-func (m *Mapper) extend(it *item, l lane, part int64, quoted string) {
-	if quoted == `""` {
+var commandOutput = lane{itemType: "commandExecution", kind: envelope.ToolResult}
+
+func (m *Mapper) outputStreamed(f *fact.OutputStreamed) {
+	if it := m.streamingItem(f.ThreadID, f.TurnID, f.ItemID, commandOutput.itemType); it != nil {
+		m.extend(it, commandOutput, 0, f.Text)
+	}
+}
+
+// unquote returns the text of a delta, which is valid until the next call.
+func (m *Mapper) unquote(delta string) string {
+	const maxKept = 64 << 10
+	text := jsontext.AppendUnquote(m.text[:0], delta)
+	if cap(text) <= maxKept {
+		m.text = text
+	}
+	return jsontext.String(text)
+}
+
+// extend adds a delta to an open item, and emits the item's content so far.
+func (m *Mapper) extend(it *item, l lane, part int64, text string) {
+	if text == "" {
 		return
 	}
 	if it.streams == nil {
 		it.streams = &streams{}
-		it.streams.main.Limit, it.streams.summary.Limit = m.opts.ItemBytes, m.opts.ItemBytes
 	}
-	m.text = jsontext.AppendUnquote(m.text[:0], quoted)
-	it.streams.of(l).add(part, jsontext.String(m.text))
+	s := it.streams.of(l)
+	if part != s.part && s.Text != "" {
+		m.accumulator.Append(s, "\n")
+	}
+	s.part = part
+	s.Snapshot = m.accumulator.Append(s, text)
 	m.weigh(it)
-	if cap(m.text) > 1<<16 {
-		m.text = nil
-	}
-	if it.paused = false; it.rule.role == speech {
+	it.paused = false
+	if it.rule.role == speech {
 		it.turn.spoke()
 	}
 
@@ -162,9 +187,9 @@ func (m *Mapper) emitEphemeral(it *item, kind envelope.Kind) *envelope.Envelope 
 }
 
 type patchUpdated struct {
-	inTurn
-	ItemID  string   `json:"itemId"`
-	Changes []change `json:"changes"`
+	fact.InTurn
+	ItemID  string        `json:"itemId"`
+	Changes []fact.Change `json:"changes"`
 }
 
 func (m *Mapper) patchUpdated(p *patchUpdated) {
@@ -174,8 +199,22 @@ func (m *Mapper) patchUpdated(p *patchUpdated) {
 	}
 	it.turn.spoke()
 	if e := m.emitEphemeral(it, envelope.ToolCall); e != nil {
-		patch := fileChange{Changes: p.Changes}
-		e.Truncated = patch.cut(m.opts.ItemBytes)
-		patch.call().fill(e)
+		e.Truncated = cutDiffs(p.Changes, m.opts.ItemBytes)
+		patch := fileChange(&fact.FileChange{Changes: p.Changes})
+		patch.fillCall(e)
 	}
+}
+
+// cutDiffs shortens the diffs to limit bytes in all, and reports whether it had to.
+func cutDiffs(changes []fact.Change, limit int) (truncated bool) {
+	room := cmp.Or(max(limit, 0), ephemeral.DefaultLimit)
+	for i := range changes {
+		diff := &changes[i].Diff
+		if len(*diff) > room {
+			*diff = strings.ToValidUTF8((*diff)[:room], "")
+			truncated = true
+		}
+		room -= len(*diff)
+	}
+	return truncated
 }

@@ -2,34 +2,36 @@ package mapper
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/steno/steno/envelope"
 )
 
-// items is filled by init, since its handlers look items up in turn.
+// These are filled by init, since the handlers of items look items up in turn.
 var (
 	items       map[string]*itemRule
-	unknownItem itemRule
+	itemTypes   = map[reflect.Type]string{} // the keys of items, by the content that each reads
+	unknownItem *itemRule
 )
 
 func init() {
-	unknownItem = itemRule{complete: completeUnknown}
+	unknownItem = onItem(nil, (*Mapper).unknown)
 	items = map[string]*itemRule{
 		"userMessage":  onItem(promptStarted, (*Mapper).userMessage),
 		"agentMessage": onItem(speechStarted, (*Mapper).agentMessage).as(speech),
 		"reasoning":    onItem(speechStarted, (*Mapper).reasoning).as(speech),
 		"plan":         onItem(speechStarted, (*Mapper).plan).as(speech),
 
-		"commandExecution":    tool[commandExecution](whenStarted).as(command),
-		"mcpToolCall":         tool[mcpToolCall](whenStarted),
-		"dynamicToolCall":     tool[dynamicToolCall](whenStarted),
-		"collabAgentToolCall": tool[collabAgentToolCall](whenStarted),
-		"fileChange":          tool[fileChange](whenCompleted),
-		"webSearch":           tool[webSearch](whenCompleted),
-		"imageView":           tool[imageView](whenCompleted),
-		"imageGeneration":     tool[imageGeneration](whenCompleted),
-		"sleep":               tool[sleep](whenCompleted),
+		"commandExecution":    tool(whenStarted, commandExecution).as(command),
+		"mcpToolCall":         tool(whenStarted, mcpToolCall),
+		"dynamicToolCall":     tool(whenStarted, dynamicToolCall),
+		"collabAgentToolCall": tool(whenStarted, collabAgentToolCall),
+		"fileChange":          tool(whenCompleted, fileChange),
+		"webSearch":           tool(whenCompleted, webSearch),
+		"imageView":           tool(whenCompleted, imageView),
+		"imageGeneration":     tool(whenCompleted, imageGeneration),
+		"sleep":               tool(whenCompleted, sleep),
 		"subAgentActivity":    onItem(nil, (*Mapper).subAgentActivity).as(stray),
 
 		"hookPrompt":         onItem(nil, (*Mapper).hookPrompt),
@@ -37,6 +39,9 @@ func init() {
 		"contextCompaction":  onItem(compactionStarted, (*Mapper).contextCompaction),
 		"enteredReviewMode":  onItem(reviewStarted, (*Mapper).enteredReview),
 		"exitedReviewMode":   onItem(nil, (*Mapper).exitedReview),
+	}
+	for name, rule := range items {
+		itemTypes[rule.reads] = name
 	}
 }
 
@@ -80,8 +85,8 @@ const (
 var notifications = map[string]notificationRule{
 	"thread/started":                    on((*Mapper).threadStarted),
 	"thread/settings/updated":           on((*Mapper).settingsUpdated),
-	"thread/name/updated":               on((*Mapper).nameUpdated),
-	"thread/goal/updated":               on((*Mapper).goalUpdated),
+	"thread/name/updated":               on((*Mapper).threadNamed),
+	"thread/goal/updated":               on((*Mapper).modelResponded),
 	"thread/reverted":                   on((*Mapper).threadReverted),
 	"thread/closed":                     on((*Mapper).threadClosed),
 	"thread/archived":                   on((*Mapper).threadClosed),
@@ -89,7 +94,7 @@ var notifications = map[string]notificationRule{
 	"thread/tokenUsage/updated":         on((*Mapper).usageUpdated),
 	"rawResponse/completed":             on((*Mapper).rawResponse),
 	"turn/started":                      on((*Mapper).turnStarted),
-	"turn/completed":                    on((*Mapper).turnCompleted),
+	"turn/completed":                    on((*Mapper).turnEnded),
 	"turn/plan/updated":                 on((*Mapper).planUpdated),
 	"item/started":                      on((*Mapper).itemStarted),
 	"item/completed":                    on((*Mapper).itemCompleted),
@@ -106,7 +111,7 @@ var notifications = map[string]notificationRule{
 	"item/plan/delta":                   streamed(lane{itemType: "plan", kind: envelope.Plan}),
 	"item/reasoning/textDelta":          streamed(lane{itemType: "reasoning", kind: envelope.AssistantThinking}),
 	"item/reasoning/summaryTextDelta":   streamed(lane{itemType: "reasoning", kind: envelope.AssistantThinking, summary: true}),
-	"item/commandExecution/outputDelta": streamed(lane{itemType: "commandExecution", kind: envelope.ToolResult}),
+	"item/commandExecution/outputDelta": streamed(commandOutput),
 	"item/fileChange/outputDelta":       streamed(lane{itemType: "fileChange", kind: envelope.ToolResult}),
 	"item/fileChange/patchUpdated":      on((*Mapper).patchUpdated).asDelta(),
 	"item/reasoning/summaryPartAdded":   ignore("each delta names its part").asDelta(),

@@ -8,6 +8,7 @@ import (
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/codex"
+	"github.com/steno/steno/internal/codex/fact"
 	"github.com/steno/steno/internal/keys"
 	"github.com/steno/steno/usage"
 )
@@ -23,17 +24,17 @@ const (
 type thread struct {
 	id, parent string
 	fork       bool
-	settings
+	fact.Settings
 	previousModel  string // it served the last turn
 	about, emitted about
 	announced      bool
-	// settled is whether there is nothing more to learn from a stored transcript.
-	settled bool
-	// borrowed is whether the meter's baseline is hearsay, or from before the
-	// thread was out of sight.
-	borrowed bool
-	closed   bool
-	element  *list.Element
+	// pastKnown is whether there is nothing more to learn from a stored transcript.
+	pastKnown bool
+	// totalUnconfirmed is whether the meter's baseline is from another source, or from
+	// before the thread was out of sight.
+	totalUnconfirmed bool
+	closed           bool
+	element          *list.Element
 
 	turns   map[string]*turn
 	order   []*turn
@@ -48,11 +49,6 @@ type thread struct {
 	meter        usage.Meter
 	used, window int64
 	events       keys.Counter // outside any turn
-}
-
-// inThread is embedded in the params of messages that belong to a thread.
-type inThread struct {
-	ThreadID string `json:"threadId"`
 }
 
 // thread returns the state of the thread id, which may share a line's memory. If
@@ -82,17 +78,17 @@ func (m *Mapper) thread(id string) *thread {
 }
 
 type threadInfo struct {
-	ID             string  `json:"id"`
-	Cwd            string  `json:"cwd"`
-	Model          string  `json:"model"`
-	Provider       string  `json:"modelProvider"`
-	Effort         string  `json:"reasoningEffort"`
-	Name           string  `json:"name"`
-	Role           string  `json:"agentRole"`
-	Git            gitInfo `json:"gitInfo"`
-	Preview        string  `json:"preview"`
-	ParentThreadID string  `json:"parentThreadId"`
-	ForkedFromID   string  `json:"forkedFromId"`
+	ID             string   `json:"id"`
+	Cwd            string   `json:"cwd"`
+	Model          string   `json:"model"`
+	Provider       string   `json:"modelProvider"`
+	Effort         string   `json:"reasoningEffort"`
+	Name           string   `json:"name"`
+	Role           string   `json:"agentRole"`
+	Git            fact.Git `json:"gitInfo"`
+	Preview        string   `json:"preview"`
+	ParentThreadID string   `json:"parentThreadId"`
+	ForkedFromID   string   `json:"forkedFromId"`
 	Status         struct {
 		Type string `json:"type" values:"active"`
 	} `json:"status"`
@@ -112,8 +108,8 @@ func (m *Mapper) describe(info *threadInfo) *thread {
 	if th == nil {
 		return nil
 	}
-	th.cwd = cmp.Or(info.Cwd, th.cwd)
-	th.settings = th.or(settings{model: info.Model, provider: info.Provider, effort: info.Effort})
+	th.Cwd = cmp.Or(info.Cwd, th.Cwd)
+	th.Settings = th.Or(fact.Settings{Model: info.Model, Provider: info.Provider, Effort: info.Effort})
 	th.about = about{title: cmp.Or(info.Name, th.about.title), role: cmp.Or(info.Role, th.about.role), git: cmp.Or(info.Git, th.about.git)}
 	m.emitAbout(th)
 	if th.parent == "" {
@@ -125,9 +121,9 @@ func (m *Mapper) describe(info *threadInfo) *thread {
 
 // begin says that th is new, so that its total starts from zero.
 func (th *thread) begin() {
-	if !th.settled && len(th.order) == 0 {
+	if !th.pastKnown && len(th.order) == 0 {
 		th.meter.SetBaseline(usage.Tokens{})
-		th.settled = true
+		th.pastKnown = true
 	}
 }
 
@@ -137,16 +133,32 @@ func (m *Mapper) announce(th *thread, detail envelope.Detail) {
 	}
 	th.announced = true
 	e := m.emit(th, "", envelope.SessionStarted, keys.Session)
-	e.Model, e.Cwd, e.RawSessionID, e.ParentThreadID = th.model, th.cwd, th.id, th.parent
+	e.Model, e.Cwd, e.RawSessionID, e.ParentThreadID = th.Model, th.Cwd, th.id, th.parent
 	detail.Agent = codex.Name
 	detail.Fork = th.fork
-	detail.Provider = th.provider
-	detail.ReasoningEffort = th.effort
-	if total, known := th.meter.Baseline(); known && !th.borrowed {
+	detail.Provider = th.Provider
+	detail.ReasoningEffort = th.Effort
+	if total, known := th.meter.Baseline(); known && !th.totalUnconfirmed {
 		detail.Total = &total
 	}
 	e.SetDetail(detail)
 	m.emitAbout(th)
+}
+
+func (m *Mapper) threadOpened(f *fact.ThreadOpened) {
+	th := m.thread(f.ThreadID)
+	th.parent = f.Parent
+	th.fork = f.Fork
+	th.about = about{role: f.Role, git: f.Git}
+	th.Settings = f.Settings
+	th.previousModel = f.Settings.Model
+	th.used = f.ContextUsed
+	th.window = f.ContextWindow
+	th.meter.BaselineOnNext()
+	if f.Total != nil {
+		th.meter.SetBaseline(*f.Total)
+	}
+	m.announce(th, envelope.Detail{})
 }
 
 type threadStarted struct {
@@ -166,12 +178,12 @@ func (m *Mapper) threadStarted(p *threadStarted) {
 
 // adopt makes child a sub-agent of parent, whose settings it has unless it was given
 // others. It stays unannounced until it speaks.
-func (m *Mapper) adopt(parent *thread, childID string, given settings) {
+func (m *Mapper) adopt(parent *thread, childID string, given fact.Settings) {
 	if childID == "" || childID == parent.id {
 		return
 	}
 	child := m.thread(childID)
-	child.settings = given.or(child.settings).or(parent.settings)
+	child.Settings = given.Or(child.Settings).Or(parent.Settings)
 	if child.parent != "" {
 		return
 	}
@@ -179,7 +191,7 @@ func (m *Mapper) adopt(parent *thread, childID string, given settings) {
 	if child.announced {
 		e := m.note(child, child.running, envelope.NoteSpawned, "Spawned by thread "+parent.id+".")
 		e.ParentThreadID = parent.id
-		e.Cwd = child.cwd
+		e.Cwd = child.Cwd
 	}
 }
 
@@ -192,7 +204,7 @@ func (m *Mapper) eventKey(th *thread, t *turn, sort, subject string) string {
 	return th.events.Next(keys.Event("", sort, subject+strconv.FormatInt(m.now.UnixMilli(), 10)))
 }
 
-func (m *Mapper) threadClosed(p *inThread) {
+func (m *Mapper) threadClosed(p *fact.ThreadClosed) {
 	if th := m.threads[p.ThreadID]; th != nil && !th.closed {
 		m.closeThread(th)
 	}
@@ -209,7 +221,8 @@ func (m *Mapper) closeThread(th *thread) {
 	stored := m.opts.OnForget != nil
 	if n := m.closed.Len(); n > maxClosedThreads || stored && n > maxClosedStored {
 		oldest := m.closed.Remove(m.closed.Front()).(*thread).id
-		if delete(m.threads, oldest); stored {
+		delete(m.threads, oldest)
+		if stored {
 			m.opts.OnForget(oldest)
 		}
 	}

@@ -4,35 +4,28 @@ import (
 	"reflect"
 
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/jsontext"
-	"github.com/steno/steno/internal/jsontext/lenient"
 )
 
-// A toolItem is a decoded item that maps to a tool_call and a tool_result.
-type toolItem interface {
-	call() toolCall
-	result() toolResult
-}
-
-type toolCall struct {
+// A toolUse is what an item means as a tool_call and a tool_result.
+type toolUse struct {
 	name  string
 	kind  envelope.ToolKind
 	input string
 	// unbilled marks a call that no response of the model is known to stand behind.
 	unbilled bool
+
+	result            string
+	failed, truncated bool
+	// streams lets the streamed output stand in for an empty result.
+	streams bool
+	detail  envelope.Detail
 }
 
-func (c toolCall) fill(e *envelope.Envelope) {
-	e.ToolCallID, e.ToolName, e.ToolKind, e.ToolInputJSON = e.ItemID, c.name, c.kind, c.input
-}
-
-type toolResult struct {
-	text      string
-	failed    bool
-	truncated bool
-	// streamed lets the streamed output stand in for an empty text.
-	streamed bool
-	detail   envelope.Detail
+func (use *toolUse) fillCall(e *envelope.Envelope) {
+	e.ToolCallID = e.ItemID
+	e.ToolName = use.name
+	e.ToolKind = use.kind
+	e.ToolInputJSON = use.input
 }
 
 // A timing says when a tool's call goes out.
@@ -43,142 +36,53 @@ const (
 	whenCompleted timing = false // its input is not final before
 )
 
-// tool is the rule for an item that decodes into a T.
-func tool[T any, P interface {
-	*T
-	toolItem
-}](when timing) *itemRule {
-	decode := func(m *Mapper, it *item, raw lenient.Raw) P {
-		p := P(new(T))
-		m.decode(it.kind, raw, p)
-		return p
-	}
+// tool is the rule for an item whose content is a T.
+func tool[T any](when timing, describe func(*T) toolUse) *itemRule {
 	return &itemRule{
 		reads: reflect.TypeFor[T](),
-		open: func(m *Mapper, it *item, raw lenient.Raw) {
+		open: func(m *Mapper, it *item, content any) {
 			if when == whenStarted {
-				m.call(it, decode(m, it, raw).call())
+				m.call(it, describe(content.(*T)))
 			} else {
 				it.turn.toolCalled()
 			}
 		},
-		complete: func(m *Mapper, it *item, raw lenient.Raw) { m.completeTool(it, decode(m, it, raw)) },
+		complete: func(m *Mapper, it *item, content any) {
+			m.completeTool(it, describe(content.(*T)))
+			m.adoptSpawned(it.thread, content)
+		},
 	}
 }
 
-func (m *Mapper) call(it *item, c toolCall) {
-	if !c.unbilled && !it.finished {
+func (m *Mapper) call(it *item, use toolUse) {
+	if !use.unbilled && !it.finished {
 		it.turn.toolCalled()
 	}
 	// A call made up at closing is provisional, and goes out again if Codex completes it.
 	it.called = !it.partial
-	c.fill(m.emitItem(it, envelope.ToolCall))
+	use.fillCall(m.emitItem(it, envelope.ToolCall))
 }
 
-func (m *Mapper) completeTool(it *item, t toolItem) {
+func (m *Mapper) completeTool(it *item, use toolUse) {
 	if it.partial && !it.opened && it.streams == nil {
 		return // a patch that streamed, and that Codex then never took up
 	}
 	if !it.called {
-		m.call(it, t.call())
+		m.call(it, use)
 	}
-	r := t.result()
 	if it.partial {
-		r = toolResult{failed: true, streamed: true}
-	}
-	if r.text == "" && r.streamed && it.streams != nil {
-		output := it.streamed()
-		r.text, r.truncated = output.Text, output.Truncated
+		use = toolUse{failed: true, streams: true}
 	}
 	e := m.emitItem(it, envelope.ToolResult)
-	e.ToolCallID, e.ToolResult, e.ToolIsError, e.Truncated = it.id, r.text, r.failed, r.truncated
+	e.ToolCallID = it.id
+	e.ToolResult = use.result
+	e.ToolIsError = use.failed
+	e.Truncated = use.truncated
+	if use.result == "" && use.streams && it.streams != nil {
+		output := it.streamed()
+		e.ToolResult = output.Text
+		e.Truncated = output.Truncated
+	}
 	e.Keep(envelope.MemberToolResult)
-	e.SetDetail(r.detail)
-
-	if spawner, ok := t.(interface{ spawned() ([]string, settings) }); ok {
-		children, given := spawner.spawned()
-		for _, child := range children {
-			m.adopt(it.thread, child, given)
-		}
-	}
-}
-
-func failedStatus(status string) bool {
-	return status == "failed" || status == "declined" || status == "interrupted"
-}
-
-// An input builds the JSON object of a tool's input, member by member.
-type input []byte
-
-func (o input) name(name string) input {
-	separator := byte(',')
-	if len(o) == 0 {
-		separator = '{'
-	}
-	return append(jsontext.AppendQuote(append(o, separator), name), ':')
-}
-
-func (o input) text(name, value string) input { return jsontext.AppendQuote(o.name(name), value) }
-
-func (o input) textIfSet(name, value string) input {
-	if value == "" {
-		return o
-	}
-	return o.text(name, value)
-}
-
-func (o input) texts(name string, values []string) input {
-	o = append(o.name(name), '[')
-	for i, value := range values {
-		if i > 0 {
-			o = append(o, ',')
-		}
-		o = jsontext.AppendQuote(o, value)
-	}
-	return append(o, ']')
-}
-
-func (o input) rawIfSet(name string, value lenient.Raw) input {
-	if value == "" {
-		return o
-	}
-	return jsontext.AppendCompact(o.name(name), string(value))
-}
-
-func (o input) String() string {
-	if len(o) == 0 {
-		return "{}"
-	}
-	return string(append(o, '}'))
-}
-
-// arguments returns a tool's arguments as an object, wrapping any other value.
-func arguments(raw lenient.Raw) string {
-	if raw == "" || raw.IsObject() {
-		return raw.JSON()
-	}
-	return input{}.rawIfSet("arguments", raw).String()
-}
-
-// unknown is an item of a type that has no row: all of it is the input.
-type unknown struct {
-	Status lenient.Raw `json:"status"`
-	kind   string
-	whole  lenient.Raw
-}
-
-func (u *unknown) call() toolCall {
-	return toolCall{name: u.kind, kind: envelope.ToolOther, input: u.whole.JSON(), unbilled: true}
-}
-
-func (u *unknown) result() toolResult {
-	return toolResult{text: u.Status.Text(), failed: failedStatus(name(u.Status))}
-}
-
-func completeUnknown(m *Mapper, it *item, raw lenient.Raw) {
-	m.count(&m.drift.Items, "item", it.kind)
-	it.turn.responded = true
-	u := unknown{kind: it.kind, whole: raw}
-	lenient.Decode(raw, &u)
-	m.completeTool(it, &u)
+	e.SetDetail(use.detail)
 }

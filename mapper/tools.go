@@ -5,30 +5,31 @@ import (
 	"strings"
 
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/ephemeral"
+	"github.com/steno/steno/internal/codex/fact"
+	"github.com/steno/steno/internal/jsontext"
 	"github.com/steno/steno/internal/jsontext/lenient"
 )
 
-type commandExecution struct {
-	Command    string `json:"command"`
-	Cwd        string `json:"cwd"`
-	Source     string `json:"source" values:"userShell"`
-	Status     string `json:"status" values:"failed,declined"`
-	Output     string `json:"aggregatedOutput"`
-	ExitCode   *int64 `json:"exitCode"`
-	DurationMs *int64 `json:"durationMs"`
+// An input is the JSON object of a tool's input.
+type input = jsontext.Object
+
+func failedStatus(status string) bool {
+	return status == "failed" || status == "declined" || status == "interrupted"
 }
 
-func (c *commandExecution) call() toolCall {
-	return toolCall{
-		name: "shell", kind: envelope.ToolExecute, unbilled: c.Source == "userShell",
-		input: input{}.text("command", c.Command).text("cwd", c.Cwd).String(),
+// arguments returns a tool's arguments as an object, wrapping any other value.
+func arguments(raw lenient.Raw) string {
+	if raw == "" || raw.IsObject() {
+		return raw.JSON()
 	}
+	return input{}.Value("arguments", string(raw)).String()
 }
 
-func (c *commandExecution) result() toolResult {
-	return toolResult{
-		text: c.Output, streamed: true, truncated: cutByCodex(c.Output),
+func commandExecution(c *fact.CommandExecution) toolUse {
+	return toolUse{
+		name: "shell", kind: envelope.ToolExecute, unbilled: c.Source == fact.UserShell,
+		input:  input{}.Text("command", c.Command).Text("cwd", c.Cwd).String(),
+		result: c.Output, streams: true, truncated: cutByCodex(c.Output),
 		failed: failedStatus(c.Status) || c.ExitCode != nil && *c.ExitCode != 0,
 		detail: envelope.Detail{Status: c.Status, ExitCode: c.ExitCode, DurationMs: c.DurationMs},
 	}
@@ -41,104 +42,49 @@ func cutByCodex(output string) bool {
 		(strings.Contains(output, " bytes omitted ...") || strings.Contains(output, "... command output truncated for persistence ..."))
 }
 
-type change struct {
-	Path string `json:"path"`
-	Kind struct {
-		Type     string `json:"type" values:"delete"`
-		MovePath string `json:"move_path"`
-	} `json:"kind"`
-	Diff string `json:"diff"`
-}
-
-type fileChange struct {
-	Changes []change `json:"changes"`
-	Status  string   `json:"status" values:"failed,declined"`
-}
-
-func (f *fileChange) call() toolCall {
+func fileChange(f *fact.FileChange) toolUse {
 	changes := make([]string, len(f.Changes))
 	var kind envelope.ToolKind
 	for i, c := range f.Changes {
-		changes[i] = input{}.text("path", c.Path).text("kind", c.Kind.Type).text("diff", c.Diff).
-			textIfSet("move_path", c.Kind.MovePath).String()
-		if kind = cmp.Or(kind, c.toolKind()); kind != c.toolKind() {
+		changes[i] = input{}.Text("path", c.Path).Text("kind", c.Kind.Type).Text("diff", c.Diff).
+			TextIfSet("move_path", c.Kind.MovePath).String()
+		kind = cmp.Or(kind, toolKindOf(c.Kind))
+		if kind != toolKindOf(c.Kind) {
 			kind = envelope.ToolEdit
 		}
 	}
-	return toolCall{
+	return toolUse{
 		name: "apply_patch", kind: cmp.Or(kind, envelope.ToolEdit),
-		input: `{"changes":[` + strings.Join(changes, ",") + `]}`,
+		input:  `{"changes":[` + strings.Join(changes, ",") + `]}`,
+		result: f.Status, failed: failedStatus(f.Status), detail: envelope.Detail{Status: f.Status},
 	}
 }
 
-func (c *change) toolKind() envelope.ToolKind {
+func toolKindOf(change fact.ChangeKind) envelope.ToolKind {
 	switch {
-	case c.Kind.Type == "delete":
+	case change.Type == "delete":
 		return envelope.ToolDelete
-	case c.Kind.MovePath != "":
+	case change.MovePath != "":
 		return envelope.ToolMove
 	}
 	return envelope.ToolEdit
 }
 
-func (f *fileChange) result() toolResult {
-	return toolResult{text: f.Status, failed: failedStatus(f.Status), detail: envelope.Detail{Status: f.Status}}
-}
-
-// cut shortens the diffs to limit bytes in all, and reports whether it had to.
-func (f *fileChange) cut(limit int) (truncated bool) {
-	room := cmp.Or(max(limit, 0), ephemeral.DefaultLimit)
-	for i := range f.Changes {
-		diff := &f.Changes[i].Diff
-		if len(*diff) > room {
-			*diff, truncated = strings.ToValidUTF8((*diff)[:room], ""), true
-		}
-		room -= len(*diff)
-	}
-	return truncated
-}
-
-type mcpToolCall struct {
-	Server     string      `json:"server"`
-	Tool       string      `json:"tool"`
-	Arguments  lenient.Raw `json:"arguments"`
-	Status     string      `json:"status" values:"failed"`
-	Result     lenient.Raw `json:"result"`
-	Error      lenient.Raw `json:"error"`
-	DurationMs *int64      `json:"durationMs"`
-}
-
-func (c *mcpToolCall) call() toolCall {
-	return toolCall{name: c.Server + "." + c.Tool, kind: envelope.ToolOther, input: arguments(c.Arguments)}
-}
-
-func (c *mcpToolCall) result() toolResult {
-	return toolResult{
-		text: cmp.Or(c.Error, c.Result).Text(), failed: failedStatus(c.Status) || c.Error != "",
+func mcpToolCall(c *fact.MCPToolCall) toolUse {
+	return toolUse{
+		name: c.Server + "." + c.Tool, kind: envelope.ToolOther, input: arguments(c.Arguments),
+		result: cmp.Or(c.Error, c.Result).Text(), failed: failedStatus(c.Status) || c.Error != "",
 		detail: envelope.Detail{Status: c.Status, DurationMs: c.DurationMs},
 	}
 }
 
-type dynamicToolCall struct {
-	Namespace  string        `json:"namespace"`
-	Tool       string        `json:"tool"`
-	Arguments  lenient.Raw   `json:"arguments"`
-	Status     string        `json:"status" values:"failed"`
-	Content    []lenient.Raw `json:"contentItems" as:"inputPart" variant:"inputText"`
-	Success    *bool         `json:"success"`
-	DurationMs *int64        `json:"durationMs"`
-}
-
-func (c *dynamicToolCall) call() toolCall {
+// dynamicToolCall gives a line for each part of the result: its text, or the JSON of a
+// part that is not text.
+func dynamicToolCall(c *fact.DynamicToolCall) toolUse {
 	name := cmp.Or(c.Tool, "dynamicToolCall")
 	if c.Namespace != "" {
 		name = c.Namespace + "." + name
 	}
-	return toolCall{name: name, kind: envelope.ToolOther, input: arguments(c.Arguments)}
-}
-
-// result has a line for each part: its text, or the JSON of a part that is not text.
-func (c *dynamicToolCall) result() toolResult {
 	parts := make([]string, len(c.Content))
 	for i, raw := range c.Content {
 		var part inputPart
@@ -148,134 +94,85 @@ func (c *dynamicToolCall) result() toolResult {
 			parts[i] = raw.Text()
 		}
 	}
-	return toolResult{
-		text: strings.Join(parts, "\n"), failed: failedStatus(c.Status) || c.Success != nil && !*c.Success,
+	return toolUse{
+		name: name, kind: envelope.ToolOther, input: arguments(c.Arguments),
+		result: strings.Join(parts, "\n"), failed: failedStatus(c.Status) || c.Success != nil && !*c.Success,
 		detail: envelope.Detail{Status: c.Status, DurationMs: c.DurationMs},
 	}
 }
 
-type collabAgentToolCall struct {
-	Tool      string      `json:"tool" values:"spawnAgent"`
-	Prompt    string      `json:"prompt"`
-	Model     string      `json:"model"`
-	Effort    string      `json:"reasoningEffort"`
-	Receivers []string    `json:"receiverThreadIds"`
-	Status    string      `json:"status" values:"failed"`
-	States    lenient.Raw `json:"agentsStates"`
-}
-
-func (c *collabAgentToolCall) call() toolCall {
-	in := input{}.textIfSet("prompt", c.Prompt).textIfSet("model", c.Model)
+func collabAgentToolCall(c *fact.CollabAgentToolCall) toolUse {
+	in := input{}.TextIfSet("prompt", c.Prompt).TextIfSet("model", c.Model)
 	if len(c.Receivers) > 0 && c.Tool != "spawnAgent" {
-		in = in.texts("thread_ids", c.Receivers)
+		in = in.Texts("thread_ids", c.Receivers)
 	}
-	return toolCall{name: cmp.Or(c.Tool, "collabAgentToolCall"), kind: envelope.ToolOther, input: in.String()}
-}
-
-func (c *collabAgentToolCall) result() toolResult {
-	return toolResult{
-		text: c.States.JSON(), failed: failedStatus(c.Status),
+	return toolUse{
+		name: cmp.Or(c.Tool, "collabAgentToolCall"), kind: envelope.ToolOther, input: in.String(),
+		result: c.States.JSON(), failed: failedStatus(c.Status),
 		detail: envelope.Detail{Status: c.Status, ChildThreadIDs: c.Receivers},
 	}
 }
 
-func (c *collabAgentToolCall) spawned() (children []string, given settings) {
-	if c.Tool != "spawnAgent" {
-		return nil, settings{}
-	}
-	return c.Receivers, settings{model: c.Model, effort: c.Effort}
-}
-
-type subAgentActivity struct {
-	Kind     string `json:"kind" values:"started,completed"`
-	ThreadID string `json:"agentThreadId"`
-	Path     string `json:"agentPath"`
-	Model    string `json:"model"`
-}
-
-func (a *subAgentActivity) call() toolCall {
-	in := input{}.text("kind", a.Kind).text("path", a.Path).text("thread_id", a.ThreadID).textIfSet("model", a.Model)
-	return toolCall{name: "subagent", kind: envelope.ToolOther, input: in.String()}
-}
-
-func (a *subAgentActivity) result() toolResult {
-	return toolResult{text: a.Kind, detail: envelope.Detail{ChildThreadIDs: []string{a.ThreadID}}}
-}
-
-func (a *subAgentActivity) spawned() (children []string, given settings) {
-	if a.Kind != "started" {
-		return nil, settings{}
-	}
-	return []string{a.ThreadID}, settings{model: a.Model}
-}
-
 // subAgentActivity is a tool, except where it only reports that the agent is done.
-func (m *Mapper) subAgentActivity(it *item, a *subAgentActivity) {
-	if a.Kind != "completed" {
-		it.turn.toolCalled()
-		m.completeTool(it, a)
+func (m *Mapper) subAgentActivity(it *item, a *fact.SubAgentActivity) {
+	detail := envelope.Detail{ChildThreadIDs: []string{a.ThreadID}}
+	if a.Kind == "completed" {
+		m.itemNote(it, envelope.NoteSubagentCompleted, "Sub-agent "+cmp.Or(a.Path, a.ThreadID)+" completed.").SetDetail(detail)
 		return
 	}
-	m.itemNote(it, envelope.NoteSubagentCompleted, "Sub-agent "+cmp.Or(a.Path, a.ThreadID)+" completed.").
-		SetDetail(envelope.Detail{ChildThreadIDs: []string{a.ThreadID}})
+	it.turn.toolCalled()
+	in := input{}.Text("kind", a.Kind).Text("path", a.Path).Text("thread_id", a.ThreadID).TextIfSet("model", a.Model)
+	m.completeTool(it, toolUse{name: "subagent", kind: envelope.ToolOther, input: in.String(), result: a.Kind, detail: detail})
+	if a.Kind == "started" {
+		m.adopt(it.thread, a.ThreadID, fact.Settings{Model: a.Model})
+	}
 }
 
-type webSearch struct {
-	Query   string      `json:"query"`
-	Action  lenient.Raw `json:"action" as:"webSearchAction"`
-	Results lenient.Raw `json:"results"`
+// adoptSpawned adopts the sub-agents that a completed tool has spawned, if it has.
+func (m *Mapper) adoptSpawned(parent *thread, content any) {
+	if c, ok := content.(*fact.CollabAgentToolCall); ok && c.Tool == "spawnAgent" {
+		for _, child := range c.Receivers {
+			m.adopt(parent, child, fact.Settings{Model: c.Model, Effort: c.Effort})
+		}
+	}
 }
 
 type webSearchAction struct {
 	Type string `json:"type" values:"openPage"`
 }
 
-func (w *webSearch) call() toolCall {
-	var action webSearchAction
-	lenient.Decode(w.Action, &action)
+func webSearch(w *fact.WebSearch) toolUse {
 	kind := envelope.ToolSearch
-	if action.Type == "openPage" {
+	if w.Action.Get("type").Name() == "openPage" {
 		kind = envelope.ToolFetch
 	}
-	return toolCall{name: "web_search", kind: kind, input: input{}.text("query", w.Query).rawIfSet("action", w.Action).String()}
+	in := input{}.Text("query", w.Query).Value("action", string(w.Action))
+	return toolUse{name: "web_search", kind: kind, input: in.String(), result: w.Results.Text()}
 }
 
-func (w *webSearch) result() toolResult { return toolResult{text: w.Results.Text()} }
-
-type imageView struct {
-	Path string `json:"path"`
+func imageView(v *fact.ImageView) toolUse {
+	return toolUse{name: "view_image", kind: envelope.ToolRead, input: input{}.Text("path", v.Path).String()}
 }
 
-func (v *imageView) call() toolCall {
-	return toolCall{name: "view_image", kind: envelope.ToolRead, input: input{}.text("path", v.Path).String()}
-}
-
-func (*imageView) result() toolResult { return toolResult{} }
-
-type imageGeneration struct {
-	Prompt    string      `json:"revisedPrompt"`
-	SavedPath string      `json:"savedPath"`
-	Status    string      `json:"status"`
-	Failure   lenient.Raw `json:"failure"`
-}
-
-func (g *imageGeneration) call() toolCall {
-	return toolCall{name: "image_generation", kind: envelope.ToolOther, input: input{}.textIfSet("prompt", g.Prompt).String()}
-}
-
-func (g *imageGeneration) result() toolResult {
-	return toolResult{
-		text: cmp.Or(g.Failure.Text(), g.SavedPath, g.Status), failed: failedStatus(g.Status) || g.Failure != "",
+func imageGeneration(g *fact.ImageGeneration) toolUse {
+	return toolUse{
+		name: "image_generation", kind: envelope.ToolOther, input: input{}.TextIfSet("prompt", g.Prompt).String(),
+		result: cmp.Or(g.Failure.Text(), g.SavedPath, g.Status), failed: failedStatus(g.Status) || g.Failure != "",
 		detail: envelope.Detail{Status: g.Status},
 	}
 }
 
-type sleep struct {
-	DurationMs lenient.Raw `json:"durationMs" type:"integer"`
+func sleep(s *fact.Sleep) toolUse {
+	return toolUse{name: "sleep", kind: envelope.ToolOther, input: input{}.Value("duration_ms", string(s.DurationMs)).String()}
 }
 
-func (s *sleep) call() toolCall {
-	return toolCall{name: "sleep", kind: envelope.ToolOther, input: input{}.rawIfSet("duration_ms", s.DurationMs).String()}
+// unknown keeps an item of a type that has no row: all of it is the input.
+func (m *Mapper) unknown(it *item, u *fact.Unknown) {
+	m.count(&m.drift.Items, "item", it.kind)
+	it.turn.responded = true
+	status := u.Whole.Get("status")
+	m.completeTool(it, toolUse{
+		name: u.Type, kind: envelope.ToolOther, input: u.Whole.JSON(), unbilled: true,
+		result: status.Text(), failed: failedStatus(status.Name()),
+	})
 }
-
-func (*sleep) result() toolResult { return toolResult{} }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/jsontext"
+	"github.com/steno/steno/internal/codex/fact"
 	"github.com/steno/steno/internal/jsontext/lenient"
 	"github.com/steno/steno/internal/keys"
 	"github.com/steno/steno/usage"
@@ -37,12 +37,6 @@ type turn struct {
 	billing
 }
 
-// inTurn is embedded in the params of messages that belong to a turn.
-type inTurn struct {
-	inThread
-	TurnID string `json:"turnId"`
-}
-
 // turn returns the state of the turn id, without starting it. No id means the
 // running turn.
 func (th *thread) turn(id string) *turn {
@@ -60,7 +54,7 @@ func (th *thread) turn(id string) *turn {
 
 // locate returns the thread and turn that p names, or nils. A turn whose start
 // was missed is started.
-func (m *Mapper) locate(p inTurn) (*thread, *turn) {
+func (m *Mapper) locate(p fact.InTurn) (*thread, *turn) {
 	th := m.thread(p.ThreadID)
 	if th == nil {
 		return nil, nil
@@ -109,46 +103,27 @@ func (t *turn) forget() {
 	}
 }
 
-type turnParams struct {
-	inThread
-	Turn struct {
-		ID         string     `json:"id"`
-		Status     string     `json:"status" values:"completed,interrupted,failed"`
-		Error      *turnError `json:"error"`
-		DurationMs *int64     `json:"durationMs"`
-	} `json:"turn"`
-}
-
-type turnError struct {
-	Message string `json:"message"`
-	Details string `json:"additionalDetails"`
-	// Info is a name, or an object with that name as its only member.
-	Info lenient.Raw `json:"codexErrorInfo"`
-}
-
-// detail returns the error's code and status.
-func (e *turnError) detail() envelope.Detail {
-	if !e.Info.IsObject() {
-		return envelope.Detail{ErrorCode: name(e.Info)}
-	}
-	for code, value := range jsontext.Members(string(e.Info)) {
-		var cause struct {
+// errorDetail returns an error's code and status.
+func errorDetail(e *fact.Error) envelope.Detail {
+	detail := envelope.Detail{ErrorCode: e.Info.Name()}
+	for code, cause := range e.Info.Members() {
+		var http struct {
 			Status *int64 `json:"httpStatusCode"`
 		}
-		lenient.Decode(lenient.Raw(value), &cause)
-		return envelope.Detail{ErrorCode: name(lenient.Raw(code)), HTTPStatus: cause.Status}
+		lenient.Decode(cause, &http)
+		detail = envelope.Detail{ErrorCode: code, HTTPStatus: http.Status}
 	}
-	return envelope.Detail{}
+	return detail
 }
 
-func (e *turnError) String() string {
+func errorText(e *fact.Error) string {
 	if e.Details == "" || e.Details == e.Message {
 		return e.Message
 	}
 	return e.Message + "\n" + e.Details
 }
 
-func (m *Mapper) turnStarted(p *turnParams) {
+func (m *Mapper) turnStarted(p *fact.TurnStarted) {
 	th := m.thread(p.ThreadID)
 	if th == nil {
 		return
@@ -161,7 +136,7 @@ func (m *Mapper) turnStarted(p *turnParams) {
 	m.startTurn(th, th.turn(p.Turn.ID))
 }
 
-func (m *Mapper) turnCompleted(p *turnParams) {
+func (m *Mapper) turnEnded(p *fact.TurnEnded) {
 	th := m.thread(p.ThreadID)
 	if th == nil {
 		return
@@ -176,13 +151,13 @@ func (m *Mapper) turnCompleted(p *turnParams) {
 		// Nothing says that it succeeded.
 		m.count(&m.drift.Fields, "field", "turn/completed.turn.status")
 		reason = envelope.Failed
-		p.Turn.Error = cmp.Or(p.Turn.Error, &turnError{Message: "The turn ended with the unknown status \"" + p.Turn.Status + "\"."})
+		p.Turn.Error = cmp.Or(p.Turn.Error, &fact.Error{Message: "The turn ended with the unknown status \"" + p.Turn.Status + "\"."})
 	}
 	e := m.endTurn(th, t, reason)
 	var detail envelope.Detail
 	if p.Turn.Error != nil {
-		e.Text = p.Turn.Error.String()
-		detail = p.Turn.Error.detail()
+		e.Text = errorText(p.Turn.Error)
+		detail = errorDetail(p.Turn.Error)
 	}
 	detail.DurationMs = p.Turn.DurationMs
 	e.SetDetail(detail)
@@ -196,10 +171,10 @@ func (m *Mapper) endTurn(th *thread, t *turn, reason envelope.EndReason) *envelo
 		m.closeItems(th, func(it *item) bool { return it.turn == t && it.rule.role != command })
 		m.noteWithheld(th, t)
 		if !lostAgain {
-			m.settleTurn(th, t, reason)
+			m.noteUnbilledWork(th, t, reason)
 		}
 		th.meter.EndTurn()
-		th.running, th.previousModel = nil, th.model
+		th.running, th.previousModel = nil, th.Model
 	}
 	if t.end = reason; lostAgain {
 		return nil
@@ -210,30 +185,17 @@ func (m *Mapper) endTurn(th *thread, t *turn, reason envelope.EndReason) *envelo
 	return e
 }
 
-type planUpdated struct {
-	inTurn
-	Explanation string `json:"explanation"`
-	Plan        []struct {
-		Step   string `json:"step"`
-		Status string `json:"status"`
-	} `json:"plan"`
-}
-
-func (m *Mapper) planUpdated(p *planUpdated) {
-	th, t := m.locate(p.inTurn)
+func (m *Mapper) planUpdated(p *fact.PlanUpdated) {
+	th, t := m.locate(p.InTurn)
 	if th == nil {
 		return
 	}
 	t.toolCalled()
-	var steps []envelope.Step
-	for _, step := range p.Plan {
-		steps = append(steps, envelope.Step(step))
-	}
-	text := envelope.Checklist(p.Explanation, steps)
+	text := envelope.Checklist(p.Explanation, p.Steps)
 	e := m.emit(th, t.id, envelope.Plan, m.eventKey(th, t, string(envelope.Plan), text))
 	e.Text = text
 	e.Keep(envelope.MemberText)
-	e.SetDetail(envelope.Detail{Steps: steps})
+	e.SetDetail(envelope.Detail{Steps: p.Steps})
 }
 
 // joinLines joins the parts that are not empty.

@@ -197,6 +197,9 @@ func TestARealHomeIsBilledOnce(t *testing.T) {
 					}
 					return // the files hold more than the recording
 				}
+				if name == "a second-generation sub-agent" {
+					live[string(envelope.NoteFunctionOutput)]++ // its task has no item live
+				}
 				if diff := cmp.Diff(live, both); diff != "" {
 					t.Errorf("the import added to the recording:\n%s", diff)
 				}

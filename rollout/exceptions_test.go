@@ -7,6 +7,7 @@ const (
 	reverted    = "the revert began a new file, and the corpus lacks the one before it"
 	allEarlier  = "assistant_text assistant_thinking tokens tool_call turn_ended turn_started user_message"
 	allOfTruth  = "answers prompts tokens turns"
+	itemless    = "the model made calls that have no item live"
 	remoteOnOld = "this version keeps no bill for compaction by the server"
 )
 
@@ -42,9 +43,16 @@ var beyondTheRecording = map[string]exception{
 	"resume-killed":        {"tokens tool_call turn_ended turn_started usage_unreported user_message", earlier},
 	"sandbox-denied":       {"tool_call", "live, a command that the sandbox denies at once has no item"},
 
-	"0.147.0/command-unstartable": {"tool_call", "live, a command that cannot start has no item"},
+	"patch-rejected":     {"tool_call", "live, a patch that is rejected unasked has no item"},
+	"goal":               {"function_output", itemless},
+	"view-image-missing": {"function_output", itemless},
+	"subagent-v2":        {"function_output", "live, what one agent tells another has no item"},
+
+	"0.147.0/command-unstartable": {"function_output tool_call", itemless},
 	"0.147.0/code-mode":           {"reverse:tool_call", "the file has the model's scripts in place of the commands that they ran"},
 
+	"0.177.3/command-unstartable":  {"function_output", itemless},
+	"0.177.3/code-mode":            {"function_output", itemless},
 	"0.177.3/compact-remote":       {"tokens", "without raw bills, only the file has that of the compaction"},
 	"0.177.3/killed-command":       {"tokens", "Codex was killed after it wrote the bill, and before it sent it"},
 	"0.177.3/rollback":             {"reverse:gap", reverted},

@@ -11,10 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/steno/steno/agent"
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/capture"
 	"github.com/steno/steno/internal/codex"
 )
 
@@ -89,28 +88,31 @@ func search(folder string) []found {
 	return slices.Concat(problems, rollouts)
 }
 
-// Recognizes reports whether line is a rollout's first row.
+// Recognizes reports whether line is a rollout's first row, or begins one as Codex compresses it.
 func (*Files) Recognizes(line []byte) bool {
-	return gjson.GetBytes(line, "type").Str == sessionMeta
+	var r row
+	first := capture.Object{Text: strings.TrimSpace(strings.TrimPrefix(string(line), "\uFEFF"))}
+	isRow := first.Text != "" && (r.readHead(first) || r.parse(first) == nil)
+	return isRow && r.kind == sessionMeta || strings.HasPrefix(first.Text, zstdMagic)
 }
 
-// Read implements [agent.Files].
-func (f *Files) Read(ctx context.Context, file agent.File, _ agent.Place, emit func(envelope.Envelope) error) (agent.Place, error) {
-	opts := &Options{Finished: file.Finished, OnBadLine: file.OnBadLine, Index: &f.index}
-	all := ReadFile(file.Path, opts)
+// Read implements [agent.Files]. From a place it reads the file's last turn again, and
+// nothing if neither the file nor its thread's name has changed.
+func (f *Files) Read(ctx context.Context, file agent.File, from agent.Place, emit func(envelope.Envelope) error) (agent.Place, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	rd := &reader{
+		opts: Options{Finished: file.Finished, OnBadLine: file.OnBadLine, OnDrift: file.OnDrift, Index: &f.index},
+		sink: func(e envelope.Envelope) error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return emit(e)
+		},
+	}
 	if file.Stream != nil {
-		all = Read(file.Stream, opts)
+		return nil, rd.readStream(file.Stream)
 	}
-	for e, err := range all {
-		if err == nil {
-			err = ctx.Err()
-		}
-		if err == nil {
-			err = emit(e)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return nil, nil
+	return rd.readOn(file.Path, from)
 }

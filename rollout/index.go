@@ -12,51 +12,59 @@ import (
 )
 
 // An Index remembers the files and the thread names that [ReadFile] has found, so that
-// reading all of a Codex home lists it once. Use one for one such pass: it learns
-// of a new file only when that is the one being read. The zero value is ready, and
-// it is safe for concurrent use.
+// reading all of a Codex home lists it once. It lists again when it is asked about a file
+// that it lacks, or finds that one has gone. The zero value is ready, and it is safe for
+// concurrent use.
 type Index struct {
 	mu    sync.Mutex
-	lists map[string][]shelved             // by the first of the folders
-	names map[string]map[string]threadName // by home, and then by thread
+	lists map[string][]namedFile // by the first of the folders
+	names map[string]*nameList   // by home
 }
 
-// around returns the rollouts that lie with the one at path, in order of [byID].
-func (x *Index) around(path string) []shelved {
-	folders, deep := foldersOf(path)
+// between returns the rollouts that lie with the one at near, from first on and before
+// end, in order of [byID].
+func (x *Index) between(near string, first, end namedFile) []namedFile {
+	folders, deep := foldersOf(near)
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	files, current := x.lists[folders[0]]
-	if self, named := shelve(path); named {
+	if self, named := parseName(near); named {
 		_, current = slices.BinarySearchFunc(files, self, byID)
 	}
-	if !current {
+	gone := func(f namedFile) bool { return !isRegular(f.path) }
+	if !current || slices.ContainsFunc(within(files, first, end), gone) {
 		if x.lists == nil {
-			x.lists = map[string][]shelved{}
+			x.lists = map[string][]namedFile{}
 		}
 		files = list(folders, deep)
 		x.lists[folders[0]] = files
 	}
-	return files
+	return within(files, first, end)
 }
 
-// A shelved file has a thread's id in its name and, if a revert began it, its own.
-type shelved struct{ path, thread, own string }
+func within(files []namedFile, first, end namedFile) []namedFile {
+	i, _ := slices.BinarySearchFunc(files, first, byID)
+	n, _ := slices.BinarySearchFunc(files[i:], end, byID)
+	return slices.Clip(files[i : i+n])
+}
+
+// A namedFile has a thread's id in its name and, if a revert began it, its own.
+type namedFile struct{ path, thread, own string }
 
 // byID orders threads by their age, and so the files of each.
-func byID(a, b shelved) int {
+func byID(a, b namedFile) int {
 	return cmp.Or(cmp.Compare(a.thread, b.thread), cmp.Compare(a.own, b.own))
 }
 
 var fileName = regexp.MustCompile(`^rollout-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-([0-9a-f-]{36})(?:_([0-9a-f-]{36}))?\.jsonl(?:\.zst|\.gz)?$`)
 
-// shelve reports whether the file at path has the name that Codex gave it.
-func shelve(path string) (shelved, bool) {
+// parseName reports whether the file at path has the name that Codex gave it.
+func parseName(path string) (namedFile, bool) {
 	m := fileName.FindStringSubmatch(filepath.Base(path))
 	if m == nil {
-		return shelved{path: path}, false
+		return namedFile{path: path}, false
 	}
-	return shelved{path, m[1], m[2]}, true
+	return namedFile{path, m[1], m[2]}, true
 }
 
 // foldersOf returns the folders of the Codex home that a file is in, or else its own.
@@ -73,17 +81,17 @@ func foldersOf(path string) (_ []string, deep bool) {
 	return []string{filepath.Dir(path)}, false
 }
 
-func list(folders []string, deep bool) (files []shelved) {
+func list(folders []string, deep bool) (files []namedFile) {
 	// What cannot be listed or opened is not found, which the transcript then says.
 	for _, folder := range folders {
 		for path, err := range filesIn(folder, deep) {
-			if f, named := shelve(path); named && err == nil {
+			if f, named := parseName(path); named && err == nil {
 				files = append(files, f)
 			}
 		}
 	}
-	slices.SortFunc(files, func(a, b shelved) int { return cmp.Or(byID(a, b), strings.Compare(a.path, b.path)) })
-	return slices.CompactFunc(files, func(a, b shelved) bool { return byID(a, b) == 0 })
+	slices.SortFunc(files, func(a, b namedFile) int { return cmp.Or(byID(a, b), strings.Compare(a.path, b.path)) })
+	return slices.CompactFunc(files, func(a, b namedFile) bool { return byID(a, b) == 0 })
 }
 
 // filesIn is [Find], which unless deep keeps out of the folders within.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/steno/steno/internal/capture"
+	"github.com/steno/steno/internal/codex/fact"
 	"github.com/steno/steno/internal/jsontext/lenient"
 )
 
@@ -21,35 +22,46 @@ type threadName struct {
 	UpdatedAt string `json:"updated_at"`
 }
 
+// A nameList is one reading of a home's names.
+type nameList struct {
+	size, modified int64
+	byThread       map[string]threadName
+}
+
 // nameOf returns the last name of a thread whose rollout is at path. bad is told of
-// what cannot be read, the first time that the names are.
+// what cannot be read, whenever the names have changed.
 func (x *Index) nameOf(thread, path string, bad func(error)) threadName {
 	folders, inHome := foldersOf(path)
 	home := folders[0]
 	if inHome {
 		home = filepath.Dir(home)
 	}
+	file := filepath.Join(home, namesFile)
+	info, err := os.Stat(file)
+	if err != nil || !info.Mode().IsRegular() {
+		return threadName{}
+	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.names[home] == nil {
+	names := x.names[home]
+	if names == nil || names.size != info.Size() || names.modified != info.ModTime().UnixNano() {
 		if x.names == nil {
-			x.names = map[string]map[string]threadName{}
+			x.names = map[string]*nameList{}
 		}
-		x.names[home] = readNames(filepath.Join(home, namesFile), bad)
+		names = &nameList{info.Size(), info.ModTime().UnixNano(), readNames(file, bad)}
+		x.names[home] = names
 	}
-	return x.names[home][thread]
+	return names.byThread[thread]
 }
 
 func readNames(path string, bad func(error)) map[string]threadName {
 	names := map[string]threadName{}
-	if !isRegular(path) {
-		return names
-	}
 	err := withFile(path, func(f *os.File) error {
 		objects, err := capture.NewObjects(f, `{"id":"`)
 		if err != nil {
 			return err
 		}
+		defer objects.Close()
 		var torn error // of the row before; if it is the last, Codex may be writing the rest
 		for {
 			o, err := objects.Next()
@@ -80,12 +92,16 @@ func readNames(path string, bad func(error)) map[string]threadName {
 
 // entitle passes on the thread's name, if it has one.
 func (th *thread) entitle() {
-	shelf := th.rd.shelf
-	if shelf == nil {
-		return
+	if files := th.reader.related; files != nil {
+		name := files.index.nameOf(th.id, files.near, th.reader.report)
+		th.title = name.Name
+		th.renamed(&name)
 	}
-	name := shelf.index.nameOf(th.id, shelf.near, th.rd.report)
+}
+
+// renamed also takes the row that versions of early 2026 wrote into the rollout.
+func (th *thread) renamed(name *threadName) {
 	if name.Name != "" {
-		th.send("thread/name/updated", th.in("").text("threadName", name.Name), cmp.Or(parseTime(name.UpdatedAt), th.now))
+		th.apply(cmp.Or(parseTime(name.UpdatedAt), th.now), &fact.ThreadNamed{InThread: th.inThread(), Name: name.Name})
 	}
 }

@@ -1,16 +1,15 @@
 package rollout
 
 import (
-	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
-
-	"github.com/klauspost/compress/zstd"
+	"os"
 
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/capture"
 )
 
 // Options configures [Read] and [ReadFile]. Nil means the defaults.
@@ -22,19 +21,11 @@ type Options struct {
 	// transcript gets a gap note either way. A torn last line is one only with
 	// Finished: until then the rest may be on its way.
 	OnBadLine func(error)
+	// OnDrift is told of each row, item or member that steno does not know, by its kind.
+	OnDrift func(kind string)
 	// Index spares ReadFile from listing the same folders for each of many files.
 	Index *Index
 }
-
-// ErrNotRollout is wrapped by the error for input of another kind, which says
-// what it looks like.
-var ErrNotRollout = errors.New("not a Codex rollout")
-
-// errStopped unwinds the reading when the caller wants no more envelopes.
-var errStopped = errors.New("stopped")
-
-// errTorn ends the scan of a file whose last line may be completed yet.
-var errTorn = errors.New("the last line is torn")
 
 // Read yields the envelopes of the rollout in r: recovered, unnumbered, and
 // session_started first. An error ends them. It streams, and takes gzip, zstd,
@@ -46,21 +37,33 @@ var errTorn = errors.New("the last line is torn")
 // Where the thread began in another file, the transcript gets a gap note; use
 // [ReadFile] to have that file read too.
 func Read(r io.Reader, opts *Options) iter.Seq2[envelope.Envelope, error] {
-	return envelopes(opts, func(rd *reader) error { return rd.read(r, "", rd.opts.Finished) })
+	return sequence(opts, func(rd *reader) error { return rd.readStream(r) })
 }
 
-func envelopes(opts *Options, read func(*reader) error) iter.Seq2[envelope.Envelope, error] {
+// ReadFile is [Read] for the file at path, together with the others that its
+// thread is made of. It looks for them in the same Codex home, else the same folder.
+// The thread's name comes from the session_index.jsonl there.
+//
+// A revert begins a new file, so the thread's earlier files are read first. A
+// review is done by a thread with a file of its own, but belongs to the thread that
+// asked for it: reading either file yields that thread, with the review's bills. If the
+// asker has no file, the review is a thread of its own, and only its bills are the asker's.
+func ReadFile(path string, opts *Options) iter.Seq2[envelope.Envelope, error] {
+	return sequence(opts, func(rd *reader) error { return rd.readFile(path) })
+}
+
+// errStopped ends a scan that has given all that is wanted.
+var errStopped = errors.New("stopped")
+
+func sequence(opts *Options, read func(*reader) error) iter.Seq2[envelope.Envelope, error] {
 	return func(yield func(envelope.Envelope, error) bool) {
-		rd := &reader{yield: yield}
-		if opts != nil {
-			rd.opts = *opts
-		}
-		err := read(rd)
-		if rd.thread != nil {
-			rd.thread.lacking = rd.thread.lacking || err != nil
-			rd.thread.end(rd.opts.Finished && err == nil)
-		}
-		if err != nil && !rd.stopped {
+		rd := &reader{opts: *cmp.Or(opts, &Options{}), sink: func(e envelope.Envelope) error {
+			if !yield(e, nil) {
+				return errStopped
+			}
+			return nil
+		}}
+		if err := read(rd); err != nil && rd.stopped == nil {
 			yield(envelope.Envelope{}, err)
 		}
 	}
@@ -68,51 +71,110 @@ func envelopes(opts *Options, read func(*reader) error) iter.Seq2[envelope.Envel
 
 // A reader hands the rows of one or more files to the thread that they are of.
 type reader struct {
-	opts    Options
-	yield   func(envelope.Envelope, error) bool
-	stopped bool
-	damaged bool // a line was lost ahead of the first thread
+	opts Options
+	sink func(envelope.Envelope) error
+	// stopped is why no more is read: the sink's error, or errStartOver.
+	stopped error
+	related *related // nil if there are no other files to look at
+
 	thread  *thread
-	shelf   *shelf // nil if there are no other files to look at
+	threads int  // how many there have been
+	damaged bool // a line was lost ahead of the first
 }
 
 func (rd *reader) emit(e envelope.Envelope) {
-	rd.stopped = rd.stopped || !rd.yield(e, nil)
+	e.Recovered = true
+	if rd.stopped == nil {
+		rd.stopped = rd.sink(e)
+	}
+}
+
+func (rd *reader) readStream(in io.Reader) error {
+	return rd.end(rd.read(in, "", rd.opts.Finished, position{}))
+}
+
+// errReadAsker ends the reading of a review's file, for the files of the thread that asked for it.
+var errReadAsker = errors.New("the review belongs to another thread")
+
+func (rd *reader) readFile(path string) error {
+	rd.related = newRelated(cmp.Or(rd.opts.Index, new(Index)), path)
+	err := rd.readParts()
+	if errors.Is(err, errReadAsker) {
+		rd.opts.Finished = false // that the review's file is says nothing of the asker's
+		err = rd.readParts()
+	}
+	return rd.end(err)
+}
+
+func (rd *reader) readParts() error {
+	parts := rd.related.parts
+	for i, part := range parts {
+		finished := rd.opts.Finished || i < len(parts)-1
+		if rd.thread != nil {
+			rd.thread.checkpoint = nil // it is of another file
+		}
+		err := withFile(part.path, func(f *os.File) error { return rd.read(f, part.path, finished, position{}) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // read takes in one file, which is called name in what OnBadLine is told.
-func (rd *reader) read(in io.Reader, name string, finished bool) error {
-	err := scan(in, finished, func(r *row) error {
-		switch th := rd.thread; {
-		case r.Type == sessionMeta && (th == nil || !th.has(&r.Payload)):
-			if th != nil {
-				th.end(rd.opts.Finished) // files were joined
-			}
-			rd.thread = newThread(rd, r)
-			rd.thread.damaged, rd.damaged = rd.damaged, false
-		default:
-			th.take(r)
-		}
-		if rd.stopped {
-			return errStopped
-		}
-		return nil
-	}, rd.badLine(name))
+func (rd *reader) read(in io.Reader, name string, finished bool, from position) error {
+	s := scanner{visit: rd.visit, onBadLine: rd.badLine(name), finished: finished, from: from}
+	err := s.scan(in)
 	if errors.Is(err, errTorn) {
-		rd.thread.lacking = true
+		rd.thread.Lacking = true
 		return nil
 	}
 	return err
 }
 
+func (rd *reader) visit(r *row) error {
+	var h header
+	if r.kind == sessionMeta && r.decode(&h) && (rd.thread == nil || !rd.thread.owns(&h)) {
+		return rd.beginThread(&h, r)
+	}
+	rd.thread.take(r)
+	return rd.stopped
+}
+
+func (rd *reader) beginThread(h *header, r *row) error {
+	if rd.thread != nil {
+		rd.thread.end(rd.opts.Finished) // files were joined
+	} else if rd.related.turnToAsker(h.asker()) {
+		return errReadAsker
+	}
+	rd.thread = newThread(rd, h, r.at)
+	rd.thread.damaged = rd.damaged
+	rd.damaged = false
+	rd.threads++
+	return rd.stopped
+}
+
+// end finishes the last thread, and returns what ended the reading.
+func (rd *reader) end(err error) error {
+	if th := rd.thread; th != nil {
+		th.Lacking = th.Lacking || err != nil
+		th.end(rd.opts.Finished && err == nil)
+	}
+	return cmp.Or(rd.stopped, err)
+}
+
 func (rd *reader) badLine(name string) func(int, error) {
+	prefix := name + ":"
+	if name == "" {
+		prefix = "line "
+	}
 	return func(line int, cause error) {
 		if rd.thread != nil {
-			rd.thread.missed()
+			rd.thread.lostLine()
 		} else {
 			rd.damaged = true
 		}
-		rd.report(fmt.Errorf("%s%d: %w", linePrefix(name), line, cause))
+		rd.report(fmt.Errorf("%s%d: %w", prefix, line, cause))
 	}
 }
 
@@ -122,100 +184,31 @@ func (rd *reader) report(err error) {
 	}
 }
 
-func linePrefix(name string) string {
-	if name == "" {
-		return "line "
+func (rd *reader) drift(what string) {
+	if rd.opts.OnDrift != nil {
+		rd.opts.OnDrift(fmt.Sprintf("%.100s", what))
 	}
-	return name + ":"
 }
 
-// maxPreamble is how many lines of another kind may precede the first row.
-const maxPreamble = 100
-
-// maxWindow is the most memory that zstd data may ask for, as with zstd's own program.
-const maxWindow = 128 << 20
-
-// scan gives take each row that matters, of which the first is a session_meta,
-// and bad each line that cannot be read. Unless finished, a torn last one is [errTorn].
-func scan(in io.Reader, finished bool, take func(*row) error, bad func(line int, cause error)) error {
-	buffered := bufio.NewReader(in)
-	in = buffered
-	if magic, _ := buffered.Peek(4); string(magic) == "\x28\xb5\x2f\xfd" { // a failed read fails again below
-		unpacked, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
-		if err != nil {
-			return err
-		}
-		defer unpacked.Close()
-		in = unpacked
+// withFile runs use on the file at path, which it names in any error.
+func withFile(path string, use func(*os.File) error) error {
+	f, err := os.Open(path)
+	if err == nil {
+		err = use(f)
+		_ = f.Close() // nothing was written
 	}
-	objects, err := capture.NewObjects(in, rowOpening)
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", path, err)
 	}
-	var r row
-	if err := first(objects, &r, bad); err != nil {
-		return err
-	}
-	if err := take(&r); err != nil {
-		return err
-	}
-	var torn error // of the line before
-	for tornLine := 0; ; {
-		o, err := objects.Next()
-		if torn != nil && (err == nil || finished) {
-			bad(tornLine, torn)
-			torn = nil
-		}
-		switch {
-		case errors.Is(err, io.EOF) && torn != nil:
-			return errTorn
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		}
-		if needless(o.Text) {
-			continue
-		}
-		switch err := r.parse(o); {
-		case err == nil:
-			if err := take(&r); err != nil {
-				return err
-			}
-		case o.CutShort():
-			torn, tornLine = err, o.Line
-		default:
-			bad(o.Line, err)
-		}
-	}
+	return nil
 }
 
-// first reads up to the session_meta, or says what the file is instead.
-func first(objects *capture.Objects, r *row, bad func(int, error)) error {
-	looksLike := "it is empty (" + capture.HowToRollout + ")"
-	var skipped []int
-	for n := range maxPreamble + 1 {
-		o, err := objects.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
-		}
-		err = r.parse(o)
-		switch {
-		case err == nil && r.Type == sessionMeta && r.Payload.ID != "":
-			for _, line := range skipped {
-				bad(line, errNoRow)
-			}
-			return nil
-		case err == nil:
-			return errors.New("the rollout does not begin with a session_meta that names its thread")
-		case n == 0:
-			looksLike = o.LooksLike()
-		}
-		if !o.Prose() { // a banner hides no row
-			skipped = append(skipped, o.Line)
-		}
-	}
-	return fmt.Errorf("%w: %s", ErrNotRollout, looksLike)
+// skim visits the rows of another file than the one being read, until visit returns an
+// error. Whoever reads that file for its own sake reports its faults.
+func skim(path string, visit func(*row) error) {
+	s := scanner{visit: visit, onBadLine: func(int, error) {}}
+	_ = withFile(path, func(f *os.File) error { return s.scan(f) })
 }

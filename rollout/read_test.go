@@ -104,7 +104,7 @@ func TestShapes(t *testing.T) {
 		"an open call":      {file: running, want: "go shell"},
 		"an abandoned call": {file: running, finished: true, want: "go shell (error)(partial) usage_unreported lost"},
 		"an open call in a paginated file": {file: meta(1, `,"history_mode":"paginated"`) + ask(2, "go") + call("c", "exec_command", `{"cmd":"make"}`),
-			want: "shell"},
+			want: "go shell"},
 		"compaction by the server": {file: meta(1, "") + first + line("event_msg", `"type":"task_started","turn_id":%q`, id(3)) +
 			line("compacted", `"message":""`) + spend(0, 10) + line("event_msg", `"type":"context_compacted"`) + done(3),
 			want: "hi hello m=10 completed context_compacted usage_unreported completed"},
@@ -117,7 +117,7 @@ func TestShapes(t *testing.T) {
 		"a broken line ahead of the first row": {file: say("more")[:70] + "\n" + meta(1, "") + first, want: "gap hi hello m=10 completed"},
 		"a line that stays torn":               {file: meta(1, "") + first + say("more")[:70], finished: true, want: "hi hello m=10 completed gap"},
 		"a broken line":                        {file: meta(1, "") + ask(2, "hi") + say("more")[:70] + "\n" + say("x"), want: "hi gap x"},
-		"a row run into a skipped one":         {file: meta(1, "") + ask(2, "hi") + line("world_state", `"a":"b"`)[:76] + say("more") + say("x"), want: "hi gap x"},
+		"a row run into a skipped one":         {file: meta(1, "") + ask(2, "hi") + line("world_state", `"a":"b"`)[:76] + say("more") + say("x"), want: "hi gap more x"},
 		"a count that is text":                 {file: meta(1, "") + ask(2, "hi") + strings.ReplaceAll(spend(5, 5), ":5", `:"5"`), want: "hi gap"},
 		"a whole last line that is broken":     {file: meta(1, "") + ask(2, "hi") + strings.Replace(say("x"), "}}", ",}}", 1), want: "hi gap"},
 		"two files joined":                     {file: meta(1, "") + first + meta(5, "") + ask(6, "b") + spend(3, 3), want: "hi hello m=10 completed b m=3"},

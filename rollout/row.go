@@ -3,103 +3,158 @@ package rollout
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/steno/steno/internal/capture"
+	"github.com/steno/steno/internal/codex"
 	"github.com/steno/steno/internal/jsontext/lenient"
-	"github.com/steno/steno/usage"
 )
 
-const (
-	rowOpening  = `{"timestamp":"`
-	sessionMeta = "session_meta"
-)
+const rowOpening = `{"timestamp":"`
 
 var errNoRow = errors.New("no row of a rollout")
 
-// A row is one line of a rollout. Its Raw fields are good until the next is read.
+// A row is one line of a rollout, valid until the next is read. Most of a file's bytes are
+// in rows that hold nothing new, so a row is validated only once its payload is needed.
 type row struct {
-	Timestamp string  `json:"timestamp"`
-	Ordinal   *int64  `json:"ordinal"`
-	Type      string  `json:"type"`
-	Payload   payload `json:"payload"`
+	capture.Object
+	kind    kind
+	at      time.Time // zero if it has none
+	ordinal int64     // -1 if it has none
+	// bare is whether the line is the payload alone, as until September 2025.
+	bare bool
 
-	text string
-	at   time.Time
+	// payload may run on to the end of the line. It is valid JSON only after validate.
+	payload   lenient.Raw
+	validated bool
+	fault     error // why it cannot be read
+	mistyped  []string
 }
 
-// A payload has the members that steer the reading, of all types of row at once,
-// so that a line is walked once.
-type payload struct {
-	Type   string `json:"type"`
-	ID     string `json:"id"`
-	TurnID string `json:"turn_id"`
-	Cwd    string `json:"cwd"`
-	Model  string `json:"model"`
-	Effort string `json:"effort"`
-
-	Settings struct {
-		Tier string `json:"service_tier"`
-	} `json:"thread_settings"`
-
-	Timestamp   string      `json:"timestamp"`
-	ForkedFrom  string      `json:"forked_from_id"`
-	Parent      string      `json:"parent_thread_id"`
-	Source      lenient.Raw `json:"source"`
-	HistoryMode string      `json:"history_mode"`
-	OwnFrom     *int64      `json:"subagent_history_start_ordinal"`
-	Base        *struct {
-		File string `json:"thread_id"`
-		End  int64  `json:"end_ordinal_exclusive"`
-	} `json:"history_base"`
-
-	StartedAt  int64       `json:"started_at"`
-	DurationMs lenient.Raw `json:"duration_ms"`
-	Error      lenient.Raw `json:"error"`
-	NumTurns   int64       `json:"num_turns"`
-
-	Item          lenient.Raw `json:"item"`
-	StartedAtMs   int64       `json:"started_at_ms"`
-	CompletedAtMs int64       `json:"completed_at_ms"`
-
-	Role      string      `json:"role"`
-	Message   lenient.Raw `json:"message"`
-	Content   lenient.Raw `json:"content"`
-	CallID    string      `json:"call_id"`
-	Name      string      `json:"name"`
-	Namespace string      `json:"namespace"`
-	Arguments lenient.Raw `json:"arguments"`
-	Input     lenient.Raw `json:"input"`
-	Output    lenient.Raw `json:"output"`
-
-	ResponseID string  `json:"response_id"`
-	Usage      *counts `json:"usage"`
-	Info       struct {
-		Total  *counts `json:"total_token_usage"`
-		Last   counts  `json:"last_token_usage"`
-		Window int64   `json:"model_context_window"`
-	} `json:"info"`
-}
-
-func (r *row) parse(o capture.Object) error {
-	if err := o.Validate(); err != nil {
-		return err
+// readHead reads the first members of a line in Codex's own layout, and reports whether it is one.
+func (r *row) readHead(line capture.Object) bool {
+	*r = row{Object: line, ordinal: -1}
+	rest, opens := strings.CutPrefix(line.Text, rowOpening)
+	head := rest[:min(len(rest), maxHead)]
+	head, _, found := strings.Cut(head, `","payload":{`)
+	if !opens || !found {
+		return false
 	}
-	*r = row{text: o.Text}
-	mistyped := lenient.Decode(lenient.Raw(o.Text), r)
-	if r.Type == "" || r.Payload.Type == "" && !gjson.Get(o.Text, "payload").Exists() {
+	r.payload = lenient.Raw(rest[len(head)+len(`","payload":`):])
+	stamp, head, _ := strings.Cut(head, `",`)
+	if numbered, ok := strings.CutPrefix(head, `"ordinal":`); ok {
+		var digits string
+		digits, head, _ = strings.Cut(numbered, ",")
+		r.ordinal, _ = strconv.ParseInt(digits, 10, 64) // a row can do without
+	}
+	rowType, typed := strings.CutPrefix(head, `"type":"`)
+	if !typed || strings.Contains(rowType, `"`) {
+		return false
+	}
+	r.at = parseTime(stamp)
+	r.setKind(rowType)
+	return r.fault == nil
+}
+
+// maxHead is how far into a line, or a payload, Codex puts the members that say what it is.
+const maxHead = 200
+
+// parse reads a line in any layout.
+func (r *row) parse(line capture.Object) error {
+	*r = row{Object: line, ordinal: -1}
+	if !r.validate() {
+		return r.fault
+	}
+	var members struct {
+		Timestamp  string      `json:"timestamp"`
+		Ordinal    *int64      `json:"ordinal"`
+		Type       string      `json:"type"`
+		RecordType string      `json:"record_type"`
+		Payload    lenient.Raw `json:"payload"`
+	}
+	whole := lenient.Raw(line.Text)
+	lenient.Decode(whole, &members)
+	r.at = parseTime(members.Timestamp)
+	if members.Ordinal != nil {
+		r.ordinal = *members.Ordinal
+	}
+	r.bare = members.Payload == ""
+	r.payload = members.Payload
+	if r.bare {
+		r.payload = whole
+	}
+	switch {
+	case !r.bare && members.Type != "":
+		r.setKind(members.Type)
+	case r.bare && members.Type != "" && members.Timestamp == "":
+		r.setKind(responses)
+	case members.RecordType != "":
+		r.kind = kind{name: members.RecordType}
+	case isBareHeader(whole):
+		r.kind = sessionMeta
+	default:
 		return errNoRow
 	}
-	for _, member := range mistyped {
-		if strings.HasSuffix(member, "_tokens") {
-			return fmt.Errorf("%s is not a whole number", member)
+	return nil
+}
+
+func isBareHeader(object lenient.Raw) bool {
+	for name := range object.Members() {
+		if !slices.Contains([]string{"id", "timestamp", "instructions", "git", "cwd", "model"}, name) {
+			return false
 		}
 	}
-	r.at = parseTime(r.Timestamp)
-	return nil
+	return codex.IsUUID(object.Get("id").Name()) && object.Get("timestamp").IsString()
+}
+
+func (r *row) setKind(rowType string) {
+	r.kind = kind{name: rowType}
+	if rowType == events || rowType == responses {
+		r.kind = kind{rowType, r.peek("type")}
+	}
+	if r.kind == (kind{responses, "message"}) {
+		r.kind.name = r.peek("role") + " message"
+	}
+}
+
+// peek returns a short string of the payload. Where that stands among the first members,
+// ahead of any nested value, the rest of the row is not looked at.
+func (r *row) peek(name string) string {
+	head := string(r.payload[1:min(len(r.payload), maxHead)])
+	before, value, found := strings.Cut(head, `"`+name+`":"`)
+	value, _, closed := strings.Cut(value, `"`)
+	if found && closed && !strings.Contains(before, "{") && !strings.Contains(value, `\`) {
+		return value
+	}
+	if !r.validate() {
+		return ""
+	}
+	return r.payload.Get(name).Name()
+}
+
+func (r *row) validate() bool {
+	if !r.validated {
+		r.validated = true
+		r.fault = r.Validate()
+	}
+	return r.fault == nil
+}
+
+// decode fills v from the payload, and reports whether the row can be used.
+func (r *row) decode(v any) bool {
+	if !r.validate() {
+		return false
+	}
+	r.mistyped = lenient.Decode(r.payload, v)
+	for _, member := range r.mistyped {
+		if strings.HasSuffix(member, "_tokens") {
+			r.fault = fmt.Errorf("%s is not a whole number", member)
+		}
+	}
+	return r.fault == nil
 }
 
 // parseTime returns the zero time for what is none: a row can do without.
@@ -111,52 +166,4 @@ func parseTime(text string) time.Time {
 		}
 	}
 	return time.Time{}
-}
-
-// kind is the name under which the row is listed in the tables.
-func (r *row) kind() string {
-	switch r.Type {
-	case "event_msg":
-		return r.Payload.Type
-	case "response_item":
-		return "response/" + r.Payload.Type
-	}
-	return r.Type
-}
-
-// body returns the whole payload, for the members that few rows have.
-func (r *row) body() gjson.Result { return gjson.Get(r.text, "payload") }
-
-// needless reports whether the head of a line shows it to be one of the long ones
-// that hold only the model's context, with no other row run into it.
-func needless(line string) bool {
-	if !strings.HasPrefix(line, rowOpening) || !strings.HasSuffix(line, "}}") {
-		return false
-	}
-	head := line[:min(len(line), 200)]
-	return (strings.Contains(head, `,"type":"world_state","payload":`) ||
-		strings.Contains(head, `,"type":"response_item","payload":`) && strings.Contains(head, `,"role":"developer",`)) &&
-		!strings.Contains(line[1:], rowOpening)
-}
-
-type counts struct {
-	Input      int64 `json:"input_tokens"`
-	Cached     int64 `json:"cached_input_tokens"`
-	CacheWrite int64 `json:"cache_write_input_tokens"`
-	Output     int64 `json:"output_tokens"`
-	Reasoning  int64 `json:"reasoning_output_tokens"`
-	Total      int64 `json:"total_tokens"`
-}
-
-func (c counts) tokens() usage.Tokens {
-	return usage.Tokens{
-		Input: max(c.Input, 0), Cached: max(c.Cached, 0), CacheWrite: max(c.CacheWrite, 0),
-		Output: max(c.Output, 0), Reasoning: max(c.Reasoning, 0), Total: max(c.Total, 0),
-	}
-}
-
-func (c counts) json() object {
-	return object{}.number("inputTokens", c.Input).number("cachedInputTokens", c.Cached).
-		number("cacheWriteInputTokens", c.CacheWrite).number("outputTokens", c.Output).
-		number("reasoningOutputTokens", c.Reasoning).number("totalTokens", c.Total)
 }

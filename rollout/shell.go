@@ -5,7 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"github.com/steno/steno/internal/codex/fact"
+	"github.com/steno/steno/internal/jsontext/lenient"
 )
 
 // An output is what the model was told of a command.
@@ -19,7 +20,7 @@ type output struct {
 }
 
 var (
-	cutMark = regexp.MustCompile(`^…\d+ (tokens|chars|bytes) truncated…`)
+	cutMark = regexp.MustCompile(`…\d+ (tokens|chars|bytes) truncated…|\[\.\.\. omitted \d+ of \d+ lines \.\.\.\]`)
 	aborted = regexp.MustCompile(`^(Wall time: [^\n]*\n)?aborted( by user( after \S+)?)?$`)
 )
 
@@ -27,9 +28,9 @@ var (
 // text is why the command did not run.
 func parseOutput(text string) (o output) {
 	if strings.HasPrefix(text, `{"output":`) && isJSON(text) {
-		meta := gjson.Get(text, "metadata")
+		meta := lenient.Raw(text).Get("metadata")
 		return output{
-			text: gjson.Get(text, "output").Str, exitCode: new(meta.Get("exit_code").Int()),
+			text: lenient.Raw(text).Get("output").Text(), exitCode: new(int64(meta.Get("exit_code").Float())),
 			durationMs: new(int64(meta.Get("duration_seconds").Float() * 1000)),
 		}
 	}
@@ -60,42 +61,35 @@ func parseOutput(text string) (o output) {
 	return o
 }
 
-// isCut looks for the mark that Codex leaves where it cuts output for the model.
+// isCut looks for the marks that Codex leaves where it cuts output for the model.
 func isCut(text string) bool {
-	for {
-		i := strings.Index(text, "…")
-		if i < 0 {
-			return false
-		}
-		if cutMark.MatchString(text[i:min(i+64, len(text))]) {
-			return true
-		}
-		text = text[i+1:]
-	}
+	return (strings.Contains(text, " truncated…") || strings.Contains(text, "[... omitted ")) && cutMark.MatchString(text)
 }
 
-// fill adds the outcome to a commandExecution.
-func (o output) fill(it object) object {
-	status := outcome(o.exitCode != nil && *o.exitCode == 0)
-	if o.exitCode != nil {
-		it = it.number("exitCode", *o.exitCode)
-	} else if strings.Contains(o.text, "rejected by user") || strings.Contains(o.text, "action was rejected") {
-		status = "declined"
+// status is that of the command, or the patch, that gave the output.
+func (o output) status() string {
+	if o.exitCode == nil && (strings.Contains(o.text, "rejected by user") || strings.Contains(o.text, "action was rejected")) {
+		return "declined"
 	}
-	if o.durationMs != nil {
-		it = it.number("durationMs", *o.durationMs)
-	}
-	return it.text("status", status).text("aggregatedOutput", o.text)
+	return outcome(o.exitCode != nil && *o.exitCode == 0)
+}
+
+func (o output) fill(command *fact.CommandExecution) *fact.CommandExecution {
+	command.Status = o.status()
+	command.Output = o.text
+	command.ExitCode = o.exitCode
+	command.DurationMs = o.durationMs
+	return command
 }
 
 // commandLine returns a command that is a string, or joins a list of words.
-func commandLine(command gjson.Result) string {
+func commandLine(command lenient.Raw) string {
 	if !command.IsArray() {
-		return command.Str
+		return command.Text()
 	}
 	var words []string
-	for _, word := range command.Array() {
-		words = append(words, shellQuote(word.Str))
+	for _, word := range command.Elements() {
+		words = append(words, shellQuote(word.Name()))
 	}
 	return strings.Join(words, " ")
 }

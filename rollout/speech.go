@@ -2,35 +2,55 @@ package rollout
 
 import (
 	"cmp"
-	"html"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/codex/fact"
+	"github.com/steno/steno/internal/jsontext"
+	"github.com/steno/steno/internal/jsontext/lenient"
 	"github.com/steno/steno/internal/keys"
 )
 
-// speech is what a turn of a legacy file has said so far.
+// speech is what the running turn's events and items have said so far.
 type speech struct {
-	// answer waits for the row after it, which may have its id.
-	answer *answer
-	// thoughts are the parts of a review's reasoning, which has no row as a whole.
-	thoughts []string
-	prompt   string
-	// prompted is whether the turn has got as far as its settings or its prompt.
-	prompted bool
-	said     map[string]int // by the first unnamed id of each text
+	// configured is whether the turn has got as far as its settings or its prompt.
+	configured bool
+	// prompt is the last one. justPrompted is whether nothing has been said or done since.
+	prompt       *utterance
+	justPrompted bool
+	// heldAnswer waits for the row after it, which may have its id.
+	heldAnswer, lastAnswer *utterance
+	// answered is whether the model had the last word.
+	answered bool
+	// thoughts are parts of reasoning, which wait for the row that has all of it.
+	thoughts  []string
+	thoughtAt time.Time
 	// unbilledCompaction is whether the server compacted, which reports no usage.
 	unbilledCompaction bool
+
+	// These count the response items that are still to come for what has been mapped.
+	answerRowsDue, reasoningRowsDue, searchRowsDue, imageRowsDue int
+
+	// hostedTools counts those that only a response item tells of.
+	hostedTools int
+
+	said map[string]int // by the first unnamed id of each text
 }
 
-type answer struct {
-	turn, text, phase string
-	at                time.Time
+// An utterance is a prompt or an answer. Its id is "" if its row has lost that.
+type utterance struct {
+	turn, id, text, phase string
+	at                    time.Time
+	bills                 int  // the thread's, when it was said
+	shown                 bool // its response item has come
+}
+
+// repeats reports whether next is u once more. A review writes its prompt twice, and
+// some versions write both an item and an event.
+func (u *utterance) repeats(next *utterance) bool {
+	return u != nil && u.text == next.text && (u.id == "" || next.id == "")
 }
 
 // unnamed returns an id for the turn's next item of a kind and a text.
@@ -39,125 +59,203 @@ func (th *thread) unnamed(kind envelope.Kind, text string) string {
 		th.said = map[string]int{}
 	}
 	first := keys.Unnamed(kind, text, 0)
+	n := th.said[first]
 	th.said[first]++
-	return keys.Unnamed(kind, text, th.said[first]-1)
+	if n == 0 {
+		return first
+	}
+	return keys.Unnamed(kind, text, n)
 }
 
-// attachments names the lists of a user_message, and the part that each entry is.
-var attachments = [...]struct{ list, kind, member string }{
-	{"images", "image", "url"}, {"local_images", "localImage", "path"},
-	{"audio", "audio", "url"}, {"local_audio", "localAudio", "path"},
+type promptPayload struct {
+	Message     lenient.Raw   `json:"message"`
+	ClientID    string        `json:"client_id"`
+	Images      []lenient.Raw `json:"images"`
+	LocalImages []lenient.Raw `json:"local_images"`
+	Audio       []lenient.Raw `json:"audio"`
+	LocalAudio  []lenient.Raw `json:"local_audio"`
 }
 
-func (th *thread) userMessage(r *row) {
-	text, body := r.Payload.Message.Text(), r.body()
-	if th.review && th.prompt == text {
-		return // a review writes its rows twice
+func (th *thread) promptEvent(p *promptPayload) {
+	th.Itemized = false
+	content := slices.Concat(
+		parts("text", "text", cmp.Or(p.Message, `""`)), parts("image", "url", p.Images...), parts("localImage", "path", p.LocalImages...),
+		parts("audio", "url", p.Audio...), parts("localAudio", "path", p.LocalAudio...))
+	th.prompted(&utterance{text: p.Message.Text()}, fact.Item{Content: &fact.UserMessage{ClientID: p.ClientID, Content: content}})
+}
+
+// parts makes a part of a prompt of each value.
+func parts(partType, member string, values ...lenient.Raw) (all []lenient.Raw) {
+	for _, value := range values {
+		all = append(all, lenient.Raw(jsontext.Object{}.Text("type", partType).Value(member, string(value)).String()))
 	}
-	if th.madeUp && th.prompt != "" {
-		th.begin("", r)
-	}
-	turn := th.turnOf(r)
-	th.prompt = text
-	parts := []string{object{}.text("type", "text").text("text", text).String()}
-	for _, a := range attachments {
-		for _, entry := range body.Get(a.list).Array() {
-			parts = append(parts, object{}.text("type", a.kind).raw(a.member, entry.Raw).String())
+	return all
+}
+
+func (th *thread) promptItem(turnID string, item fact.Item) {
+	content := item.JSON.Get("content")
+	message := &fact.UserMessage{ClientID: item.JSON.Get("client_id").Text()}
+	for _, part := range content.Elements() {
+		if part.Get("type").Name() != "text" {
+			part = lenient.Raw(strings.Replace(string(retag(part)), `"image_url":`, `"url":`, 1))
 		}
+		message.Content = append(message.Content, part)
 	}
-	th.complete(turn, item("userMessage", th.unnamed(envelope.UserMessage, text)).copy(body, "client_id").list("content", parts))
+	item.Content = message
+	th.prompted(&utterance{turn: turnID, id: item.ID, text: strings.Join(texts(content), "\n")}, item)
+	th.configured = th.configured || item.ID != ""
 }
 
-func (th *thread) agentMessage(r *row) {
-	th.answer = &answer{th.turnOf(r), r.Payload.Message.Text(), strings.Clone(r.body().Get("phase").Str), th.now}
+func (th *thread) prompted(said *utterance, item fact.Item) {
+	// For some weeks of 2025, Codex wrote events for its own context too.
+	if said.id == "" && (strings.HasPrefix(said.text, "<environment_context>") || strings.HasPrefix(said.text, "<user_instructions>")) {
+		return
+	}
+	said.shown = said.shown || th.unclaimedPrompt != nil
+	th.unclaimedPrompt = nil
+	if th.justPrompted && !said.shown && th.prompt.repeats(said) {
+		return
+	}
+	if th.madeUp && th.prompt != nil {
+		th.begin("")
+	}
+	turn := th.turnOf(said.turn)
+	if item.ID == "" {
+		item.ID = th.unnamed(envelope.UserMessage, said.text)
+	}
+	th.complete(turn, item)
+	th.prompt = said
+	th.justPrompted = true
+	th.answered = false
 }
 
+type answerPayload struct {
+	Message string `json:"message"`
+	Phase   string `json:"phase"`
+}
+
+func (th *thread) answerEvent(p *answerPayload) {
+	th.Itemized = false
+	th.answer(&utterance{text: p.Message, phase: p.Phase}, "")
+}
+
+func (th *thread) answerItem(turnID string, item fact.Item) {
+	var p struct {
+		Content []textPart `json:"content"`
+		Phase   string     `json:"phase"`
+	}
+	lenient.Decode(item.JSON, &p)
+	th.answer(&utterance{turn: turnID, id: item.ID, text: strings.Join(textsOf(p.Content), ""), phase: p.Phase}, item.JSON)
+}
+
+func (th *thread) answer(said *utterance, source lenient.Raw) {
+	th.unclaimedAnswer = nil // a review's response item comes first
+	if last := th.lastAnswer; last.repeats(said) && last.id != said.id && !last.shown {
+		return
+	}
+	th.flushUnclaimedPrompt()
+	said.turn = th.turnOf(said.turn)
+	said.at = th.now
+	said.bills = th.bills
+	th.lastAnswer = said
+	if said.id == "" {
+		th.heldAnswer = said
+		return
+	}
+	th.answerRowsDue++
+	th.say(said, fact.Item{ID: said.id, JSON: source})
+}
+
+// flushAnswer maps the held answer, under the id of its response item if that has come with one.
 func (th *thread) flushAnswer(id string) {
-	a := th.answer
-	if a == nil {
+	said := th.heldAnswer
+	if said == nil {
 		return
 	}
-	th.answer = nil
-	th.enter()
-	it := item("agentMessage", cmp.Or(id, th.unnamed(envelope.AssistantText, a.text))).text("text", a.text).text("phase", a.phase)
-	th.send("item/completed", th.in(a.turn).with("item", it), a.at)
+	th.heldAnswer = nil
+	th.answerRowsDue++
+	th.say(said, fact.Item{ID: cmp.Or(id, th.unnamed(envelope.AssistantText, said.text))})
 }
 
-var (
-	hookPrompt = regexp.MustCompile(`(?s)^<hook_prompt[^>]*>(.*)</hook_prompt>$`)
-	userShell  = regexp.MustCompile(`(?s)^<user_shell_command>\n<command>\n(.*?)\n</command>\n<result>\n(.*)\n</result>\n</user_shell_command>$`)
-)
+func (th *thread) say(said *utterance, item fact.Item) {
+	item.Content = &fact.AgentMessage{Text: &said.text, Phase: said.phase}
+	item.Billed = said.bills < th.bills
+	th.endItem(said.at, &fact.ItemEnded{InTurn: th.in(said.turn), Item: item})
+	th.answered = true
+}
 
-// message takes what the model was shown. Most of that has an event as well, or is
-// context that Codex made up.
-func (th *thread) message(r *row) {
-	p := &r.Payload
-	if p.Role == "assistant" {
-		th.flushAnswer(p.ID)
+func (th *thread) reasoningEvent(p *textPart) {
+	th.Itemized = false
+	th.hold(p.Text)
+}
+
+func (th *thread) hold(thought *string) {
+	if thought == nil || slices.Contains(th.thoughts, *thought) {
 		return
 	}
-	th.flushAnswer("")
-	head := string(p.Content[:min(len(p.Content), 100)])
-	if p.Role != "user" || !strings.Contains(head, "hook_prompt") && !strings.Contains(head, "user_shell_command") {
-		return
+	th.flushUnclaimedPrompt()
+	th.turnOf("")
+	if th.thoughts == nil {
+		th.thoughtAt = th.now
 	}
-	var fragments []string
-	lines := []string{"A hook prompted the model:"}
-	for _, text := range texts(gjson.Parse(string(p.Content))) {
-		if m := hookPrompt.FindStringSubmatch(text); m != nil {
-			lines = append(lines, html.UnescapeString(m[1]))
-			fragments = append(fragments, object{}.text("text", lines[len(lines)-1]).String())
-		} else if m := userShell.FindStringSubmatch(text); m != nil && th.turn != "" {
-			it := item("commandExecution", th.unnamed(envelope.ToolCall, m[1])).text("command", m[1]).text("cwd", th.cwd)
-			th.complete(th.turn, parseOutput(m[2]).fill(it.text("source", "userShell")))
+	th.thoughts = append(th.thoughts, *thought)
+}
+
+func (th *thread) reasoningItem(turnID string, item fact.Item) {
+	var p struct {
+		Content []string `json:"raw_content"`
+		Summary []string `json:"summary_text"`
+	}
+	lenient.Decode(item.JSON, &p)
+	if item.ID == "" { // the migration writes the item anew for each event of its parts
+		for i := range p.Summary {
+			th.hold(&p.Summary[i])
 		}
+		return
 	}
-	if fragments != nil {
-		turn := th.turnOf(r)
-		id := cmp.Or(p.ID, th.unnamed(envelope.SystemNote, strings.Join(lines, "\n")))
-		th.complete(turn, item("hookPrompt", id).list("fragments", fragments))
-	}
+	th.reasoningRowsDue++
+	item.Content = new(fact.Reasoning(p))
+	th.complete(th.turnOf(turnID), item)
 }
 
-func (th *thread) reasoning(r *row) {
-	th.think(th.turnOf(r), r.Payload.ID, texts(r.body().Get("summary")), texts(gjson.Parse(string(r.Payload.Content))))
-}
-
-func (th *thread) agentReasoning(r *row) {
-	if text := r.body().Get("text").Str; th.review && !slices.Contains(th.thoughts, text) {
-		th.thoughts = append(th.thoughts, strings.Clone(text))
-	}
-}
-
+// flushThoughts maps reasoning that has no response item, as a review's has not.
 func (th *thread) flushThoughts() {
-	if th.thoughts != nil {
-		th.think(th.turn, "", th.thoughts, nil)
+	if thoughts := th.thoughts; thoughts != nil {
 		th.thoughts = nil
+		th.think(th.thoughtAt, fact.Item{Billed: !th.reviewing}, &fact.Reasoning{Summary: thoughts})
 	}
 }
 
-func (th *thread) think(turn, id string, summary, content []string) {
-	join := func(parts []string) string {
-		return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
-	}
-	short, long := join(summary), join(content)
-	id = cmp.Or(id, th.unnamed(envelope.AssistantThinking, cmp.Or(long, short)))
-	th.complete(turn, item("reasoning", id).list("summary", []string{quote(short)}).list("content", []string{quote(long)}))
+func (th *thread) think(at time.Time, item fact.Item, reasoning *fact.Reasoning) {
+	turn := th.turnOf("")
+	item.ID = cmp.Or(item.ID, th.unnamed(envelope.AssistantThinking, cmp.Or(joinLines(reasoning.Content), joinLines(reasoning.Summary))))
+	item.Content = reasoning
+	th.endItem(at, &fact.ItemEnded{InTurn: th.in(turn), Item: item})
+}
+
+func joinLines(parts []string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), "\n")
+}
+
+type compaction struct {
+	Message lenient.Raw `json:"message"`
 }
 
 // compacted has a summary only where the thread's own model wrote one.
-func (th *thread) compacted(r *row) {
-	th.unbilledCompaction = !th.exact && len(r.Payload.Message) <= len(`""`)
+func (th *thread) compacted(p *compaction) {
+	th.unclaimedAnswer = nil // it is that summary
+	th.unbilledCompaction = !th.HasRecords && len(p.Message) <= len(`""`)
 }
 
-func (th *thread) contextCompacted(r *row) {
-	turn := th.turnOf(r)
-	th.compaction(turn, th.unnamed(envelope.SystemNote, "The context was compacted."))
-}
-
-func (th *thread) compaction(turn, id string) {
-	if th.unbilledCompaction {
-		th.notify("item/started", th.in(turn).with("item", item("contextCompaction", id)))
+func (th *thread) contextCompacted(turnID, id string) {
+	turn := th.turnOf(turnID)
+	if id == "" {
+		id = th.unnamed(envelope.SystemNote, "The context was compacted.")
 	}
-	th.complete(turn, item("contextCompaction", id))
+	item := fact.Item{ID: id, Content: &fact.ContextCompaction{}}
+	if th.unbilledCompaction {
+		th.apply(th.now, &fact.ItemBegan{InTurn: th.in(turn), Item: item})
+	}
+	th.complete(turn, item)
+	th.answered = true
 }

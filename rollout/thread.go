@@ -4,91 +4,91 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/codex"
+	"github.com/steno/steno/internal/codex/fact"
+	"github.com/steno/steno/internal/keys"
 	"github.com/steno/steno/mapper"
 	"github.com/steno/steno/usage"
 )
 
-// A thread rewrites rows as the traffic that a client would have seen, and has a
-// mapper make envelopes of that, so that they are the ones of live recording.
+// A thread turns rows into facts, and has a mapper make envelopes of those, so that they
+// are the ones of live recording.
 type thread struct {
-	rd     *reader
+	reader *reader
 	mapper *mapper.Mapper
-	now    time.Time
+	// now and ordinal are those of the row in hand.
+	now     time.Time
+	ordinal int64
 
-	id, parent      string
-	info            object // the thread as the app-server describes it, left open
-	fork, paginated bool
-	created         time.Time
-	announced       bool
+	id, cwd, title string
+	opening        fact.ThreadOpened
+	created        time.Time
+	paginated      bool
+	announced      bool
 	// headless is whether the thread began in a file that was not read.
 	headless bool
-	// lacking is whether anything of the thread is known not to have been read.
-	lacking bool
-	damaged bool // a line was lost before the thread was announced
+	// lacksFile is whether that or another of its files was not found.
+	lacksFile bool
+	damaged   bool // a line was lost before the thread was announced
 
-	settings
+	carried
+	resumption
 	lineage
 	turns
 	billing
+	messages
 	speech
 	calls
+	review
 }
 
-func newThread(rd *reader, meta *row) *thread {
-	p := &meta.Payload
+func newThread(rd *reader, h *header, at time.Time) *thread {
 	th := &thread{
-		rd: rd, mapper: mapper.New(&mapper.Options{NoEphemeral: true}), now: meta.at,
-		id: p.ID, info: describe(meta), settings: settings{cwd: p.Cwd},
-		paginated: p.HistoryMode == "paginated", lineage: lineageOf(p),
+		reader: rd, mapper: mapper.New(&mapper.Options{NoEphemeral: true, ReuseSlice: true}), now: at,
+		id: h.ID, cwd: h.Cwd, created: cmp.Or(parseTime(h.Timestamp), at), paginated: h.HistoryMode == "paginated",
+		headless: rd.related.lacksStart() || h.continuesOwnFile(),
+		lineage:  lineageOf(h, at),
 	}
-	spawner := cmp.Or(p.Parent, gjson.Get(string(p.Source), "subagent.thread_spawn.parent_thread_id").Str)
-	th.parent, th.fork = cmp.Or(spawner, p.ForkedFrom), spawner == "" && p.ForkedFrom != ""
-	th.created = parseTime(cmp.Or(p.Timestamp, meta.Timestamp))
-	// The base of a fork's first file is its parent's, which is older than the fork.
-	th.headless = rd.shelf.lacksStart() || p.Base != nil && (p.ForkedFrom == "" || p.Base.File == p.ID || order(p.Base.File, p.ID) > 0)
-	if p.Base == nil && p.ForkedFrom == "" {
-		th.inherited = &usage.Tokens{}
+	th.opening = fact.ThreadOpened{
+		InThread: th.inThread(), Parent: cmp.Or(h.spawner(), h.ForkedFrom), Fork: h.spawner() == "" && h.ForkedFrom != "",
+		Role: cmp.Or(h.Role, h.spawned("agent_role")), Git: fact.Git(h.Git), Settings: fact.Settings{Provider: h.Provider},
+	}
+	th.Itemized = th.paginated
+	th.billedTo = h.asker()
+	if h.Base == nil && h.ForkedFrom == "" {
+		th.Total = &usage.Tokens{}
 	}
 	return th
 }
 
-// has reports whether a later session_meta is the thread's own or an ancestor's.
-func (th *thread) has(meta *payload) bool {
-	return meta.ID == th.id || meta.ID == "" ||
-		th.origin != own && (meta.ID == th.parent || order(meta.ID, th.id) <= 0)
-}
+func (th *thread) inThread() fact.InThread { return fact.InThread{ThreadID: th.id} }
+
+func (th *thread) in(turnID string) fact.InTurn { return fact.InTurn{ThreadID: th.id, TurnID: turnID} }
 
 func (th *thread) take(r *row) {
-	kind := r.kind()
-	if kind != "response/message" {
+	read, known := rules[r.kind]
+	if !known && r.validate() {
+		th.reader.drift(r.kind.String())
+	}
+	if read == nil {
+		return
+	}
+	if r.kind != answerRow {
 		th.flushAnswer("")
 	}
-	if kind != "agent_reasoning" {
-		th.flushThoughts()
+	th.ordinal = max(r.ordinal, 0)
+	before := th.now
+	th.now = cmp.Or(r.at, th.now)
+	if r.kind == sessionMeta || !th.inherits(r) {
+		read(th, r)
 	}
-	if !r.at.IsZero() {
-		th.now = r.at
-	}
-	if kind == sessionMeta {
-		th.continued(&r.Payload)
+	if r.fault != nil {
+		th.now = before // a later reading closes the gap only if it gets further
 		return
 	}
-	if th.inherits(r) {
-		return
-	}
-	handle := rows[kind]
-	if handle == nil && !th.paginated {
-		handle = legacyRows[kind]
-	}
-	if r.Type == "response_item" && (r.Payload.Role == "assistant" || r.Payload.Name != "" || r.Payload.Type == "reasoning") {
-		th.mapper.Responded(th.id)
-	}
-	if handle != nil {
-		handle(th, r)
+	for _, member := range r.mistyped {
+		th.reader.drift(r.kind.String() + member)
 	}
 }
 
@@ -99,109 +99,113 @@ func (th *thread) announce() {
 		return
 	}
 	th.announced = true
-	info := th.info.text("cwd", th.cwd)
-	if th.fork {
-		info = info.text("forkedFromId", th.parent)
-	} else {
-		info = info.text("parentThreadId", th.parent)
-	}
-	if th.inherited != nil {
-		th.mapper.SetTotal(th.id, *th.inherited)
-	}
-	th.mapper.At(th.created)
-	// With no total, a resume is what makes the mapper wait for one.
-	resumed := object{}.with("thread", info).text("model", th.model).text("reasoningEffort", th.effort).text("serviceTier", th.tier)
-	made, _ := th.mapper.Called("thread/resume", nil, resumed.close()) // it is valid
-	for _, e := range made {
-		if e.Kind == envelope.SessionStarted {
-			detail := e.Detail()
-			detail.Resumed = false
-			e.SetDetail(detail)
-		}
-		e.Recovered = true
-		th.rd.emit(e)
-	}
+	th.opening.Settings = th.settings().Or(th.opening.Settings)
+	th.opening.Total = th.Total
+	th.opening.ContextUsed = th.ContextUsed
+	th.opening.ContextWindow = th.ContextWindow
+	th.pass(th.mapper.Apply(th.created, &th.opening))
 	if th.headless {
-		th.note(envelope.NoteGap, "Earlier turns of this thread are in another session file, which was not found.", codex.ReasonEarlierFile)
+		th.lacksFile = true
+		th.gap("Earlier turns of this thread are in another session file, which was not found.", codex.ReasonEarlierFile)
 	}
 	if th.damaged {
-		th.missed()
+		th.lostLine()
 	}
 }
 
-// missed notes a line that could not be read.
-func (th *thread) missed() {
-	if th.damaged = true; th.announced {
-		th.note(envelope.NoteGap, "A line of Codex's session file could not be read.", "")
+func (th *thread) lostLine() {
+	th.damaged = true
+	if th.announced {
+		th.gap("A line of Codex's session file could not be read.", "")
 	}
 }
 
-func (th *thread) note(code envelope.Note, text, reason string) {
-	th.enter()
-	th.mapper.Note(th.id, code, text, reason)
-	th.drain()
+func (th *thread) gap(text, reason string) {
+	th.apply(th.now, &fact.Gap{InThread: th.inThread(), Text: text, Reason: reason})
 }
 
-// enter brings the mapper up to the row in hand.
-func (th *thread) enter() {
+// apply maps a fact, after the starts of the thread and the turn if those are still due.
+func (th *thread) apply(at time.Time, f fact.Fact) {
 	th.announce()
-	th.open()
-	th.mapper.At(th.now)
+	th.openTurn()
+	th.lastFactAt = at
+	th.pass(th.mapper.Apply(at, f))
 }
 
-// in starts the params of a notification about a turn.
-func (th *thread) in(turnID string) object {
-	return object{}.text("threadId", th.id).text("turnId", turnID)
-}
-
-func (th *thread) notify(method string, params object) {
-	th.enter()
-	th.send(method, params, th.now)
-}
-
-func (th *thread) send(method string, params object, at time.Time) {
-	made, _ := th.mapper.NotifiedAt(method, params.close(), at) // a refusal leaves a gap note
-	th.pass(made)
-}
-
-func (th *thread) complete(turnID string, it object) {
-	th.notify("item/completed", th.in(turnID).with("item", it))
-}
-
-// drain passes on what the mapper has made.
-func (th *thread) drain() { th.pass(th.mapper.Take()) }
-
+// pass emits what the mapper has made.
 func (th *thread) pass(made []envelope.Envelope) {
-	for _, e := range made {
-		e.Recovered = true
-		th.amend(&e)
-		if e.Note == envelope.NoteGap {
-			th.lacking = true
-		}
-		if e.Kind == envelope.TokenUsage {
+	for i := range made {
+		e := &made[i]
+		switch {
+		case e.Kind == envelope.ToolCall:
+			th.OpenCalls++
+			th.markScript(e)
+		case e.Kind == envelope.ToolResult:
+			th.OpenCalls--
+		case e.Kind == envelope.SessionStarted && th.resumed:
+			forgetTotal(e)
+		case e.Kind == envelope.TokenUsage:
 			th.bills++
+			th.chargeAsker(e)
+		case e.Note == envelope.NoteGap:
+			th.Lacking = true
+			th.billDropped(e)
+		case e.Note == envelope.NoteUsageUnreported && th.origin == unsure && e.Detail().Reason == "missing":
+			continue
 		}
-		if e.Note != envelope.NoteUsageUnreported || th.origin != unsure || e.Detail().Reason != "missing" {
-			th.rd.emit(e)
-		}
+		th.reader.emit(*e)
 	}
 }
 
-// end deals with what the last row leaves open.
+// forgetTotal takes the total out of a session_started that is not at its thread's beginning.
+func forgetTotal(e *envelope.Envelope) {
+	detail := e.Detail()
+	detail.Total = nil
+	e.SetDetail(detail)
+}
+
+// end deals with what the last row leaves open. Unless the file is finished, what the
+// next row may tell better waits for that.
 func (th *thread) end(finished bool) {
-	th.flushAnswer("")
-	th.flushThoughts()
-	th.enter()
-	th.flushRecords()
-	th.readReview()
-	th.settleCalls(finished)
+	if finished || !th.NamesMessages || th.reviewing {
+		th.flushAnswer("")
+	}
+	if finished {
+		th.flushMessages()
+	}
+	switch {
+	case th.madeUp && th.answered && (finished || th.closedByMigration):
+		th.endMadeUpTurn()
+	case finished:
+		th.closeTurn()
+	default:
+		th.flushRecords()
+		th.readReview()
+		th.startCommands()
+	}
+	th.announce()
+	th.openTurn()
 	if th.unattributed && th.origin == preamble {
 		th.noteUnattributed()
 	}
+	if finished && th.resumed && th.openBefore {
+		th.startOver()
+	}
 	if finished {
-		th.mapper.At(th.now)
-		th.pass(th.mapper.End())
+		th.apply(th.now, &fact.ThreadClosed{InThread: th.inThread()})
 	}
 	th.entitle()
 	th.markWhole()
+}
+
+// markWhole tells a recorder that it has had all of the thread up to the last row, so
+// that it can close the gaps that an earlier reading or an outage left.
+func (th *thread) markWhole() {
+	if th.Lacking || th.notedUnattributed || th.now.IsZero() {
+		return
+	}
+	th.reader.emit(envelope.Envelope{
+		Kind: envelope.SystemNote, ThreadID: th.id, Key: keys.Whole, Time: th.now,
+		Note: envelope.NoteGapClosed, Text: "The history is whole up to here.",
+	})
 }

@@ -3,30 +3,30 @@ package rollout
 import (
 	"cmp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
-	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/codex"
+	"github.com/steno/steno/internal/codex/fact"
+	"github.com/steno/steno/internal/jsontext"
+	"github.com/steno/steno/internal/jsontext/lenient"
+	"github.com/steno/steno/internal/keys"
 )
 
 type turns struct {
 	turn string // the running one, or ""
-	// opening is when it started, until that has been passed on. The model is
-	// named a few rows later.
-	opening *time.Time
-	failure string // its last error, as JSON
-	madeUp  bool   // the file gives it no id
+	// startedAt is when it started, until that has been passed on. The model is named a
+	// few rows later.
+	startedAt *time.Time
+	failure   *fact.Error
+	// madeUp is whether the file gives it neither an id nor an end, as until February 2026.
+	// The turns that the migration makes of such are ignored, so that both files read alike.
+	madeUp, closedByMigration bool
+	lastFactAt                time.Time
+
 	// standing has the turns that have not been taken back, oldest first.
 	standing []turnStart
-	places   map[string]int // where in standing each turn is, or was
-	started  int
-
-	review     bool
-	reviewRead string // the path of the last review that was read
-	innerTurn  string // of the thread that does the review
+	// known has the turns that have begun, and counts those that are dated alike.
+	known map[string]int
 }
 
 type turnStart struct {
@@ -34,154 +34,270 @@ type turnStart struct {
 	ordinal int64
 }
 
-func (th *thread) turnStarted(r *row) {
-	if th.review && th.innerTurn == "" {
-		th.innerTurn = r.Payload.TurnID
-		return
-	}
-	th.begin(r.Payload.TurnID, r)
+type inTurn struct {
+	TurnID string `json:"turn_id"`
 }
 
-// begin starts a turn. One that is still running has lost its end.
-func (th *thread) begin(id string, r *row) {
-	if id != "" && id == th.turn {
-		return
+// id returns the turn's id, unless the migration made it up.
+func (p inTurn) id() string {
+	if codex.IsNumberedTurn(p.TurnID) {
+		return ""
 	}
-	if th.turn != "" && th.madeUp {
-		th.endTurn(th.turn, "completed", &payload{})
+	return p.TurnID
+}
+
+func (th *thread) turnStarted(r *row) {
+	var p inTurn
+	switch {
+	case !r.decode(&p):
+	case codex.IsNumberedTurn(p.TurnID):
+		th.noticeMigration()
+		th.noticeMigratedCopy(p.TurnID, r.ordinal)
+	case th.reviewing && !th.reviewed && th.reviewerTurn == "":
+		th.reviewerTurn = p.TurnID
+	case p.TurnID == "" || p.TurnID != th.turn:
+		th.proposeCheckpoint(r)
+		th.begin(p.TurnID)
+	}
+}
+
+// begin starts a turn. One that is still running has lost its end, unless it had none to lose.
+func (th *thread) begin(id string) {
+	if th.madeUp {
+		th.endMadeUpTurn()
 	} else if th.turn != "" {
 		th.closeTurn()
 	}
-	th.started++
-	th.turn, th.madeUp = cmp.Or(id, "turn-"+strconv.Itoa(th.started)), id == ""
-	th.opening, th.failure, th.review, th.innerTurn, th.speech = new(th.now), "", false, "", speech{}
-	if th.places == nil {
-		th.places = map[string]int{}
+	if th.known == nil {
+		th.known = map[string]int{}
 	}
-	if !th.stands(th.turn) {
-		th.places[th.turn] = len(th.standing)
+	th.madeUp = id == ""
+	if th.madeUp {
+		dated := codex.DatedTurn(th.now)
+		id = keys.NthTurn(dated, th.known[dated])
+		th.known[dated]++
 	}
-	th.standing = append(th.standing, turnStart{th.turn, *cmp.Or(r.Ordinal, new(int64(0)))})
+	th.known[id] = max(th.known[id], 1)
+	th.turn = id
+	th.startedAt = new(th.now)
+	th.failure = nil
+	th.closedByMigration = false
+	th.speech = speech{}
+	th.review = review{}
+	th.standing = append(th.standing, turnStart{id, th.ordinal})
 }
 
-func (th *thread) stands(id string) bool {
-	i := th.places[id]
-	return i < len(th.standing) && th.standing[i].id == id
-}
-
-// open passes on the start of the running turn, if that is still to do.
-func (th *thread) open() {
-	if at := th.opening; at != nil {
-		th.opening = nil
-		th.send("turn/started", th.in(th.turn).with("turn", object{}.text("id", th.turn)), *at)
+// openTurn passes on the start of the running turn, if that is still to do.
+func (th *thread) openTurn() {
+	if at := th.startedAt; at != nil {
+		th.startedAt = nil
+		th.pass(th.mapper.Apply(*at, &fact.TurnStarted{InThread: th.inThread(), Turn: fact.Turn{ID: th.turn}}))
 	}
 }
 
-// turnOf returns the turn that a row belongs to, and starts it if its start is missing.
-func (th *thread) turnOf(r *row) string {
-	id := r.Payload.TurnID
+// turnOf returns the turn that a row with the given id, or with none, belongs to. It starts
+// the turn if its start is missing.
+func (th *thread) turnOf(id string) string {
 	switch {
-	case th.turn != "" && (id == "" || id == th.turn || id == th.innerTurn):
-	case id != "" && th.stands(id):
+	case th.turn != "" && (id == "" || id == th.turn || id == th.reviewerTurn):
+	case th.known[id] > 0:
 		return id
 	default:
-		th.begin(id, r)
+		th.startOver() // it may be a turn from before the place
+		th.begin(id)
 	}
 	return th.turn
 }
 
-func (th *thread) turnContext(r *row) {
-	if r.Payload.TurnID != "" {
-		th.turnOf(r)
+// lastTurn is turnOf for a row that may come between turns.
+func (th *thread) lastTurn() string {
+	if n := len(th.standing); n > 0 {
+		return th.standing[n-1].id
 	}
-	th.prompted = true
-	th.use(th.after(r))
+	return th.turnOf("")
+}
+
+type contextRow struct {
+	inTurn
+	Model  string `json:"model"`
+	Cwd    string `json:"cwd"`
+	Effort string `json:"effort"`
+}
+
+func (th *thread) turnContext(p *contextRow) {
+	if p.id() != "" {
+		th.turnOf(p.id())
+	}
+	th.configured = true
+	th.billsAtContext = th.bills
+	th.commitCheckpoint()
+	th.use(fact.Settings{Model: p.Model, Cwd: p.Cwd, Effort: p.Effort})
+}
+
+type appliedSettings struct {
+	Settings struct {
+		Tier string `json:"service_tier"`
+	} `json:"thread_settings"`
+}
+
+func (p *appliedSettings) tier() string { return cmp.Or(p.Settings.Tier, fact.StandardTier) }
+
+func (th *thread) settingsApplied(p *appliedSettings) {
+	th.use(fact.Settings{Tier: p.tier(), Effort: th.Effort})
+}
+
+func (th *thread) settings() fact.Settings {
+	return fact.Settings{Model: th.Model, Cwd: th.cwd, Effort: th.Effort, Tier: th.Tier}
+}
+
+// use changes the effort, and the other settings that are given.
+func (th *thread) use(given fact.Settings) {
+	next := given.Or(th.settings())
+	next.Effort = given.Effort
+	if next == th.settings() {
+		return
+	}
+	th.Model = next.Model
+	th.cwd = next.Cwd
+	th.Effort = next.Effort
+	th.Tier = next.Tier
+	if th.announced {
+		th.apply(th.now, &fact.SettingsChanged{InThread: th.inThread(), Settings: next})
+	}
 }
 
 func (th *thread) turnError(r *row) {
-	th.failure = strings.Clone(r.body().Raw)
+	if r.validate() {
+		th.failure = errorOf(r.payload)
+	}
 }
 
-// failure respells an error as the app-server has it.
-func failure(from gjson.Result) object {
-	o := object{}.copy(from, "message", "additional_details")
+// errorOf respells an error as the app-server has it.
+func errorOf(from lenient.Raw) *fact.Error {
+	e := &fact.Error{Message: from.Get("message").Text(), Details: from.Get("additional_details").Text()}
 	info := from.Get("codex_error_info")
-	if !info.IsObject() {
-		return o.text("codexErrorInfo", camel(info.Str))
+	e.Info = lenient.Quote(camel(info.Name()))
+	for code, cause := range info.Members() {
+		status := jsontext.Object{}.Value("httpStatusCode", string(cause.Get("http_status_code")))
+		e.Info = lenient.Raw(jsontext.Object{}.Value(camel(code), status.String()).String())
 	}
-	var named object
-	for code, cause := range info.ForEach {
-		named = named.with(camel(code.Str), object{}.copy(cause, "http_status_code"))
-	}
-	return o.with("codexErrorInfo", named)
+	return e
 }
 
-func (th *thread) turnComplete(r *row) {
-	status := "completed"
-	if th.failure = cmp.Or(string(r.Payload.Error), th.failure); th.failure != "" {
-		status = "failed"
-	}
-	th.endTurn(r.Payload.TurnID, status, &r.Payload)
+type turnEnd struct {
+	inTurn
+	CompletedAt int64       `json:"completed_at"`
+	DurationMs  *int64      `json:"duration_ms"`
+	Error       lenient.Raw `json:"error"`
 }
 
-func (th *thread) turnAborted(r *row) { th.endTurn(r.Payload.TurnID, "interrupted", &r.Payload) }
-
-func (th *thread) endTurn(id, status string, p *payload) {
-	if id == "" || th.review || th.madeUp {
-		id = cmp.Or(th.turn, id)
-	}
-	if id == "" {
+func (th *thread) turnComplete(p *turnEnd) {
+	// The migration ends a review's turn where the reviewer's begins. The true end follows.
+	endsEarly := th.reviewing && !th.reviewed && p.CompletedAt > 0 && p.DurationMs == nil
+	if codex.IsNumberedTurn(p.TurnID) || endsEarly {
+		th.closedByMigration = true
 		return
 	}
-	turn := object{}.text("id", id).text("status", status).raw("durationMs", string(p.DurationMs))
-	if status == "failed" {
-		turn = turn.with("error", failure(gjson.Parse(th.failure)))
+	if p.Error != "" {
+		th.failure = errorOf(p.Error)
 	}
-	if th.failure = ""; id == th.turn {
+	th.flushMessages()
+	th.endTurn(th.now, fact.Turn{ID: p.TurnID, Status: outcome(th.failure == nil), Error: th.failure, DurationMs: p.DurationMs})
+}
+
+func (th *thread) turnAborted(p *turnEnd) {
+	th.unclaimedPrompt = nil // it tells the model of the interrupt
+	th.endTurn(th.now, fact.Turn{ID: p.id(), Status: "interrupted", DurationMs: p.DurationMs})
+}
+
+func (th *thread) endMadeUpTurn() {
+	at := th.now
+	if th.startedAt == nil {
+		at = th.lastFactAt // the next prompt may come days later
+	}
+	th.endTurn(at, fact.Turn{Status: outcome(th.failure == nil), Error: th.failure})
+}
+
+func (th *thread) endTurn(at time.Time, ended fact.Turn) {
+	if ended.ID == "" || th.reviewing || th.madeUp {
+		ended.ID = cmp.Or(th.turn, ended.ID)
+	}
+	th.failure = nil
+	switch ended.ID {
+	case "":
+		return
+	case th.turn:
 		th.closeTurn()
-		th.turn, th.review, th.madeUp = "", false, false
+		th.turn = ""
+		th.madeUp = false
+		th.reviewing = false
+		th.justPrompted = false
+	default:
+		th.startOver()
 	}
-	th.notify("turn/completed", th.in(id).with("turn", turn))
+	th.apply(at, &fact.TurnEnded{InThread: th.inThread(), Turn: ended})
 }
 
 // closeTurn passes on all that the running turn has held back.
 func (th *thread) closeTurn() {
-	th.enter()
+	th.announce()
+	th.openTurn()
+	th.flushThoughts()
+	th.flushUnclaimedAnswer()
 	th.flushRecords()
 	th.readReview()
-	th.settleCalls(true)
+	th.closeCalls()
+}
+
+type rollback struct {
+	Turns int64 `json:"num_turns"`
 }
 
 // rolledBack takes back the last turns of a legacy thread. Its total stands.
-func (th *thread) rolledBack(r *row) {
-	n := min(max(r.Payload.NumTurns, 0), int64(len(th.standing)))
-	th.standing = th.standing[:len(th.standing)-int(n)]
-	th.call("thread/rollback", th.in("").number("numTurns", n))
+func (th *thread) rolledBack(p *rollback) {
+	th.startOver()
+	n := min(max(p.Turns, 0), int64(len(th.standing)))
+	if th.madeUp {
+		th.endMadeUpTurn()
+	}
+	th.revert(len(th.standing)-int(n), false)
 }
 
-// continued takes the session_meta of a file that a revert began.
-func (th *thread) continued(meta *payload) {
-	if meta.ID != th.id || meta.Base == nil && !th.paginated || th.origin != own {
+func (th *thread) revert(first int, rewound bool) {
+	reverted := &fact.TurnsReverted{InThread: th.inThread(), Rewound: rewound}
+	for _, t := range th.standing[first:] {
+		reverted.TurnIDs = append(reverted.TurnIDs, t.id)
+	}
+	th.standing = th.standing[:first]
+	th.apply(th.now, reverted)
+	if rewound {
+		th.Total = nil
+	}
+}
+
+// laterHeader takes any session_meta but the first: an ancestor's, the thread's own
+// once more, or that of a file which a revert began.
+func (th *thread) laterHeader(h *header) {
+	if th.beginsCopy(h) {
+		th.beginCopy(h.ID)
+		th.copiedAt = th.now
+	}
+	if h.ID != th.id || th.origin != own {
 		return
 	}
 	var end int64
-	if meta.Base != nil {
-		end = meta.Base.End
-	} else if !parseTime(meta.Timestamp).After(th.created) {
-		return // the same file's, repeated
+	if h.Base != nil {
+		end = h.Base.End
+	} else if !th.paginated || !parseTime(h.Timestamp).After(th.created) {
+		return
 	}
+	th.startOver()
 	if first := slices.IndexFunc(th.standing, func(t turnStart) bool { return t.ordinal >= end }); first >= 0 {
 		th.closeTurn()
-		th.call("thread/revert", th.in("").text("beforeTurnId", th.standing[first].id))
-		th.standing = th.standing[:first]
+		th.revert(first, true)
 	}
-	if meta.Base != nil && order(meta.Base.File, th.id) > 0 && th.rd.shelf.lacks(meta.Base.File) {
-		th.note(envelope.NoteGap, "Turns between two reverts are in another session file, which was not found.", "")
+	if h.Base != nil && order(h.Base.File, th.id) > 0 && th.reader.related.lacks(h.Base.File) {
+		th.lacksFile = true
+		th.gap("Turns between two reverts are in another session file, which was not found.", "")
 	}
-}
-
-func (th *thread) call(method string, params object) {
-	th.enter()
-	made, _ := th.mapper.Called(method, params.close(), nil) // it is valid
-	th.pass(made)
 }

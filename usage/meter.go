@@ -1,5 +1,7 @@
 package usage
 
+import "slices"
+
 // A Bill is the cost of one model response.
 type Bill struct {
 	Tokens Tokens
@@ -27,20 +29,35 @@ type Meter struct {
 	// what those bills will add to the next total.
 	exact bool
 	ahead Tokens
+	// earlier has the latest totals before the baseline, oldest first.
+	earlier []mark
 }
+
+// maxEarlier bounds how many reports late an old total can come, and still be known.
+const maxEarlier = 512
+
+// A mark tells one total from another.
+type mark struct{ input, output, total int64 }
+
+func markOf(t Tokens) mark { return mark{t.Input, t.Output, t.Total} }
 
 // SetBaseline says where the thread's total stands: zero for a new thread, or
 // what was last recorded for a resumed one.
 func (m *Meter) SetBaseline(total Tokens) {
 	m.totals.SetBaseline(total)
-	m.known, m.ahead = true, Tokens{}
+	m.known = true
+	m.ahead = Tokens{}
+	m.earlier = nil
 }
 
 // BaselineOnNext says that the total stands somewhere unknown, as after a
 // resume, a fork or a revert.
 func (m *Meter) BaselineOnNext() {
 	m.totals.Reset()
-	m.known, m.inherited, m.ahead = false, true, Tokens{}
+	m.known = false
+	m.inherited = true
+	m.ahead = Tokens{}
+	m.earlier = nil
 }
 
 // Baseline returns the last total, and whether there is one.
@@ -75,34 +92,56 @@ func (m *Meter) Response(cost Tokens) (Bill, bool) {
 	return bill, true
 }
 
-// Update takes a cumulative report (thread/tokenUsage/updated), whose total
-// becomes the baseline. It bills last if the total grew by exactly that. If the
-// total jumped in any other way, it bills last only if responded: the model has
-// produced an item in this turn, and no text is still streaming.
+// Update takes a cumulative report (thread/tokenUsage/updated), whose total becomes
+// the baseline. It bills last if the total is exactly that much more than the baseline,
+// than an earlier total, or than zero. If the total jumped in any other way, it bills last
+// only if responded: the model has produced an item in this turn, and no text is still
+// streaming. An earlier total that comes again changes nothing.
 func (m *Meter) Update(total, last Tokens, responded bool) (Bill, bool) {
 	before, known := m.Baseline()
+	if total != before && m.had(total) {
+		return Bill{}, false
+	}
 	growth, grew := total.Sub(before)
 	grew = grew && (known || !m.inherited)
-	repeated := grew && growth.IsZero()
+	if grew && growth.IsZero() {
+		m.advance(total)
+		if last.IsZero() { // else it is stale, and says nothing of the bills since
+			m.ahead = Tokens{}
+		}
+		return Bill{}, false
+	}
 	unexplained, covered := growth.Sub(m.ahead)
-
-	ahead := m.ahead
-	if m.SetBaseline(total); repeated && !last.IsZero() {
-		m.ahead = ahead // a stale report says nothing of the bills since
-	}
-	if !grew || repeated {
-		growth, unexplained, covered = Tokens{}, Tokens{}, false
-	}
+	covered = covered && grew
+	follows := grew && growth.costs(last) || covered && unexplained.costs(last)
+	// Codex may keep two totals by turns, and before 2026 began a new one at each resume.
+	start, _ := total.Sub(last)
+	followsAnother := !follows && known && (start.IsZero() || m.had(start))
+	m.advance(total)
+	m.ahead = Tokens{}
 
 	var bill Bill
-	fresh := growth.costs(last) || covered && unexplained.costs(last) || responded && !repeated
-	if m.inTurn && !m.exact && fresh && !last.IsZero() {
-		bill.Tokens, bill.Total = last, &total
+	if m.inTurn && !m.exact && (follows || followsAnother || responded) && !last.IsZero() {
+		bill = Bill{Tokens: last, Total: &total}
 	}
-	if skipped, ok := unexplained.Sub(bill.Tokens); known && covered && ok && !skipped.IsZero() {
+	skipped, ok := unexplained.Sub(bill.Tokens)
+	if known && covered && ok && !followsAnother && !skipped.IsZero() {
 		bill.Skipped = skipped
 	}
 	return bill, bill.Total != nil
+}
+
+func (m *Meter) had(total Tokens) bool {
+	return !total.IsZero() && slices.Contains(m.earlier, markOf(total))
+}
+
+// advance makes total the baseline, and remembers the one before.
+func (m *Meter) advance(total Tokens) {
+	if before, known := m.Baseline(); known && before != total {
+		m.earlier = append(m.earlier[max(len(m.earlier)-maxEarlier+1, 0):], markOf(before))
+	}
+	m.totals.SetBaseline(total)
+	m.known = true
 }
 
 // costs reports whether t and u are the same in every bucket that is billed.

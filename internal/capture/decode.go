@@ -2,7 +2,6 @@ package capture
 
 import (
 	"bufio"
-	"bytes"
 	"compress/flate"
 	"compress/gzip"
 	"errors"
@@ -13,39 +12,39 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// decode returns the text of r as UTF-8, whether it was saved so, as UTF-16, or
-// either under gzip. It waits for no more than the first bytes of r.
+// decode returns the text of r, which may be under gzip, as UTF-8. UTF-16 is known by its
+// byte-order mark. It waits for no more than the first bytes of r.
 func decode(r io.Reader) (io.Reader, error) {
-	in, head, err := peek(r)
-	if err == nil && bytes.HasPrefix(head, []byte("\x1f\x8b")) {
-		var unzipped *gzip.Reader
-		if unzipped, err = gzip.NewReader(in); err != nil {
+	in := bufio.NewReaderSize(r, 32<<10)
+	magic, err := in.Peek(2)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	r = in
+	if string(magic) == "\x1f\x8b" {
+		unzipped, err := gzip.NewReader(in)
+		if err != nil {
 			return nil, gzipError(err)
 		}
-		in, head, err = peek(gunzip{unzipped})
+		r = gunzip{unzipped}
 	}
-	if err != nil || len(head) < 2 {
-		return in, err
-	}
-	order := unicode.LittleEndian
-	switch string(head) { // a byte-order mark, or the start of JSON without one
-	case "\xff\xfe", "{\x00", "[\x00":
-	case "\xfe\xff", "\x00{", "\x00[":
-		order = unicode.BigEndian
-	default:
-		return in, nil
-	}
-	return transform.NewReader(in, unicode.UTF16(order, unicode.UseBOM).NewDecoder()), nil
+	return &textReader{file: r}, nil
 }
 
-// peek returns a reader of all of r, and up to two bytes that it begins with.
-func peek(r io.Reader) (io.Reader, []byte, error) {
-	in := bufio.NewReader(r) // larger reads bypass its buffer
-	head, err := in.Peek(2)
-	if errors.Is(err, io.EOF) {
-		err = nil
+// A textReader decodes a file, and goes on past its end if it has grown.
+type textReader struct {
+	file, text io.Reader
+}
+
+func (t *textReader) Read(p []byte) (int, error) {
+	if t.text == nil {
+		t.text = transform.NewReader(t.file, unicode.BOMOverride(transform.Nop))
 	}
-	return in, head, err
+	n, err := t.text.Read(p)
+	if errors.Is(err, io.EOF) {
+		t.text = nil
+	}
+	return n, err
 }
 
 // gunzip says of an error in the compressed data that it is one.

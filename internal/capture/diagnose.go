@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
+	"github.com/steno/steno/internal/jsontext/lenient"
 )
 
 // A FormatError reports a file that holds none of the messages that it should.
@@ -37,7 +37,7 @@ const (
 	brokenJSON   = "it looks like JSON that is broken or cut short (" + howToCapture + ")"
 	otherJSON    = "it looks like JSON of another kind (" + howToCapture + ")"
 	longLines    = "its lines are too long (raise the limit with --max-line)"
-	binaryFile   = "it looks like a binary file (" + howToCapture + ")"
+	binaryFile   = "it looks like a binary file, or UTF-16 without a byte-order mark (" + howToCapture + ")"
 	plainText    = "it looks like plain text (" + howToCapture + ")"
 )
 
@@ -66,7 +66,7 @@ func guess(m Message) string {
 	case m.Text == nil:
 		return longLines
 	case errors.Is(m.Err, errNotMessage):
-		return guessObject(m.Text)
+		return guessObject(lenient.Raw(m.Text))
 	case m.Line == 1 && slices.ContainsFunc([]string{"PK\x03\x04", "\x28\xb5\x2f\xfd", "\xfd7zXZ", "BZh9"}, begins):
 		return archiveFile
 	case bytes.IndexByte(m.Text, 0) >= 0 || !utf8.Valid(m.Text):
@@ -84,15 +84,15 @@ func guess(m Message) string {
 	}
 }
 
-func guessObject(object []byte) string {
-	has := func(path string) bool { return gjson.GetBytes(object, path).Exists() }
-	family, _, dotted := strings.Cut(gjson.GetBytes(object, "type").Str, ".")
+func guessObject(object lenient.Raw) string {
+	has := func(path ...string) bool { return object.Get(path...) != "" }
+	family, _, dotted := strings.Cut(object.Get("type").Name(), ".")
 	switch {
 	case has("contract_version"):
 		return stenoOutput
 	case has("type") && has("payload"), has("record_type"):
 		return rolloutFile
-	case dotted && (family == "thread" || family == "turn" || family == "item"), has("id") && has("msg.type"):
+	case dotted && (family == "thread" || family == "turn" || family == "item"), has("id") && has("msg", "type"):
 		return execOutput
 	default:
 		return otherJSON

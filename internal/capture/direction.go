@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"github.com/steno/steno/internal/jsontext/lenient"
 )
 
 // initialized is the only notification that a client sends.
@@ -63,7 +63,7 @@ func (s *sides) sent(m *Message, method, result string) bool {
 }
 
 func hasAny(result string, members []string) bool {
-	return slices.ContainsFunc(members, func(name string) bool { return gjson.Get(result, name).Exists() })
+	return slices.ContainsFunc(members, func(name string) bool { return lenient.Raw(result).Get(name) != "" })
 }
 
 // note takes account of m, whose direction is settled.

@@ -4,7 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tidwall/gjson"
+	"github.com/steno/steno/internal/jsontext"
+	"github.com/steno/steno/internal/jsontext/lenient"
 )
 
 // maxThreads bounds a threadSet. A full one vouches for every thread.
@@ -24,11 +25,13 @@ func (s threadSet) check(request, response []byte) error {
 	if len(s) == maxThreads {
 		return nil
 	}
-	if id := gjson.GetBytes(response, "result.thread.id").Str; id != "" {
+	asked := lenient.Raw(jsontext.String(request))
+	result := lenient.Raw(jsontext.String(response)).Get("result")
+	if id := result.Get("thread", "id").Text(); id != "" {
 		s[id] = true
 	}
-	if len(s) > 0 && gjson.GetBytes(request, "method").Str == "turn/start" && gjson.GetBytes(response, "result").Exists() {
-		if id := gjson.GetBytes(request, "params.threadId").Str; !s[id] {
+	if len(s) > 0 && asked.Get("method").Name() == "turn/start" && result != "" {
+		if id := asked.Get("params", "threadId").Name(); !s[id] {
 			return fmt.Errorf("starts this turn in thread %.60q, which the stream did not open", id)
 		}
 	}

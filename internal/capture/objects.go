@@ -14,7 +14,7 @@ import (
 // forms that a [Reader] takes.
 type Objects struct {
 	frames framer
-	dry    *drought
+	guard  *junkGuard
 }
 
 // An Object is one object of such a file, or what stood in the place of one.
@@ -24,6 +24,8 @@ type Object struct {
 	Text string
 	// Line is where it begins, from 1.
 	Line int
+	// Offset is how many bytes of text precede the line that it ends on.
+	Offset int64
 
 	tooLong error
 }
@@ -35,8 +37,8 @@ func NewObjects(r io.Reader, opening string) (*Objects, error) {
 	if err != nil {
 		return nil, err
 	}
-	prefix, dry := []byte(opening), newDrought(text, lines.DefaultMax)
-	return &Objects{dry: dry, frames: framer{lines: lines.NewReader(dry, 0), max: lines.DefaultMax, plain: func(line []byte) []byte {
+	prefix, guard := []byte(opening), newJunkGuard(text, lines.DefaultMax)
+	return &Objects{guard: guard, frames: framer{lines: lines.NewReader(guard, 0), max: lines.DefaultMax, plain: func(line []byte) []byte {
 		if bytes.HasPrefix(line, prefix) && bytes.HasSuffix(line, []byte("}}")) {
 			return line
 		}
@@ -50,10 +52,13 @@ func (o *Objects) Next() (Object, error) {
 	if err != nil && errors.As(err, new(*lines.TooLongError)) {
 		return Object{Line: f.line, tooLong: err}, nil
 	}
-	object := Object{Text: jsontext.String(f.text), Line: f.line}
-	o.dry.saw(f.plain || err == nil && object.Validate() == nil)
+	object := Object{Text: jsontext.String(f.text), Line: f.line, Offset: o.frames.lines.Offset()}
+	o.guard.saw(f.plain || err == nil && object.Validate() == nil)
 	return object, err
 }
+
+// Close frees the memory of the objects. It does not close the input.
+func (o *Objects) Close() { o.frames.lines.Close() }
 
 // Validate says why o is no valid JSON object, if it is not.
 func (o Object) Validate() error {

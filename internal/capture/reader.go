@@ -12,10 +12,9 @@ import (
 	"io"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/steno/steno/internal/capture/lines"
 	"github.com/steno/steno/internal/jsontext"
+	"github.com/steno/steno/internal/jsontext/lenient"
 )
 
 // A Kind is a kind of JSON-RPC message.
@@ -54,7 +53,7 @@ var (
 // A Reader reads the messages of one file.
 type Reader struct {
 	frames  framer
-	dry     *drought
+	guard   *junkGuard
 	sides   sides
 	compact []byte
 }
@@ -69,10 +68,10 @@ func NewReader(r io.Reader, maxLine int) (*Reader, error) {
 	if maxLine <= 0 {
 		maxLine = lines.DefaultMax
 	}
-	dry := newDrought(text, maxLine)
+	guard := newJunkGuard(text, maxLine)
 	return &Reader{
-		dry:    dry,
-		frames: framer{lines: lines.NewReader(dry, maxLine), max: maxLine, plain: plainNotification},
+		guard:  guard,
+		frames: framer{lines: lines.NewReader(guard, maxLine), max: maxLine, plain: plainNotification},
 		sides:  sides{called: map[string]int{}, asked: map[string]int{}},
 	}, nil
 }
@@ -84,11 +83,11 @@ func (r *Reader) Next() (Message, error) {
 	switch {
 	case f.plain:
 		r.sides.server = true
-		r.dry.saw(true)
+		r.guard.saw(true)
 		return Message{Kind: Notification, Text: f.text, Line: f.line}, nil
 	case err == nil:
 		m := r.parse(f)
-		r.dry.saw(m.Err == nil)
+		r.guard.saw(m.Err == nil)
 		return m, nil
 	case errors.As(err, new(*lines.TooLongError)):
 		return Message{Line: f.line, Err: err}, nil
@@ -129,7 +128,7 @@ func (r *Reader) classify(m *Message) {
 	if !wrapped {
 		m.Sent = r.sides.sent(m, h.method, h.result)
 	}
-	m.connect = !m.Sent && gjson.Get(h.result, "userAgent").Exists()
+	m.connect = !m.Sent && lenient.Raw(h.result).Get("userAgent") != ""
 	r.sides.note(m)
 }
 

@@ -123,7 +123,7 @@ func (p *player) end(ctx context.Context, err error) error {
 	switch {
 	case errors.Is(err, ctx.Err()):
 		return err // which is not the file's doing
-	case errors.Is(err, errDrought) && !p.proven && p.evidence.looksLike != "":
+	case errors.Is(err, errGaveUp) && !p.proven && p.evidence.looksLike != "":
 		return p.end(ctx, io.EOF) // what the file is says more
 	case !errors.Is(err, io.EOF):
 		return p.Stream.failed(err)

@@ -107,7 +107,7 @@ func TestSavedFormsGiveTheSameTranscript(t *testing.T) {
 		"CRLF":             crlf,
 		"byte-order mark":  func(s string) string { return "\uFEFF" + s },
 		"UTF-16":           utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16 BE, bare":  utf16(unicode.BigEndian, unicode.IgnoreBOM),
+		"UTF-16 BE":        utf16(unicode.BigEndian, unicode.UseBOM),
 		"gzip":             zipped,
 		"gzip of UTF-16":   func(s string) string { return zipped(utf16(unicode.LittleEndian, unicode.UseBOM)(s)) },
 		"no final newline": strings.TrimSpace,

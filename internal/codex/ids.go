@@ -1,6 +1,9 @@
 package codex
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // ReasonEarlierFile is details.reason on the gap note of history that lacks its
 // thread's beginning. A transcript that has the beginning does without the note.
@@ -26,3 +29,24 @@ func IsUUID(id string) bool {
 // ReasonReviewCommands is the reason of a gap note that says that the commands of a
 // legacy review, which are in the reviewer's own file, were not read.
 const ReasonReviewCommands = "review_commands"
+
+// IsNumberedItem reports whether Codex made the item id up, in listing or migrating a
+// legacy thread. Such an id is not the one that the item had live.
+func IsNumberedItem(id string) bool { return isNumbered(id, "item-") }
+
+// IsNumberedTurn reports whether Codex made the turn id up, in listing or migrating a
+// thread from before turns had ids.
+func IsNumberedTurn(id string) bool { return isNumbered(id, "rollout-") }
+
+func isNumbered(id, prefix string) bool {
+	digits, ok := strings.CutPrefix(id, prefix)
+	return ok && digits != "" && strings.Trim(digits, "0123456789") == ""
+}
+
+// DatedTurn returns steno's id for a turn that has none: its start, which no migration
+// changes. [keys.NthTurn] tells apart the turns of one millisecond.
+func DatedTurn(start time.Time) string { return "turn-" + start.UTC().Format("20060102T150405.000") }
+
+// ReasonLoneReview is details.reason on the bill of a review whose asker's file was not
+// found, so that its turn is not known.
+const ReasonLoneReview = "review"

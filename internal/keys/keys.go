@@ -59,7 +59,10 @@ const gapPrefix = "/gap/"
 // Gap is the key of the one bill for all that was spent, unseen, up to a total.
 func Gap(total usage.Tokens) string { return gapPrefix + numbers(total.Input, total.Output) }
 
-// IsGap reports whether key is from [Gap].
+// GapNote is the key of the gap note that goes with such a bill.
+func GapNote(billKey string) string { return billKey + "/note" }
+
+// IsGap reports whether key is from [Gap] or [GapNote].
 func IsGap(key string) bool { return strings.HasPrefix(key, gapPrefix) }
 
 // Context is the key of a report of how full the context is.
@@ -91,6 +94,20 @@ func Nth(key string, n int) string {
 		return key
 	}
 	return key + "#" + strconv.Itoa(n)
+}
+
+// NthTurn tells apart turns that would have the same id, counting from 0.
+func NthTurn(id string, n int) string {
+	if n == 0 {
+		return id
+	}
+	return id + "-" + strconv.Itoa(n)
+}
+
+// InTurn returns key as it would be in another turn.
+func InTurn(key, turn string) string {
+	_, rest, _ := strings.Cut(key, "/")
+	return escape(turn) + "/" + rest
 }
 
 // A Counter numbers the repeats of keys. The zero value is ready.

@@ -96,13 +96,11 @@ func (t *Thread) billUnseen(e entry) {
 		return
 	}
 	t.add(envelope.Envelope{
-		Kind: envelope.SystemNote, ThreadID: t.id, Key: noteKey(bill.Key), Time: e.Time, Note: envelope.NoteGap,
+		Kind: envelope.SystemNote, ThreadID: t.id, Key: keys.GapNote(bill.Key), Time: e.Time, Note: envelope.NoteGap,
 		Text: fmt.Sprintf("The thread spent %d input and %d output tokens while it was not being recorded. "+
 			"They are billed with no model; what they paid for may be missing.", spent.Input, spent.Output),
 	})
 }
-
-func noteKey(gapBillKey string) string { return gapBillKey + "/note" }
 
 // attribute reports whether e is a bill from history that a gap's bill has covered. The
 // tokens must not be billed again, so a note in the bill's place gives them their model.
@@ -128,7 +126,7 @@ func (t *Thread) attribute(e entry) bool {
 	note.SetDetail(envelope.Detail{Of: g.key, Attributed: new(e.Tokens()), Total: e.detail.Total, ServiceTier: e.detail.ServiceTier})
 	t.add(note)
 	if g.left.IsZero() {
-		t.closeGaps(e.Time, func(open gap) bool { return open.key == noteKey(g.key) })
+		t.closeGaps(e.Time, func(open gap) bool { return open.key == keys.GapNote(g.key) })
 	}
 	return true
 }

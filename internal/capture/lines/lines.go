@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 )
 
 // DefaultMax is the longest line that is read unless another limit is given.
@@ -35,7 +36,12 @@ type Reader struct {
 	in     *bufio.Reader
 	max    int
 	number int
+	// start and end are the offsets of the last line.
+	start, end int64
 }
+
+// buffers spares a program that reads thousands of small files a buffer for each.
+var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, bufferSize) }}
 
 // NewReader returns a Reader of lines up to limit bytes, or [DefaultMax] if
 // limit is not positive.
@@ -43,8 +49,20 @@ func NewReader(r io.Reader, limit int) *Reader {
 	if limit <= 0 {
 		limit = DefaultMax
 	}
-	return &Reader{in: bufio.NewReaderSize(r, bufferSize), max: limit}
+	in := buffers.Get().(*bufio.Reader)
+	in.Reset(r)
+	return &Reader{in: in, max: limit}
 }
+
+// Close lets another Reader have r's buffer. Calling it is optional, and ends the use of r and its lines.
+func (r *Reader) Close() {
+	r.in.Reset(nil)
+	buffers.Put(r.in)
+	r.in = nil
+}
+
+// Offset returns how many bytes precede the line that Next last read or skipped.
+func (r *Reader) Offset() int64 { return r.start }
 
 // Number returns the number, from 1, of the line that Next last read or skipped.
 func (r *Reader) Number() int { return r.number }
@@ -70,11 +88,14 @@ func (r *Reader) Next() ([]byte, error) {
 			return nil, err
 		}
 		r.number++
+		r.start = r.end
+		r.end += int64(length)
 		if parts != nil {
 			part = bytes.Join(append(parts, part), nil)
 		}
 		line := bytes.TrimSuffix(bytes.TrimSuffix(part, []byte("\n")), []byte("\r"))
-		if length -= len(part) - len(line); length > r.max {
+		length -= len(part) - len(line)
+		if length > r.max {
 			return nil, &TooLongError{Size: length, Max: r.max}
 		}
 		return line, nil

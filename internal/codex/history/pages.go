@@ -6,12 +6,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/codex"
+	"github.com/steno/steno/internal/codex/fact"
+	"github.com/steno/steno/internal/jsontext/lenient"
 	"github.com/steno/steno/internal/keys"
 	"github.com/steno/steno/mapper"
 )
@@ -20,14 +20,11 @@ type object = map[string]any
 
 // A turn is one entry of thread/turns/list.
 type turn struct {
-	ID          string          `json:"id"`
-	Status      string          `json:"status"`
-	Error       json.RawMessage `json:"error"`
-	DurationMs  *int64          `json:"durationMs"`
-	StartedAt   int64           `json:"startedAt"`
-	CompletedAt int64           `json:"completedAt"`
+	fact.Turn
+	StartedAt   int64 `json:"startedAt"`
+	CompletedAt int64 `json:"completedAt"`
 	// Items is filled in only for a legacy thread.
-	Items []json.RawMessage `json:"items,omitempty"`
+	Items []lenient.Raw `json:"items"`
 }
 
 // ended reports whether Codex saw the turn's end. It calls a turn that crashed
@@ -38,24 +35,27 @@ func (t *turn) ended() bool {
 
 // An entry is one of thread/items/list. Codex 0.147 gives it no times.
 type entry struct {
-	TurnID                     string
-	Item                       json.RawMessage
-	StartedAtMs, CompletedAtMs int64
+	TurnID        string      `json:"turnId"`
+	Item          lenient.Raw `json:"item"`
+	StartedAtMs   int64       `json:"startedAtMs"`
+	CompletedAtMs int64       `json:"completedAtMs"`
 }
 
-func (e *entry) itemType() string { return gjson.GetBytes(e.Item, "type").Str }
+func (e *entry) itemType() string { return e.Item.Get("type").Name() }
 
 // list pages through method until it has no more or take returns false.
 func list[T any](ctx context.Context, call Call, method string, params object, take func(T) bool) error {
 	for seen := map[string]bool{}; ; {
 		var page struct {
-			Data       []T
+			Data       []json.RawMessage
 			NextCursor string
 		}
 		if err := call(ctx, method, params, &page); err != nil {
 			return err
 		}
-		for _, v := range page.Data {
+		for _, data := range page.Data {
+			var v T
+			lenient.Decode(lenient.Raw(data), &v)
 			if !take(v) {
 				return nil
 			}
@@ -161,26 +161,26 @@ func (q *Query) paged(ctx context.Context, call Call) ([]envelope.Envelope, erro
 	for _, e := range entries {
 		items[e.TurnID] = append(items[e.TurnID], e)
 	}
-	m := mapper.New(&mapper.Options{NoEphemeral: true})
-	var all []envelope.Envelope
-	var at int64 // in ms; it never runs backwards, so that what has no time keeps its place
-	notify := func(method string, ms int64, params object) {
-		params["threadId"], at = q.Thread.ID, max(at, ms)
-		data, marshalErr := json.Marshal(params)
-		made, mapErr := m.NotifiedAt(method, data, time.UnixMilli(at))
-		all = append(all, made...)
-		err = cmp.Or(err, marshalErr, mapErr)
-	}
+	return q.mapTurns(turns, items), nil
+}
+
+func (q *Query) mapTurns(turns []turn, items map[string][]entry) (all []envelope.Envelope) {
+	m := mapper.New(&mapper.Options{NoEphemeral: true, ReuseSlice: true})
+	thread := fact.InThread{ThreadID: q.Thread.ID}
+	var clock int64 // in ms; it never runs backwards, so that what has no time keeps its place
 	for _, t := range turns {
-		t.Items = nil
-		notify("turn/started", t.StartedAt*1000, object{"turn": t})
+		clock = max(clock, t.StartedAt*1000)
+		all = append(all, m.Apply(time.UnixMilli(clock), &fact.TurnStarted{InThread: thread, Turn: t.Turn})...)
 		for _, e := range items[t.ID] {
-			if gjson.GetBytes(e.Item, "status").Str != "inProgress" {
-				notify("item/completed", e.StartedAtMs, object{"turnId": t.ID, "item": e.Item, "completedAtMs": e.CompletedAtMs})
+			if e.Item.Get("status").Name() != "inProgress" {
+				clock = max(clock, e.StartedAtMs)
+				ended := &fact.ItemEnded{InTurn: fact.InTurn{ThreadID: q.Thread.ID, TurnID: t.ID}, Item: fact.Item{JSON: e.Item}}
+				all = append(all, m.Apply(time.UnixMilli(cmp.Or(e.CompletedAtMs, clock)), ended)...)
 			}
 		}
 		if t.ended() {
-			notify("turn/completed", t.CompletedAt*1000+999, object{"turn": t})
+			clock = max(clock, t.CompletedAt*1000+999)
+			all = append(all, m.Apply(time.UnixMilli(clock), &fact.TurnEnded{InThread: thread, Turn: t.Turn})...)
 		}
 	}
 	if q.Finished {
@@ -189,18 +189,16 @@ func (q *Query) paged(ctx context.Context, call Call) ([]envelope.Envelope, erro
 	all = slices.DeleteFunc(all, func(e envelope.Envelope) bool {
 		return e.Kind == envelope.SessionStarted || e.Note == envelope.NoteUsageUnreported
 	})
-	if !q.Thread.Paginated() {
-		unname(all)
-	}
-	return all, err
+	unname(all)
+	return all
 }
 
-// unname replaces the ids that legacy history makes up.
+// unname replaces the ids that Codex makes up for the items of legacy and migrated threads.
 func unname(all []envelope.Envelope) {
 	type like struct{ turn, kind, text string }
 	count := map[like]int{}
 	for i := range all {
-		if e := &all[i]; strings.HasPrefix(e.ItemID, "item-") && e.ToolCallID == "" {
+		if e := &all[i]; codex.IsNumberedItem(e.ItemID) && e.ToolCallID == "" {
 			sort := like{e.TurnID, string(e.Kind), e.Text}
 			e.ItemID = keys.Unnamed(e.Kind, e.Text, count[sort])
 			e.Key = keys.Item(e.TurnID, e.ItemID, e.Kind)

@@ -19,29 +19,6 @@ import (
 	"github.com/steno/steno/internal/jsontext"
 )
 
-// Raw is a JSON value of any type, undecoded; "" for null. Unlike a string field
-// it shares memory with the input.
-type Raw string
-
-// IsString reports whether r is a JSON string.
-func (r Raw) IsString() bool { return r != "" && r[0] == '"' }
-
-// IsObject reports whether r is a JSON object.
-func (r Raw) IsObject() bool { return r != "" && r[0] == '{' }
-
-// Text returns a string's text and any other value as compact JSON, in new memory.
-func (r Raw) Text() string {
-	if r.IsString() {
-		return jsontext.Unquote(string(r))
-	}
-	return r.JSON()
-}
-
-// JSON returns r as compact JSON, in new memory.
-func (r Raw) JSON() string {
-	return jsontext.String(jsontext.AppendCompact(make([]byte, 0, len(r)), string(r)))
-}
-
 // Decode fills the struct that v points to from r, which must be valid JSON
 // without space around it. It returns the paths of the members that had another
 // type, where "" is r itself.
