@@ -22,7 +22,7 @@ func TestDetailsAreWhatTheirTagsSay(t *testing.T) {
 		Provider: "openai", ReasoningEffort: "high", ErrorCode: "other", HTTPStatus: new(int64(429)), Hook: "stop",
 		Repository: "origin", Branch: "trunk", Commit: "abc", AgentRole: "explorer",
 		ServiceTier: "flex", Of: "key", Attributed: &usage.Tokens{Input: 1},
-		Unbilled: &usage.Tokens{Output: 8},
+		Unbilled: &usage.Tokens{Output: 8}, CacheWrite1h: 2, Labels: map[string]string{"tenant": "é", "gone": ""},
 	}
 	for field, value := range reflect.ValueOf(want).Fields() {
 		if value.IsZero() {

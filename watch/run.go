@@ -1,0 +1,161 @@
+package watch
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/steno/steno/store"
+)
+
+const (
+	// gather is how long events are collected before their files are read.
+	gather = 50 * time.Millisecond
+	// tick is how often a folder that does not exist yet is looked for.
+	tick = 500 * time.Millisecond
+)
+
+// Run takes in the sessions in the agents' own folders, and then follows the files as they
+// grow, move or are rewritten, also in folders that appear later. It returns nil when ctx
+// ends. After an error, which is the store's, call it again: it goes on where it was.
+func Run(ctx context.Context, s store.Store, opts *Options) error {
+	in, err := newIntake(ctx, s, opts)
+	if err != nil {
+		return err
+	}
+	w := &watcher{intake: in, known: map[string]Source{}, dirty: map[string]Source{}, told: map[string]bool{}}
+	w.opts.Sweep = cmp.Or(opts.Sweep, 30*time.Second)
+	w.folders = newFolders(opts.Agents, cmp.Or(opts.MaxWatches, 1024), w.reportOnce)
+	defer w.folders.close()
+
+	err = w.run(ctx)
+	if ctx.Err() != nil {
+		err = nil
+	}
+	ctx = context.WithoutCancel(ctx)
+	return cmp.Or(err, in.close(ctx), w.leave(ctx))
+}
+
+type watcher struct {
+	*intake
+	folders *folders
+	// known has the session files by path, and dirty those that are to be read.
+	known, dirty map[string]Source
+	// told has the problems with folders that have been reported.
+	told map[string]bool
+}
+
+func (w *watcher) run(ctx context.Context) error {
+	ticks := time.NewTicker(tick)
+	defer ticks.Stop()
+	var due <-chan time.Time
+	var swept time.Time
+	for {
+		var err error
+		if time.Since(swept) >= w.opts.Sweep || w.folders.appeared() {
+			err = w.sweep(ctx)
+			swept = time.Now()
+		} else if time.Since(w.committed) > checkpointEvery && len(w.unsaved) > 0 {
+			err = w.commit(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	waiting:
+		for {
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-w.rec.Failed():
+				return w.rec.Err()
+			case <-ticks.C:
+				break waiting
+			case <-w.folders.errors: // events were lost
+				swept = time.Time{}
+			case event := <-w.folders.events:
+				w.note(event)
+				if due == nil && len(w.dirty) > 0 {
+					due = time.After(gather)
+				}
+			case <-due:
+				due = nil
+				if err := w.readDirty(ctx); err != nil {
+					return err
+				}
+			}
+		}
+	}
+}
+
+// note marks the session files that an event may concern.
+func (w *watcher) note(event fsnotify.Event) {
+	if source, ok := w.known[event.Name]; ok {
+		w.dirty[event.Name] = source
+		return
+	}
+	a := w.folders.agentOf(event.Name)
+	if a == nil || !event.Has(fsnotify.Create) {
+		return
+	}
+	// Only the agent knows whether the new name is a session's, or holds some.
+	folder := event.Name
+	if !w.folders.watchTree(folder) {
+		folder = filepath.Dir(folder)
+	}
+	sources, _ := find(a, folder) // the next sweep reports what is wrong
+	for _, source := range sources {
+		if _, ok := w.known[source.Path]; !ok {
+			w.known[source.Path] = source
+			w.dirty[source.Path] = source
+		}
+	}
+}
+
+func (w *watcher) readDirty(ctx context.Context) error {
+	sources := distinct(slices.Collect(maps.Values(w.dirty)))
+	clear(w.dirty)
+	return w.readAll(ctx, sources)
+}
+
+// sweep looks at every file. The watches are set first, so that nothing falls between.
+func (w *watcher) sweep(ctx context.Context) error {
+	w.folders.rewatch()
+	sources, _, problems := FindOwn(w.opts.Agents)
+	for _, err := range problems {
+		w.reportOnce(err)
+	}
+	clear(w.known)
+	for _, source := range sources {
+		w.known[source.Path] = source
+	}
+	if err := w.arrive(ctx, problems); err != nil {
+		return err
+	}
+	if err := w.readAll(ctx, sources); err != nil {
+		return err
+	}
+	w.opts.OnProgress = nil // only taking in the past is worth a bar
+
+	for path, mark := range w.marks {
+		if _, exists := w.known[path]; !exists && w.folders.agentOf(path) != nil && len(problems) == 0 {
+			delete(w.marks, path)
+			w.unsaved[path] = true
+		} else if !mark.Finished {
+			w.folders.watchFile(path)
+		}
+	}
+	clear(w.threads)
+	return w.commit(ctx)
+}
+
+func (w *watcher) reportOnce(err error) {
+	if !w.told[err.Error()] {
+		w.told[err.Error()] = true
+		w.report(err)
+	}
+}
