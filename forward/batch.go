@@ -13,6 +13,8 @@ type batch struct {
 	last int64
 	// question marks the empty batch that asks for the cursor.
 	question bool
+	// live is whether it was cut with ephemerals in it.
+	live bool
 }
 
 // cut takes the next batch off a thread: both lanes in the order of writing, from
@@ -31,8 +33,10 @@ func (s *Sink) cut(t *thread, from int64) batch {
 		if len(b.entries) > 0 && !size.within(s.opts.BatchCount, s.opts.BatchBytes) {
 			break
 		}
-		b.entries, *queue = append(b.entries, e), (*queue)[1:]
+		b.entries = append(b.entries, e)
+		*queue = (*queue)[1:]
 		if e.Ephemeral {
+			b.live = true
 			s.live = s.live.minus(e.load)
 		} else {
 			b.last = e.Seq

@@ -1,9 +1,11 @@
-// Package forward delivers a transcript to a server that acks.
+// Package forward delivers transcripts to other machines.
 //
-// Supply a [Transport], give [New] to a recorder as its sink, and close the
-// recorder and then the [Sink]. The sink keeps each canonical envelope until the
-// server has persisted it, and resends it through outages, lost acks and server
-// restarts. What it cannot mend is a [ThreadError].
+// Use [Follow] to keep a [Destination] up to date with a store: another steno (package
+// ingest), Capacitor (package forward/capacitor), OpenTelemetry (package otel), or any
+// server that acks, [Over] a [Transport] of your own.
+//
+// A daemon with no store gives [New] to its recorder as the sink. That keeps each canonical
+// envelope in memory until the server has persisted it.
 //
 // Package wirecompat has a mirror of the server to test against.
 package forward

@@ -10,18 +10,27 @@ var (
 	// ErrRejected says that the server refuses the thread. A [Transport] wraps it in
 	// an error that no retry can mend.
 	ErrRejected = errors.New("the server rejected the batch")
+	// ErrTooLarge is wrapped by a transport's error for a batch over the server's limit. It
+	// stops a thread only if one envelope alone is.
+	ErrTooLarge = errors.New("it is over the server's size limit")
 	// ErrNoProgress says that five resends in a row were asked for in vain.
 	ErrNoProgress = errors.New("the server keeps asking for a resend and makes no progress")
 	// ErrNotAccepted says that the server neither took a whole batch nor asked for a resend.
 	ErrNotAccepted = errors.New("the server did not accept all that was sent")
 	// ErrCursorLost says that the server asks for an envelope that the sink does not
-	// hold: one that it had called persisted, or that an earlier process sent. If a
-	// store has it, a new sink can catch up, as the package's example shows.
+	// hold: one that it had called persisted, or that an earlier process sent. A [Follower]
+	// reads such envelopes from its store.
 	ErrCursorLost = errors.New("the server's cursor is outside the resend window")
-	// ErrServerAhead says that the server has a seq from another writer, and so skips
-	// the envelope that this sink has there.
-	ErrServerAhead = errors.New("the server has more of the thread than this sink sent it")
+	// ErrServerAhead says that the server has envelopes of the thread from another writer.
+	ErrServerAhead = errors.New("another writer has written the thread on the server")
 )
+
+// ErrUnauthorized is wrapped by the error of a destination that refuses the token.
+var ErrUnauthorized = errors.New("the destination refuses the token")
+
+// ErrUnwanted is wrapped by the error of a destination that has deleted a thread on purpose.
+// A [Follower] counts the thread as delivered.
+var ErrUnwanted = errors.New("the thread was deleted at the destination")
 
 // ErrClosed is returned by a sink that has been closed.
 var ErrClosed = errors.New("the forwarding sink is closed")
@@ -29,8 +38,7 @@ var ErrClosed = errors.New("the forwarding sink is closed")
 // A ThreadError says that a thread's transcript on the server will stay incomplete.
 type ThreadError struct {
 	ThreadID string
-	// Err wraps [ErrRejected], [ErrNoProgress], [ErrNotAccepted], [ErrCursorLost] or
-	// [ErrServerAhead].
+	// Err wraps one of the reasons above.
 	Err error
 }
 

@@ -19,8 +19,6 @@ const (
 // Options configures a [Sink]. Nil means the defaults, and a number that is not
 // positive means its own.
 type Options struct {
-	_ [0]func() // not comparable, so that it can gain any field
-
 	// BatchCount and BatchBytes bound what one Send carries. The defaults are 256
 	// envelopes and 1 MiB. A larger canonical envelope goes alone; a larger ephemeral
 	// one is dropped.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/steno/steno/internal/backoff"
 )
 
 // wake tells a thread's sender of new work, and starts one if there is none.
@@ -25,17 +27,20 @@ func (s *Sink) run(t *thread) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer s.retire(t)
-	poll, pollAt := minPoll, time.Time{}
+	polls := backoff.Wait{Next: minPoll, Limit: maxPoll}
+	var pollAt time.Time
 	for s.ctx.Err() == nil && !t.stopped {
 		var b batch
 		switch {
 		case t.asking:
 			b = batch{last: -1, question: true}
 		case len(t.window) > 0 && t.unsent < t.next:
-			b, poll = s.cut(t, t.unsent), minPoll
+			b = s.cut(t, t.unsent)
+			polls.Next = minPoll
 		case len(t.window) > 0 && !time.Now().Before(pollAt):
 			// The server skips a repeat, and its ack says how far it has persisted.
-			b, poll = s.cut(t, t.next-1), min(2*poll, maxPoll)
+			b = s.cut(t, t.next-1)
+			polls.Step()
 		case len(t.live) > 0:
 			b = s.cut(t, t.next)
 		case len(t.window) > 0:
@@ -47,11 +52,11 @@ func (s *Sink) run(t *thread) {
 		if err := s.deliver(t, b); err != nil {
 			s.stop(t, err)
 		}
-		if poll == maxPoll && !t.stopped {
+		if polls.Next == maxPoll && !t.stopped {
 			s.setAside(t, olderServerLacks) // only time tells an older server from a slow one
 		}
 		if b.last >= 0 {
-			pollAt = time.Now().Add(poll)
+			pollAt = time.Now().Add(polls.Next)
 		}
 		s.broadcast()
 	}
@@ -59,24 +64,33 @@ func (s *Sink) run(t *thread) {
 
 // deliver sends b until the server answers. An error is terminal.
 func (s *Sink) deliver(t *thread, b batch) error {
-	for backoff := minBackoff; s.ctx.Err() == nil; backoff = min(2*backoff, maxBackoff) {
+	wait := backoff.Wait{Next: minBackoff, Limit: maxBackoff}
+	for s.ctx.Err() == nil {
 		s.mu.Unlock()
 		a, err := s.exchange(t.id, b.encode())
 		if err != nil && s.ctx.Err() == nil {
 			s.opts.Logger.Warn("a batch was not delivered", "thread", t.id, "cause", err)
 		}
 		s.mu.Lock()
-		switch {
-		case err == nil:
+		if err == nil {
 			s.setTrouble(t, nil)
-			return s.settle(t, b, a)
-		case errors.Is(err, ErrRejected):
-			return err
+			return s.applyAck(t, b, a)
 		}
 		b.entries = slices.DeleteFunc(b.entries, func(e *entry) bool { return e.Ephemeral })
+		switch tooLarge := errors.Is(err, ErrTooLarge); {
+		case errors.Is(err, ErrRejected), errors.Is(err, ErrUnwanted), tooLarge && len(b.entries) == 1 && !b.live:
+			return err
+		case tooLarge && len(b.entries) == 0:
+			return nil
+		case tooLarge:
+			b.entries = b.entries[:(len(b.entries)+1)/2]
+			b.last = b.entries[len(b.entries)-1].Seq
+			b.live = false
+			continue
+		}
 		s.setTrouble(t, err)
 		s.broadcast()
-		s.sleep(backoff, nil)
+		s.sleep(wait.Step(), nil)
 		if len(b.entries) == 0 && !b.question {
 			s.setTrouble(t, nil)
 			break
@@ -85,16 +99,28 @@ func (s *Sink) deliver(t *thread, b batch) error {
 	return nil
 }
 
-// settle applies the rules of an ack that is not a rejection.
-func (s *Sink) settle(t *thread, b batch, a ack) error {
+// exchange sends one batch, as soon as the bound on concurrency allows.
+func (s *Sink) exchange(threadID string, batch []byte) (ack, error) {
+	select {
+	case s.slots <- struct{}{}:
+		defer func() { <-s.slots }()
+	case <-s.ctx.Done():
+		return ack{}, ErrClosed
+	}
+	return exchange(s.ctx, s.transport, s.opts.SendTimeout, threadID, batch)
+}
+
+// applyAck applies the rules of an ack that is not a rejection.
+func (s *Sink) applyAck(t *thread, b batch, a ack) error {
 	if b.question {
 		return s.anchor(t, a.accepted)
 	}
 	if b.last < 0 {
 		return nil
 	}
-	if t.sent = max(t.sent, b.last+t.shift); a.accepted > t.sent {
-		return fmt.Errorf("%w: it stands at seq %d after %d", ErrServerAhead, a.accepted, t.sent)
+	t.sent = max(t.sent, b.last+t.shift)
+	if err := a.judge(b.last+t.shift, t.sent); err != nil {
+		return err
 	}
 	unsent := b.last + 1
 	if a.expected >= 0 {
@@ -106,13 +132,9 @@ func (s *Sink) settle(t *thread, b batch, a ack) error {
 			return fmt.Errorf("%w: it expects seq %d, and the window holds %d to %d",
 				ErrCursorLost, a.expected, t.first()+t.shift, t.next-1+t.shift)
 		}
-	} else if a.accepted < b.last+t.shift {
-		return fmt.Errorf("%w: it stands at seq %d after %d", ErrNotAccepted, a.accepted, b.last+t.shift)
 	}
-	if unsent > t.unsent || a.expected < 0 {
-		t.gaps = 0
-	} else if t.gaps++; t.gaps >= maxGaps {
-		return fmt.Errorf("%w: it still expects seq %d", ErrNoProgress, a.expected)
+	if err := t.resends.count(a, t.unsent+t.shift); err != nil {
+		return err
 	}
 	t.unsent = unsent
 	s.release(t, min(a.persisted-t.shift, unsent-1))

@@ -10,18 +10,18 @@ import (
 // persisted_seq never reaches one at a thread's end. The sink must not wait for those. It
 // keeps them all the same, since a server that restarts asks for them again.
 
-// noServerKnows reports whether e is of a kind that steno has added to the contract.
-func noServerKnows(e *entry) bool {
-	return e.Kind == envelope.TurnStarted || e.Kind == envelope.TurnEnded || e.Kind == envelope.TurnReverted
+// noServerKnows reports whether steno has added a kind to the contract.
+func noServerKnows(kind envelope.Kind) bool {
+	return kind == envelope.TurnStarted || kind == envelope.TurnEnded || kind == envelope.TurnReverted
 }
 
-func olderServerLacks(e *entry) bool {
-	return noServerKnows(e) || e.Kind == envelope.Plan || e.Kind == envelope.TokenUsage
+func olderServerLacks(kind envelope.Kind) bool {
+	return noServerKnows(kind) || kind == envelope.Plan || kind == envelope.TokenUsage
 }
 
 // setAside empties a window that the server has accepted whole, if all of it is skipped.
-func (s *Sink) setAside(t *thread, skipped func(*entry) bool) {
-	if len(t.window) == 0 || t.unsent < t.next || slices.ContainsFunc(t.window, func(e *entry) bool { return !skipped(e) }) {
+func (s *Sink) setAside(t *thread, skipped func(envelope.Kind) bool) {
+	if len(t.window) == 0 || t.unsent < t.next || slices.ContainsFunc(t.window, func(e *entry) bool { return !skipped(e.Kind) }) {
 		return
 	}
 	t.mark.skipped = append(t.skippedBeforeWindow(), t.window...)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 )
 
 // A Transport carries batches to the server.
@@ -14,7 +15,7 @@ type Transport interface {
 	//
 	// Calls for different threads may overlap; those for one thread do not. Send must
 	// return once ctx is done, and leave retrying to the sink: any error is retried,
-	// unless it wraps [ErrRejected]. It may keep batch.
+	// unless it wraps [ErrRejected] or [ErrTooLarge]. It may keep batch.
 	Send(ctx context.Context, threadID string, batch []byte) (ack []byte, err error)
 }
 
@@ -59,17 +60,38 @@ func parseAck(data []byte) (ack, error) {
 	return a, nil
 }
 
-// exchange sends one batch, as soon as the bound on concurrency allows.
-func (s *Sink) exchange(threadID string, batch []byte) (ack, error) {
-	select {
-	case s.slots <- struct{}{}:
-		defer func() { <-s.slots }()
-	case <-s.ctx.Done():
-		return ack{}, ErrClosed
+// judge returns the fault, if any, that the ack of a batch up to seq last shows. The server
+// can have been sent nothing past seq highest.
+func (a ack) judge(last, highest int64) error {
+	switch {
+	case a.accepted > highest:
+		return fmt.Errorf("%w: it stands at seq %d after %d", ErrServerAhead, a.accepted, highest)
+	case a.expected < 0 && a.accepted < last:
+		return fmt.Errorf("%w: it stands at seq %d after %d", ErrNotAccepted, a.accepted, last)
 	}
-	ctx, cancel := context.WithTimeout(s.ctx, s.opts.SendTimeout)
+	return nil
+}
+
+// resends counts those that the server has asked for since it last moved forward.
+type resends int
+
+// count takes the ack of a batch that began at seq first.
+func (r *resends) count(a ack, first int64) error {
+	if a.expected < 0 || a.expected > first {
+		*r = 0
+		return nil
+	}
+	*r++
+	if *r >= maxGaps {
+		return fmt.Errorf("%w: it still expects seq %d", ErrNoProgress, a.expected)
+	}
+	return nil
+}
+
+func exchange(ctx context.Context, transport Transport, timeout time.Duration, threadID string, batch []byte) (ack, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	answer, err := s.transport.Send(ctx, threadID, batch)
+	answer, err := transport.Send(ctx, threadID, batch)
 	if err != nil {
 		return ack{}, err
 	}

@@ -43,8 +43,7 @@ type thread struct {
 	// mark is where the billing stood after the last envelope written, if marked.
 	mark   mark
 	marked bool
-	// gaps counts the resends asked for since the cursor last moved forward.
-	gaps int
+	resends resends
 
 	trouble          error // why the server is out of reach, or nil
 	running, stopped bool

@@ -86,6 +86,7 @@ func (t *Thread) Add(e envelope.Envelope) {
 		t.Project = t.Cwd
 		t.Model = clipped(e.Model)
 		t.Fork = d.Fork
+		t.Labels = standing.Labels(t.Labels, &d)
 		t.Agent = clipped(d.Agent)
 	case envelope.SystemNote:
 		t.addNote(&e)

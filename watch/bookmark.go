@@ -38,7 +38,7 @@ const filesSet = "files.1"
 
 func loadBookmarks(ctx context.Context, s store.Store) (map[string]bookmark, error) {
 	marks := map[string]bookmark{}
-	bookmarker, ok := store.As[store.Bookmarker](s)
+	bookmarker, ok := s.(store.Bookmarker)
 	if !ok {
 		return marks, nil
 	}

@@ -42,14 +42,14 @@ func (s *sink) Removed(ctx context.Context, threadID string) (time.Time, error) 
 }
 
 func (s *sink) removed(ctx context.Context, threadID string) (time.Time, error) {
-	if log, ok := store.As[store.RemovalLog](s.store); ok {
+	if log, ok := s.store.(store.RemovalLog); ok {
 		return log.Removed(ctx, threadID)
 	}
 	return time.Time{}, nil
 }
 
 func (s *sink) restore(ctx context.Context, threadID string) error {
-	log, ok := store.As[store.RemovalLog](s.store)
+	log, ok := s.store.(store.RemovalLog)
 	if !ok {
 		return nil
 	}
@@ -58,7 +58,7 @@ func (s *sink) restore(ctx context.Context, threadID string) error {
 
 // lease has those of the threads that are running count as recorded until a time.
 func (s *sink) lease(ctx context.Context, threadIDs []string, until time.Time) error {
-	leaser, ok := store.As[store.Leaser](s.store)
+	leaser, ok := s.store.(store.Leaser)
 	if !ok {
 		return nil
 	}
@@ -77,7 +77,7 @@ func (s *sink) lease(ctx context.Context, threadIDs []string, until time.Time) e
 }
 
 func (s *sink) setBookmarks(ctx context.Context, owner string, marks map[string][]byte) error {
-	bookmarker, ok := store.As[store.Bookmarker](s.store)
+	bookmarker, ok := s.store.(store.Bookmarker)
 	if !ok || len(marks) == 0 {
 		return nil
 	}

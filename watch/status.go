@@ -79,7 +79,7 @@ func ReadStatus(ctx context.Context, s store.Store, agents agent.Table) (*Status
 		}
 		status.Agents = append(status.Agents, own)
 	}
-	if bookmarker, ok := store.As[store.Bookmarker](s); ok {
+	if bookmarker, ok := s.(store.Bookmarker); ok {
 		stored, err := bookmarker.Bookmarks(ctx, owner(presenceSet))
 		if err != nil {
 			return nil, err

@@ -13,10 +13,17 @@ type Wait struct{ Next, Limit time.Duration }
 // Sleep waits, for a time that many clients do not share, or until ctx ends. It
 // reports whether ctx still runs.
 func (w *Wait) Sleep(ctx context.Context) bool {
+	d := w.Step()
 	select {
-	case <-time.After(w.Next - rand.N(w.Next/4+1)):
+	case <-time.After(d - rand.N(d/4+1)):
 	case <-ctx.Done():
 	}
-	w.Next = min(2*w.Next, w.Limit)
 	return ctx.Err() == nil
+}
+
+// Step returns the next wait, for a caller that waits by itself, and doubles the one after.
+func (w *Wait) Step() time.Duration {
+	d := w.Next
+	w.Next = min(2*d, w.Limit)
+	return d
 }
