@@ -5,11 +5,15 @@ import (
 	"crypto/subtle"
 	"encoding/base64"
 	"errors"
+	"maps"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/steno/steno/store"
 )
 
 var errToken = errors.New("feed: the token must be printable ASCII without spaces")
@@ -47,14 +51,59 @@ func (h *Handler) admit(r *http.Request) *Error {
 			return refuse(codeUnauthorized, "the bearer token is missing or wrong")
 		}
 	}
-	if !h.allows(r, "") {
+	if h.opts.Authorize != nil && h.opts.Authorize(r, "") != nil {
+		return errForbidden
+	}
+	return h.admitsAgain(r)
+}
+
+// admitsAgain is the part of admit that may change while a socket is open.
+func (h *Handler) admitsAgain(r *http.Request) *Error {
+	if h.opts.AuthorizeThread == nil {
+		return nil
+	}
+	err := h.opts.AuthorizeThread(r, store.Thread{})
+	if shown, ok := errors.AsType[*Error](err); ok && statuses[shown.Code] != 0 {
+		return shown
+	} else if err != nil {
 		return errForbidden
 	}
 	return nil
 }
 
-func (h *Handler) allows(r *http.Request, threadID string) bool {
-	return h.opts.Authorize == nil || h.opts.Authorize(r, threadID) == nil
+func (h *Handler) allows(r *http.Request, t store.Thread) bool {
+	return (h.opts.Authorize == nil || h.opts.Authorize(r, t.ID) == nil) &&
+		(h.opts.AuthorizeThread == nil || h.opts.AuthorizeThread(r, t) == nil)
+}
+
+// allowedThread reads a thread, if r may. A refusal does not tell whether it exists.
+func (h *Handler) allowedThread(r *http.Request, id string) (store.Thread, error) {
+	t, err := h.store.Thread(r.Context(), id)
+	t.ID = id
+	known := err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrDamaged)
+	if (known || h.opts.AuthorizeThread == nil) && !h.allows(r, t) {
+		return store.Thread{}, errForbidden
+	}
+	return t, err
+}
+
+// reauthorize ends the sockets and subscriptions that AuthorizeThread no longer allows.
+func (h *Handler) reauthorize() {
+	for pause(h.ctx, time.Second) {
+		h.mu.Lock()
+		sockets := slices.Collect(maps.Keys(h.sockets))
+		h.mu.Unlock()
+		for _, s := range sockets {
+			if err := h.admitsAgain(s.request); err != nil && err.Code != codeUnavailable {
+				s.queue.close(accessEnded)
+			}
+		}
+		for _, topic := range h.topics.followed() {
+			if t, err := h.store.Thread(h.ctx, topic.id); err == nil {
+				topic.endWhere(func(sub *subscription) bool { return h.opts.AuthorizeThread(sub.socket.request, t) != nil })
+			}
+		}
+	}
 }
 
 // withBrowserToken returns r with the token that it offers as a subprotocol, the

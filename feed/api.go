@@ -17,16 +17,20 @@ func (h *Handler) serveThreads(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	after, err := parseCursor(query.Get("cursor"))
+	q, err := parseFilters(query)
+	if err != nil {
+		return err
+	}
+	q.After, err = parseCursor(query.Get("cursor"))
 	if err != nil {
 		return err
 	}
 	page := threadPage{Threads: []thread{}}
-	for t, err := range h.store.List(r.Context(), store.Query{After: after}) {
+	for t, err := range h.store.List(r.Context(), q) {
 		if err != nil {
 			return err
 		}
-		if !h.allows(r, t.ID) {
+		if !h.allows(r, t) {
 			continue
 		}
 		if len(page.Threads) == limit {

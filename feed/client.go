@@ -21,8 +21,6 @@ import (
 // A Client reads a feed. It is safe for concurrent use. What the feed refuses is
 // an [*Error].
 type Client struct {
-	_ [0]func() // not comparable, so that it can gain any field
-
 	// URL is where the feed is mounted, such as "http://127.0.0.1:8080/steno".
 	URL string
 	// Token is sent as a bearer token, unless it is empty.

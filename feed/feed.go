@@ -20,11 +20,12 @@ import (
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/feed/internal/viewer"
+	"github.com/steno/steno/prices"
 	"github.com/steno/steno/store"
 )
 
-// Options configure a [Handler]. Token or Authorize must be set; with both, a
-// request has to pass both.
+// Options configure a [Handler]. Token, Authorize or AuthorizeThread must be set, and a
+// request has to pass all that are.
 type Options struct {
 	// Token is the bearer token that every request but the viewer's page must carry.
 	Token string
@@ -34,6 +35,13 @@ type Options struct {
 	// called concurrently. For a socket, r is the request that opened it, with a
 	// browser's token moved to the Authorization header.
 	Authorize func(r *http.Request, threadID string) error
+	// AuthorizeThread is Authorize for a policy that needs a thread's labels or its other
+	// facts; of one that is not stored it gets only the ID. It is also asked again every
+	// second about each socket and subscription, which a refusal ends. If it returns an
+	// [*Error] for the request as a whole, the client is shown that.
+	AuthorizeThread func(r *http.Request, t store.Thread) error
+	// Prices are those of the usage route; nil means the built-in ones.
+	Prices *prices.List
 	// Hosts lists the Host headers that are allowed besides loopback ones. An entry
 	// without a port allows any port.
 	Hosts []string
@@ -99,7 +107,7 @@ func (opts *Options) resolve() (o Options, err error) {
 		o = *opts
 	}
 	switch {
-	case o.Token == "" && o.Authorize == nil:
+	case o.Token == "" && o.Authorize == nil && o.AuthorizeThread == nil:
 		return o, errors.New("feed: transcripts hold secrets, so Options needs a Token or Authorize")
 	case !validToken(o.Token):
 		return o, errToken
@@ -121,6 +129,13 @@ func (opts *Options) resolve() (o Options, err error) {
 func (h *Handler) Write(_ context.Context, batch []envelope.Envelope) error {
 	h.topics.written(batch)
 	return nil
+}
+
+// Sockets returns how many sockets are open.
+func (h *Handler) Sockets() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.sockets)
 }
 
 // Close sends each live subscription the rest of what is stored, ends every socket,

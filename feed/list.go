@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/steno/steno/store"
 )
 
 // A listing is one socket's subscription to the list of threads. Changes merge
@@ -68,12 +70,12 @@ func (l *listing) take() []byte {
 	s := l.socket
 	m := message{Type: "threads", Threads: []thread{}, Deleted: []string{}}
 	for _, id := range slices.Sorted(maps.Keys(deleted)) {
-		if s.handler.allows(s.request, id) {
+		if s.handler.allows(s.request, store.Thread{ID: id}) {
 			m.Deleted = append(m.Deleted, id)
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(changed)) {
-		if s.handler.allows(s.request, id) {
+		if s.handler.allows(s.request, changed[id].Thread) {
 			m.Threads = append(m.Threads, changed[id])
 		}
 	}

@@ -3,9 +3,12 @@ package feed
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 
 	"github.com/coder/websocket"
+
+	"github.com/steno/steno/store"
 )
 
 // read obeys the peer until the connection ends. It also takes the pongs and the
@@ -59,8 +62,12 @@ func (s *socket) subscribe(id string, from int64) *Error {
 		return refuse(codeBadCursor, "from must be 0 or more, not %d", from)
 	case len(s.subscriptions) >= h.opts.MaxSubscriptions:
 		return refuse(codeTooMany, "a socket can follow at most %d threads", h.opts.MaxSubscriptions)
-	case !h.allows(s.request, id):
+	case h.opts.AuthorizeThread == nil && !h.allows(s.request, store.Thread{ID: id}):
 		return errForbidden
+	case h.opts.AuthorizeThread != nil:
+		if _, err := h.allowedThread(s.request, id); err != nil && !errors.Is(err, store.ErrNotFound) {
+			return h.topics.public(err, id)
+		}
 	}
 	sub := &subscription{socket: s, topic: h.topics.hold(id), done: make(chan struct{})}
 	sub.ctx, sub.cancel = context.WithCancel(s.ctx)

@@ -60,6 +60,10 @@ func (h *Handler) endpoint(route string) endpoint {
 		return h.serveSocket
 	case threadsRoute:
 		return h.serveThreads
+	case usageRoute:
+		return h.serveUsage
+	case searchRoute:
+		return h.serveSearch
 	}
 	rest, ok := strings.CutPrefix(route, threadsRoute+"/")
 	escaped, history := strings.CutSuffix(rest, "/history")
@@ -68,10 +72,7 @@ func (h *Handler) endpoint(route string) endpoint {
 		return nil
 	}
 	return func(w http.ResponseWriter, r *http.Request) error {
-		if !h.allows(r, id) {
-			return errForbidden
-		}
-		t, err := h.store.Thread(r.Context(), id)
+		t, err := h.allowedThread(r, id)
 		if err != nil {
 			return err
 		}

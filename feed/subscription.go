@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/steno/steno/store"
 )
@@ -46,6 +48,20 @@ func (sub *subscription) end(reason *Error) {
 	if sub.ctx.Err() == nil {
 		sub.cancel()
 		sub.socket.send(message{Type: "error", Thread: sub.topic.id, Error: reason})
+	}
+}
+
+// endWhere ends the subscriptions that are refused. It holds no lock while it asks.
+func (t *topic) endWhere(refused func(*subscription) bool) {
+	t.mu.Lock()
+	readers := slices.Collect(maps.Keys(t.readers))
+	t.mu.Unlock()
+	for _, sub := range readers {
+		if refused(sub) {
+			t.mu.Lock()
+			sub.end(errForbidden)
+			t.mu.Unlock()
+		}
 	}
 }
 

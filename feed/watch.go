@@ -27,6 +27,9 @@ func (h *Handler) watch() error {
 	}
 	h.wg.Go(func() { changes.run(h.ctx) })
 	h.wg.Go(h.watchLeases)
+	if h.opts.AuthorizeThread != nil {
+		h.wg.Go(h.reauthorize)
+	}
 
 	if relay, ok := h.store.(store.Relay); ok {
 		// A refusal may be for good, so it is not asked for often.

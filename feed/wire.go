@@ -12,6 +12,8 @@ import (
 
 const (
 	threadsRoute = "api/v1/threads"
+	usageRoute   = "api/v1/usage"
+	searchRoute  = "api/v1/search"
 	socketRoute  = "api/v1/ws"
 
 	version        = 1
@@ -23,6 +25,7 @@ const (
 var (
 	slowConsumer = websocket.CloseError{Code: 4008, Reason: "slow consumer: resume from your cursor"}
 	goingAway    = websocket.CloseError{Code: websocket.StatusGoingAway, Reason: "the feed is closing"}
+	accessEnded  = websocket.CloseError{Code: websocket.StatusPolicyViolation, Reason: "access has ended"}
 	storeLost    = websocket.CloseError{Code: websocket.StatusTryAgainLater, Reason: "the store cannot be read"}
 )
 
@@ -36,6 +39,12 @@ type threadPage struct {
 	Threads []thread `json:"threads"`
 	Next    *string  `json:"next"`
 	HasMore bool     `json:"has_more"`
+}
+
+type searchPage struct {
+	Hits []store.Hit `json:"hits"`
+	// Damaged is whether some of the store could not be searched.
+	Damaged bool `json:"damaged,omitempty"`
 }
 
 type historyPage[E any] struct {

@@ -41,8 +41,8 @@ type thread struct {
 	// sent is the highest of the server's seqs that a batch has had.
 	sent int64
 	// mark is where the billing stood after the last envelope written, if marked.
-	mark   mark
-	marked bool
+	mark    mark
+	marked  bool
 	resends resends
 
 	trouble          error // why the server is out of reach, or nil

@@ -76,6 +76,7 @@ var rules = []rule{
 	{"pulumi", "pul-", hex + `{40}`},
 	{"sourcegraph", "sgp_", `\w{40,}`},
 
+	{"steno", "steno_", `[A-Z2-7]{26}\b`},
 	{"vault", "hvs. hvb. hvr.", token + `{24,}`},
 	{"doppler", "dp.pt. dp.st. dp.sa. dp.ct.", `(?:[a-z0-9_-]+\.)?` + alnum + `{40,}`},
 	{"1password", "ops_eyJ", `[A-Za-z0-9+/_-]{100,}=*`},

@@ -6,19 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/steno/steno"
-	"github.com/steno/steno/agent"
-	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/capture"
 	"github.com/steno/steno/store"
 )
 
@@ -39,13 +33,13 @@ type intake struct {
 	// unsaved has the paths whose bookmarks the store does not have yet.
 	unsaved map[string]bool
 	// threads has when the file of each thread that was met was last written.
-	threads   map[string]time.Time
+	threads map[string]time.Time
 	// removed has the deleted threads that have bookmarks, and passedOver those of them
 	// whose files were met unchanged.
 	removed, passedOver map[string]bool
-	damaged   map[string]bool
-	summary   Summary
-	committed time.Time
+	damaged             map[string]bool
+	summary             Summary
+	committed           time.Time
 }
 
 func newIntake(ctx context.Context, s store.Store, opts *Options) (*intake, error) {

@@ -1,5 +1,21 @@
 package watch
 
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/steno/steno/agent"
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/capture"
+)
+
 // A reading is one pass over one source.
 type reading struct {
 	*intake
@@ -105,4 +121,3 @@ func (r *reading) problem(err error) {
 		r.report(err)
 	}
 }
-

@@ -23,7 +23,9 @@ type transcriptFiles struct{}
 
 func (transcriptFiles) Folders() ([]string, error) { return nil, nil }
 
-func (transcriptFiles) Find(string) iter.Seq2[string, error] { return func(func(string, error) bool) {} }
+func (transcriptFiles) Find(string) iter.Seq2[string, error] {
+	return func(func(string, error) bool) {}
+}
 
 func (transcriptFiles) Recognizes(line []byte) bool {
 	return gjson.GetBytes(line, "contract_version").Exists()

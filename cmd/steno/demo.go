@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/steno/steno"
 	"github.com/steno/steno/cmd/steno/internal/demo"
 	"github.com/steno/steno/store"
 )
@@ -38,7 +39,7 @@ func runDemo(cmd *cobra.Command, flags *siteFlags) (err error) {
 	defer func() { err = addError(err, os.RemoveAll(folder)) }()
 	where := storeFlag(filepath.Join(folder, "steno.db"))
 	return flags.host(ctx, cmd, &where, func(s store.Store, served *site) error {
-		if err := demo.Play(ctx, served.after(s)); ctx.Err() != nil {
+		if err := demo.Play(ctx, steno.Tee(s, served.live(s)...)); ctx.Err() != nil {
 			return nil
 		} else if err != nil {
 			return err

@@ -128,12 +128,13 @@ type labels map[string]string
 
 func (l *labels) Type() string { return "label" }
 
-func (l *labels) String() string {
-	var pairs []string
+func (l *labels) String() string { return strings.Join(l.each(), " ") }
+
+func (l *labels) each() (pairs []string) {
 	for _, key := range slices.Sorted(maps.Keys(*l)) {
 		pairs = append(pairs, key+"="+(*l)[key])
 	}
-	return strings.Join(pairs, " ")
+	return pairs
 }
 
 func (l *labels) Set(pair string) error {

@@ -56,7 +56,7 @@ func TestImportOfAHome(t *testing.T) {
 	expect(1, "read 1 file of 1 thread", "nowhere.jsonl", open)
 
 	expect(0, "stored 0 new envelopes", open)
-	long := time.Now().Add(-2 * abandonedAfter)
+	long := time.Now().Add(-2 * time.Hour)
 	if err := os.Chtimes(open, long, long); err != nil {
 		t.Fatal(err)
 	}

@@ -62,7 +62,8 @@ func (o *outputFlags) open(stdout io.Writer, live bool) output {
 // site, and prints no more than before. Call it before keep.
 func (o *output) stream(s store.Store, served *site) {
 	_, relays := s.(store.Relay)
-	if !relays && served == nil {
+	live := served.live(s)
+	if !relays && live == nil {
 		return
 	}
 	if printer := o.sink; o.options.NoEphemeral {
@@ -71,8 +72,8 @@ func (o *output) stream(s store.Store, served *site) {
 			return printer.Write(ctx, slices.DeleteFunc(slices.Clone(batch), func(e envelope.Envelope) bool { return e.Ephemeral }))
 		})
 	}
-	if !relays {
-		o.sink = steno.Tee(served.feed, o.sink)
+	for _, sink := range live {
+		o.sink = steno.Tee(sink, o.sink)
 	}
 }
 

@@ -68,10 +68,7 @@ func (p *proxyStore) reopen(ctx context.Context) (*steno.Recorder, error) {
 		options.StallTimeout = -1
 		options.BufferCount = outageEnvelopes
 	}
-	var sink steno.Sink = written
-	if _, relays := s.(store.Relay); !relays {
-		sink = p.site.after(written)
-	}
+	sink := steno.Tee(written, p.site.live(s)...)
 	p.store = s
 	p.rec = steno.New(sink, options)
 	return p.rec, nil

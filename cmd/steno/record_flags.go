@@ -38,6 +38,13 @@ type patterns []*regexp.Regexp
 func (p *patterns) String() string { return "" }
 func (p *patterns) Type() string   { return "regexp" }
 
+func (p *patterns) each() (texts []string) {
+	for _, pattern := range *p {
+		texts = append(texts, pattern.String())
+	}
+	return texts
+}
+
 func (p *patterns) Set(text string) error {
 	pattern, err := regexp.Compile(text)
 	if err != nil {

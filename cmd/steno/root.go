@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -40,9 +41,10 @@ prints.`,
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Record:", []*cobra.Command{newRunCommand(), newProxyCommand(), newAttachCommand(), newImportCommand(), newReplayCommand()}},
+		{"Record:", []*cobra.Command{newWatchCommand(), newRunCommand(), newProxyCommand(), newAttachCommand(), newImportCommand(), newReplayCommand()}},
 		{"Use the store:", []*cobra.Command{newListCommand(), newShowCommand(), newUsageCommand(), newVerifyCommand(), newServeCommand(), newBackupCommand(), newRmCommand()}},
-		{"", []*cobra.Command{newSendCommand(), newCheckCommand(), newDemoCommand()}},
+		{"Share:", []*cobra.Command{newForwardCommand(), newTokenCommand()}},
+		{"", []*cobra.Command{newStatusCommand(), newServiceCommand(), newSendCommand(), newCheckCommand(), newDemoCommand()}},
 	} {
 		if group.title != "" {
 			root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
@@ -76,11 +78,17 @@ func markRun(root *cobra.Command) *bool {
 	return ran
 }
 
-// version returns the module's version, which the go command derives from the
-// tag or the commit.
+// version returns the module's tag or, without one, the commit that it was built from.
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return "(devel)"
 	}
-	return "(devel)"
+	for _, setting := range info.Settings {
+		// The go command derives a version from an untagged commit, unless it is in a worktree.
+		if setting.Key == "vcs.revision" && info.Main.Version == "(devel)" {
+			return setting.Value
+		}
+	}
+	return cmp.Or(info.Main.Version, "(devel)")
 }

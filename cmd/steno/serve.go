@@ -22,11 +22,13 @@ it. The link goes to stdout. It runs until Ctrl-C, and then exits 0.
 On a NATS store every writer's answers and output stream in. On a file each shows
 once it is complete; to watch it stream, give the writer --serve.
 
-Reading takes a token: $` + siteTokenVariable + `, or else a random one that is in the link.`,
+Reading takes a token: $` + siteTokenVariable + `, or else a random one that is in the link,
+or one from steno token add. With --ingest it also takes what steno forward sends with
+a write token. /healthz needs no token, and /metrics one that reads everything.`,
 		Example: `  steno serve
 
-  # Every daemon's sessions, behind a proxy that adds TLS
-  steno serve --store tls://nats.example --allow-host steno.example`,
+  # A server for a team
+  steno serve --ingest --listen 0.0.0.0:443 --tls-cert cert.pem --tls-key key.pem`,
 		Args:              onlyFlags,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -36,17 +38,26 @@ Reading takes a token: $` + siteTokenVariable + `, or else a random one that is 
 	}
 	flags.bindListen(cmd)
 	where.bind(cmd)
+	cmd.Flags().BoolVar(&flags.ingest, "ingest", false, "also take transcripts from steno forward")
+	bindString(cmd, &flags.certificate, "tls-cert", "speak HTTPS with the certificate in `FILE`")
+	bindString(cmd, &flags.key, "tls-key", "the certificate's private key, in `FILE`")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	bindString(cmd, &flags.prices, "prices", "override the built-in prices by `FILE`")
 	return cmd
 }
 
 // host opens the store, serves it and prints the link, and closes both once use returns.
 func (f *siteFlags) host(ctx context.Context, cmd *cobra.Command, where *storeFlag, use func(store.Store, *site) error) (err error) {
+	priceList, err := readPrices(cmd, f.prices)
+	if err != nil {
+		return err
+	}
 	s, err := where.create(ctx)
 	if err != nil {
 		return err
 	}
 	defer func() { err = addError(err, s.Close()) }()
-	served, err := f.open(ctx, s, cmd.ErrOrStderr())
+	served, err := f.open(ctx, s, cmd.ErrOrStderr(), priceList)
 	if err != nil {
 		return err
 	}

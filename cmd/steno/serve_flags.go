@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"strconv"
 	"strings"
@@ -39,6 +40,8 @@ type hostList []string
 func (h *hostList) String() string { return strings.Join(*h, ",") }
 func (h *hostList) Type() string   { return "host" }
 
+func (h *hostList) each() []string { return *h }
+
 func (h *hostList) Set(value string) error {
 	if value == "" || strings.ContainsAny(value, "/@*, ") {
 		return errors.New("give one name or address, such as steno.example")
@@ -51,6 +54,11 @@ func (h *hostList) Set(value string) error {
 type siteFlags struct {
 	address address
 	hosts   hostList
+	// These are serve's alone.
+	ingest                   bool
+	certificate, key, prices string
+	// forward is that of a command that records.
+	forward forwardFlags
 }
 
 func (f *siteFlags) bindListen(cmd *cobra.Command) {
@@ -69,6 +77,7 @@ func (f *siteFlags) bindServe(cmd *cobra.Command) {
 		}
 		return nil
 	})
+	f.forward.bind(cmd)
 }
 
 func (f *siteFlags) bind(cmd *cobra.Command, name, usage string) {
@@ -78,16 +87,22 @@ func (f *siteFlags) bind(cmd *cobra.Command, name, usage string) {
 	complete(cmd, "allow-host", cobra.NoFileCompletions)
 }
 
-// serve acts on --serve for a command that records into s. Without the flag the
-// site is nil.
-func (f *siteFlags) serve(ctx context.Context, s store.Store, stderr io.Writer) (*site, error) {
-	if f.address == "" {
-		return nil, nil
+// serve acts on --serve and --forward for a command that records into s.
+func (f *siteFlags) serve(ctx context.Context, s store.Store, stderr io.Writer) (served *site, err error) {
+	served = &site{stderr: stderr}
+	if f.address != "" {
+		served, err = f.open(ctx, s, stderr, nil)
+		if err != nil {
+			return nil, fmt.Errorf("--serve: %w", err)
+		}
+		warnf(stderr, "watch at %s%s", served.link, tokenHint())
 	}
-	served, err := f.open(ctx, s, stderr)
-	if err != nil {
-		return nil, fmt.Errorf("--serve: %w", err)
+	if f.forward.url != "" {
+		forwarder, err := f.forward.follow(ctx, s, slog.New(remarks{stderr}))
+		if err != nil {
+			return nil, addError(fmt.Errorf("--forward: %w", err), served.close())
+		}
+		served.forwarder = forwarder
 	}
-	warnf(stderr, "watch at %s%s", served.link, tokenHint())
 	return served, nil
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -13,11 +14,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/feed"
+	"github.com/steno/steno/prices"
 	"github.com/steno/steno/store"
 )
 
@@ -27,41 +30,50 @@ const siteTokenVariable = "STENO_TOKEN"
 // lastRequests is how long requests may go on once a site is closing.
 const lastRequests = 2 * time.Second
 
-// A site is the feed of a store, on a port. A nil one serves nothing.
+// randomSiteToken is one for the process, so that a link outlasts a store that is opened anew.
+var randomSiteToken = sync.OnceValue(rand.Text)
+
+// A site is the ways out of a store that a command keeps open: its feed on a port, and
+// a follower. Either may be absent, and so may the site.
 type site struct {
+	stderr io.Writer
 	// link has the token, unless that is the environment's.
 	link   string
 	feed   *feed.Handler
 	server *http.Server
 	ended  chan struct{}
 	err    error // why it ended
+
+	forwarder *forwarder
 }
 
-// open starts to serve s, which must outlast the site.
-func (f *siteFlags) open(ctx context.Context, s store.Store, stderr io.Writer) (*site, error) {
-	listener, err := net.Listen("tcp", string(f.address))
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("%s is in use, perhaps by another steno (choose another port, or 0 for a free one)", f.address)
-	} else if err != nil {
+// open starts to serve s, which must outlast the site. priceList may be nil.
+func (f *siteFlags) open(ctx context.Context, s store.Store, stderr io.Writer, priceList *prices.List) (*site, error) {
+	listener, certified, err := f.listen()
+	if err != nil {
 		return nil, err
 	}
 	at := listener.Addr().(*net.TCPAddr)
-	hosts, authority := f.names(at)
-	served := &site{link: "http://" + authority + "/", ended: make(chan struct{})}
-	token := os.Getenv(siteTokenVariable)
-	if token == "" {
-		token = rand.Text()
-		served.link += "#token=" + token
-	}
-	if served.feed, err = feed.New(ctx, s, &feed.Options{Token: token, Hosts: hosts, Logger: slog.New(remarks{stderr})}); err != nil {
-		return nil, errors.Join(err, listener.Close())
-	}
-	if warning := exposure(at, hosts); warning != "" {
+	hosts, authority := f.names(at, certified)
+	served := &site{stderr: stderr, link: "http://" + authority + "/", ended: make(chan struct{})}
+	if f.certificate != "" {
+		served.link = "https://" + authority + "/"
+	} else if warning := exposure(at, hosts); warning != "" {
 		warnf(stderr, "%s", warning)
 	}
+	token := os.Getenv(siteTokenVariable)
+	if token == "" {
+		token = randomSiteToken()
+		served.link += "#token=" + token
+	}
+	handler, err := f.routes(ctx, s, token, &feed.Options{Hosts: hosts, Prices: priceList, Logger: slog.New(remarks{stderr})})
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	served.feed = handler.feed
 	// A WebSocket leaves these timeouts behind, and has its pings.
 	served.server = &http.Server{
-		Handler:           served.feed,
+		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
 		WriteTimeout:      2 * time.Minute,
@@ -76,9 +88,33 @@ func (f *siteFlags) open(ctx context.Context, s store.Store, stderr io.Writer) (
 	return served, nil
 }
 
+// listen also returns the names that the certificate, if there is one, is for.
+func (f *siteFlags) listen() (_ net.Listener, certified []string, _ error) {
+	var pair tls.Certificate
+	var err error
+	if f.certificate != "" {
+		pair, err = tls.LoadX509KeyPair(f.certificate, f.key)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+	}
+	listener, err := net.Listen("tcp", string(f.address))
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, nil, fmt.Errorf("%s is in use, perhaps by another steno (choose another port, or 0 for a free one)", f.address)
+	}
+	if err != nil || f.certificate == "" {
+		return listener, nil, err
+	}
+	certified = slices.DeleteFunc(slices.Clone(pair.Leaf.DNSNames), func(name string) bool { return strings.Contains(name, "*") })
+	for _, ip := range pair.Leaf.IPAddresses {
+		certified = append(certified, ip.String())
+	}
+	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{pair}}), certified, nil
+}
+
 // names returns the hosts to allow besides loopback, and the host and port of the link.
-func (f *siteFlags) names(at *net.TCPAddr) (hosts []string, authority string) {
-	hosts = slices.Clone(f.hosts)
+func (f *siteFlags) names(at *net.TCPAddr, certified []string) (hosts []string, authority string) {
+	hosts = slices.Concat([]string(f.hosts), certified)
 	host, _, _ := net.SplitHostPort(string(f.address))
 	switch {
 	case at.IP.IsLoopback():
@@ -100,20 +136,26 @@ func exposure(at *net.TCPAddr, hosts []string) string {
 	if at.IP.IsLoopback() {
 		return ""
 	}
-	warning := fmt.Sprintf("warning: other machines can reach port %d, and without a TLS proxy the token and the transcripts travel in the clear", at.Port)
+	warning := fmt.Sprintf("warning: other machines can reach port %d, and without TLS the token and the transcripts travel in the clear", at.Port)
 	if len(hosts) == 0 {
 		warning += "; their browsers are refused until --allow-host names this machine"
 	}
 	return warning
 }
 
-// after returns a sink that writes to the store, and then shows the site what
-// streams, unless the store does that itself.
-func (s *site) after(first store.Store) steno.Sink {
-	if _, relays := first.(store.Relay); relays || s == nil {
-		return first
+// live returns the sinks that show what streams into first: the follower, and the feed
+// unless the store relays that itself.
+func (s *site) live(first store.Store) (sinks []steno.Sink) {
+	if s == nil {
+		return nil
 	}
-	return steno.Tee(first, s.feed)
+	if _, relays := first.(store.Relay); !relays && s.feed != nil {
+		sinks = append(sinks, s.feed)
+	}
+	if s.forwarder != nil {
+		sinks = append(sinks, s.forwarder)
+	}
+	return sinks
 }
 
 // wait returns nil when ctx ends, or why the site ended first.
@@ -126,9 +168,12 @@ func (s *site) wait(ctx context.Context) error {
 	}
 }
 
-// close shows the viewers the end, and frees the port.
+// close forwards what it can, shows the viewers the end, and frees the port.
 func (s *site) close() error {
-	if s == nil {
+	if s != nil && s.forwarder != nil {
+		s.forwarder.finish(s.stderr)
+	}
+	if s == nil || s.server == nil {
 		return nil
 	}
 	err := s.feed.Close()
@@ -137,7 +182,8 @@ func (s *site) close() error {
 	if s.server.Shutdown(ctx) != nil {
 		_ = s.server.Close() // only the listener can fail, and it is closed
 	}
-	if <-s.ended; !errors.Is(s.err, http.ErrServerClosed) {
+	<-s.ended
+	if !errors.Is(s.err, http.ErrServerClosed) {
 		err = addError(err, s.err)
 	}
 	return err

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/steno/steno/internal/backoff"
+	"github.com/steno/steno/store"
+	"github.com/steno/steno/watch"
+)
+
+type watchFlags struct {
+	store     storeFlag
+	recording recordFlags
+	site      siteFlags
+}
+
+func newWatchCommand() *cobra.Command {
+	var f watchFlags
+	cmd := &cobra.Command{
+		Use:   "watch [flags]",
+		Short: "Store every Codex and Claude Code session on this machine, as it happens",
+		Long: `Take in the sessions in the agents' own folders, and follow their files until Ctrl-C.
+After a restart it reads only what is new. steno service install runs it at login,
+and steno status says how it is doing.`,
+		Example: `  steno watch --serve 7836
+  steno watch --forward https://steno.example --label host=laptop`,
+		Args:              onlyFlags,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              f.run,
+	}
+	f.bind(cmd)
+	return cmd
+}
+
+func (f *watchFlags) bind(cmd *cobra.Command) {
+	f.store.bind(cmd)
+	f.recording.bind(cmd)
+	f.site.bindServe(cmd)
+}
+
+// run fails only if it cannot start. After a later fault, it opens the store anew.
+func (f *watchFlags) run(cmd *cobra.Command, _ []string) error {
+	ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
+	bar := &progressBar{stderr: stderr, title: "Taking in"}
+	opts := &watch.Options{Agents: agents, Busy: new(sync.RWMutex), OnProblem: bar.warn, OnProgress: bar.draw}
+	defer suspendHolding(opts.Busy)()
+	f.recording.apply(&opts.Recorder)
+
+	started := false
+	wait := backoff.Wait{Next: time.Second, Limit: 30 * time.Second}
+	for {
+		err := f.withStore(ctx, cmd, func(s store.Store) error {
+			if !started {
+				warnf(stderr, "watching until Ctrl-C")
+			}
+			started = true
+			return watch.Run(ctx, s, opts)
+		})
+		if !started || ctx.Err() != nil {
+			bar.clear()
+			return err
+		}
+		bar.warn(err)
+		if !wait.Sleep(ctx) {
+			return nil
+		}
+	}
+}
+
+func (f *watchFlags) withStore(ctx context.Context, cmd *cobra.Command, use func(store.Store) error) (err error) {
+	s, err := f.store.create(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = addError(err, s.Close()) }()
+	served, err := f.site.serve(ctx, s, cmd.ErrOrStderr())
+	if err != nil {
+		return err
+	}
+	defer func() { err = addError(err, served.close()) }()
+	return use(s)
+}
