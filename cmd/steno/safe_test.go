@@ -151,7 +151,7 @@ func TestImportNamesADamagedThreadAndGoesOn(t *testing.T) {
 
 func TestTheWholeFileCompletesATornCopy(t *testing.T) {
 	for _, name := range []string{"0.147.0/multi-turn", "0.177.3/multi-turn"} {
-		where, want, old := newStorePath(t), newStorePath(t), time.Now().Add(-2*abandonedAfter)
+		where, want, old := newStorePath(t), newStorePath(t), time.Now().Add(-2*time.Hour)
 		whole, torn := copyRollout(t, name, t.TempDir(), old), copyRollout(t, name, t.TempDir(), old)
 		info, err := os.Stat(torn)
 		check(t, err)

@@ -29,7 +29,7 @@ func TestOnlyAHostThatIsNamedLeavesLoopback(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		hosts, authority := f.names(at)
+		hosts, authority := f.names(at, nil)
 		got, warning := fmt.Sprint(hosts, " ", authority), exposure(at, hosts)
 		if got != c.want || !strings.Contains(warning, c.warning) || (warning == "") != (c.warning == "") {
 			t.Errorf("%s: got %q and %q", c.listen, got, warning)
