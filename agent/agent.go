@@ -49,6 +49,12 @@ type Files interface {
 	Read(ctx context.Context, file File, from Place, emit func(envelope.Envelope) error) (Place, error)
 }
 
+// Indexed is Files that keep something of their sessions elsewhere, such as their names.
+type Indexed interface {
+	// Indexes returns the files after whose change every session is worth a Read.
+	Indexes() []string
+}
+
 // A File is a session file to read.
 type File struct {
 	Path string

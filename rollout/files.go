@@ -88,6 +88,15 @@ func search(folder string) []found {
 	return slices.Concat(problems, rollouts)
 }
 
+// Indexes implements [agent.Indexed].
+func (*Files) Indexes() []string {
+	home, err := codex.Home()
+	if err != nil {
+		return nil
+	}
+	return []string{filepath.Join(home, namesFile)}
+}
+
 // Recognizes reports whether line is a rollout's first row, or begins one as Codex compresses it.
 func (*Files) Recognizes(line []byte) bool {
 	var r row

@@ -104,7 +104,7 @@ func TestWhatIsRecoveredDoesNotReplaceWhatIsNewer(t *testing.T) {
 		got.Add(e)
 	}
 	want := store.Thread{
-		ID: "a", NextSeq: 9, Title: "New", Prompt: strings.Repeat("世", 170), Model: "new",
+		ID: "a", NextSeq: 9, Title: "New", Prompt: strings.Repeat("世", 170), Model: "new", Models: []string{"new", "old"},
 		Created: old, Updated: now, TurnID: "new", TurnTime: now,
 	}
 	if diff := cmp.Diff(want, got); diff != "" || !got.Running() {

@@ -93,10 +93,14 @@ func distinct(sources []Source) []Source {
 
 func (s *Source) isFile() bool { return s.Stream == nil && s.Store == nil }
 
-// identify returns the agent of a file or a stream, by its first line unless its folder has told.
-func (s *Source) identify(agents agent.Table) agent.Agent {
+// identify returns the agent of a file or a stream: by its folder, by the name that it was
+// known under, or else by its first line.
+func (s *Source) identify(agents agent.Table, known string) agent.Agent {
 	if s.agent != nil {
 		return *s.agent
+	}
+	if i := slices.IndexFunc(agents, func(a agent.Agent) bool { return a.Name == known }); i >= 0 {
+		return agents[i]
 	}
 	const longest = 1 << 20
 	var head []byte

@@ -18,7 +18,6 @@ func Import(ctx context.Context, s store.Store, sources []Source, opts *Options)
 	if err != nil {
 		return Summary{}, err
 	}
-	in.rereadBad = true
 	stopped := in.readAll(ctx, distinct(sources))
 	err = cmp.Or(in.close(ctx), stopped, ctx.Err())
 

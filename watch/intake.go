@@ -25,8 +25,10 @@ type intake struct {
 	sink   *sink
 	rec    *steno.Recorder
 	labels string
-	// rereadBad has a file with a problem read again, so that the problem is told again.
-	rereadBad bool
+	// watching has a file's problem told once, and not each time that the file is met.
+	watching bool
+	// skipUnchanged spares the files whose size and time are as bookmarked.
+	skipUnchanged bool
 
 	mu    sync.Mutex
 	marks map[string]bookmark

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -19,9 +20,9 @@ import (
 // A reading is one pass over one source.
 type reading struct {
 	*intake
-	source   Source
-	mark     bookmark
-	problems int
+	source            Source
+	mark              bookmark
+	problems, emitted int
 }
 
 // read reports whether a source was sound. What goes wrong with the recorder is left
@@ -39,7 +40,7 @@ func (in *intake) read(ctx context.Context, source Source) (sound bool) {
 		info, err = os.Stat(path)
 	}
 	if err != nil {
-		if in.rereadBad || !errors.Is(err, fs.ErrNotExist) { // else it was moved under a watch
+		if !in.watching || !errors.Is(err, fs.ErrNotExist) { // else it was moved under a watch
 			r.problem(err)
 		}
 		return false
@@ -48,21 +49,24 @@ func (in *intake) read(ctx context.Context, source Source) (sound bool) {
 	in.mu.Lock()
 	r.mark = in.marks[path]
 	in.mu.Unlock()
-	if r.mark.Problem != "" && (in.rereadBad || r.mark.Place == nil && !r.mark.covers(info)) {
+	if r.mark.Problem != "" && (!in.watching || r.mark.Place == nil && !r.mark.covers(info)) {
 		r.mark = bookmark{}
 	}
-	if r.mark.covers(info) {
-		in.met(&r.mark)
-		in.passOver(&r.mark)
+	// Without a place, a sound file waits for another part of its thread.
+	if in.skipUnchanged && r.mark.covers(info) && (r.mark.Place != nil || r.mark.Problem != "") {
 		return true
 	}
+	before := r.mark
 	r.mark.Size = info.Size()
 	r.mark.Modified = info.ModTime()
 	r.mark.Finished = abandoned(info.ModTime())
 	r.mark.Labels = in.labels
 	r.emitAll(ctx)
 	in.met(&r.mark)
-	if ctx.Err() == nil && in.rec.Err() == nil {
+	changed := !before.covers(info) || !bytes.Equal(before.Place, r.mark.Place)
+	if !changed && r.emitted == 0 {
+		in.passOver(&r.mark)
+	} else if ctx.Err() == nil && in.rec.Err() == nil {
 		in.mu.Lock()
 		defer in.mu.Unlock()
 		in.marks[path] = r.mark
@@ -77,7 +81,7 @@ func (r *reading) emitAll(ctx context.Context) {
 	if r.source.Store != nil {
 		err = readStore(ctx, r.source.Store, r.problem, emit)
 	} else {
-		a := r.source.identify(r.opts.Agents)
+		a := r.source.identify(r.opts.Agents, r.mark.Agent)
 		file := agent.File{Path: r.source.Path, Stream: r.source.Stream, Finished: r.mark.Finished, OnBadLine: r.problem}
 		file.OnDrift = func(kind string) {
 			r.mu.Lock()
@@ -103,6 +107,7 @@ func (r *reading) emit(ctx context.Context, e envelope.Envelope) error {
 			}
 		}
 	}
+	r.emitted++
 	err := r.rec.Append(ctx, e)
 	if err != nil && ctx.Err() == nil && r.rec.Err() == nil { // only this envelope is unfit
 		r.problem(fmt.Errorf("%s: %w", r.source.Path, err))

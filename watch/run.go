@@ -3,13 +3,16 @@ package watch
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
 
+	"github.com/steno/steno/agent"
 	"github.com/steno/steno/store"
 )
 
@@ -29,6 +32,7 @@ func Run(ctx context.Context, s store.Store, opts *Options) error {
 		return err
 	}
 	w := &watcher{intake: in, known: map[string]Source{}, dirty: map[string]Source{}, told: map[string]bool{}}
+	w.watching = true
 	w.opts.Sweep = cmp.Or(opts.Sweep, 30*time.Second)
 	w.folders = newFolders(opts.Agents, cmp.Or(opts.MaxWatches, 1024), w.reportOnce)
 	defer w.folders.close()
@@ -48,6 +52,8 @@ type watcher struct {
 	known, dirty map[string]Source
 	// told has the problems with folders that have been reported.
 	told map[string]bool
+	// indexes is the state of the agents' indexes at the last sweep.
+	indexes string
 }
 
 func (w *watcher) run(ctx context.Context) error {
@@ -57,7 +63,7 @@ func (w *watcher) run(ctx context.Context) error {
 	var swept time.Time
 	for {
 		var err error
-		if time.Since(swept) >= w.opts.Sweep || w.folders.appeared() {
+		if time.Since(swept) >= w.opts.Sweep || w.folders.appeared() || w.indexes != indexes(w.opts.Agents) {
 			err = w.sweep(ctx)
 			swept = time.Now()
 		} else if time.Since(w.committed) > checkpointEvery && len(w.unsaved) > 0 {
@@ -136,9 +142,13 @@ func (w *watcher) sweep(ctx context.Context) error {
 	if err := w.arrive(ctx, problems); err != nil {
 		return err
 	}
+	now := indexes(w.opts.Agents)
+	w.skipUnchanged = now == w.indexes
+	w.indexes = now
 	if err := w.readAll(ctx, sources); err != nil {
 		return err
 	}
+	w.skipUnchanged = true
 	w.opts.OnProgress = nil // only taking in the past is worth a bar
 
 	for path, mark := range w.marks {
@@ -151,6 +161,23 @@ func (w *watcher) sweep(ctx context.Context) error {
 	}
 	clear(w.threads)
 	return w.commit(ctx)
+}
+
+// indexes returns text that is not empty, and changes whenever an agent's index does.
+func indexes(agents agent.Table) string {
+	state := "indexes"
+	for _, a := range agents {
+		indexed, ok := a.Files.(agent.Indexed)
+		if !ok {
+			continue
+		}
+		for _, path := range indexed.Indexes() {
+			if info, err := os.Stat(path); err == nil {
+				state += fmt.Sprint(" ", info.Size(), info.ModTime().UnixNano())
+			}
+		}
+	}
+	return state
 }
 
 func (w *watcher) reportOnce(err error) {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -29,15 +30,18 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// counted is Codex's files, with a count of the reads.
+// counted is Codex's files, with a count of the reads that gave something.
 type counted struct {
 	rollout.Files
 	reads atomic.Int64
 }
 
 func (c *counted) Read(ctx context.Context, f agent.File, from agent.Place, emit func(envelope.Envelope) error) (agent.Place, error) {
-	c.reads.Add(1)
-	return c.Files.Read(ctx, f, from, emit)
+	count := sync.OnceFunc(func() { c.reads.Add(1) })
+	return c.Files.Read(ctx, f, from, func(e envelope.Envelope) error {
+		count()
+		return emit(e)
+	})
 }
 
 type machine struct {
@@ -129,6 +133,15 @@ func TestEventsAloneFollowAFileInAFolderThatAppearsAndMoves(t *testing.T) {
 	all := m.awaitTurns(t, id, len(turns))
 	if faults := corpus.Faults(all); len(faults) > 0 || slices.ContainsFunc(all, func(e envelope.Envelope) bool { return e.Note == envelope.NoteGap }) {
 		t.Errorf("%v in %v", faults, all)
+	}
+
+	m.appendTo("session_index.jsonl", fmt.Appendf(nil, `{"id":%q,"thread_name":"Renamed"}`+"\n", id))
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	for e, err := range store.Follow(ctx, m.store, id, 0) {
+		if must(e, err).Text == "Renamed" {
+			break
+		}
 	}
 }
 

@@ -139,7 +139,7 @@ func TestAnotherKindOfFileIsNamed(t *testing.T) {
 		{"a rollout", r.RolloutPath, "replay check", "a Codex rollout", "steno import"},
 		{"a capture", r.StreamPath, "import", "a capture", "steno replay"},
 		{"codex exec", savedAs(t, exec), "replay check import", "codex exec --json", "steno run"},
-		{"a transcript", savedAs(t, succeed(t, "replay", r.StreamPath)), "replay check import", "steno's own output", "(give the"},
+		{"a transcript", savedAs(t, succeed(t, "replay", r.StreamPath)), "replay check", "steno's own output", "(give the"},
 		{"an empty file", savedAs(t, ""), "replay check import", "it is empty", "is what"},
 		{"a folder", t.TempDir(), "replay check import", "is a folder", "name"},
 	} {

@@ -43,8 +43,8 @@ func TestImportOfAHome(t *testing.T) {
 		}
 		return path
 	}
-	expect(1, "there are no rollouts in "+home)
-	expect(1, "is a folder with no rollouts", home)
+	expect(1, "there are no session files in "+home)
+	expect(1, "is a folder with no session files", home)
 
 	hello := corpus.Get(t, "0.147.0/hello")
 	place("archived_sessions/rollout-a.jsonl", hello.RolloutPath)

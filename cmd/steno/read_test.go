@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -85,23 +84,22 @@ func TestSubagentsGoWithTheirParentAndForksDoNot(t *testing.T) {
 }
 
 func TestUsageCallsNothingFree(t *testing.T) {
-	bills := stock(t, "model-switch", "usage-missing")[0].Usage
-	const file = `{%q: {"input_cost_per_token": 1e-6, "output_cost_per_token": 0}}`
-	for model := range bills {
-		_, table, _ := invoke(t, fmt.Sprintf(file, model), "usage", "--prices", "-")
-		if !strings.Contains(table, "  unpriced\n") || !strings.Contains(table, "+ unpriced\n") || !strings.Contains(table, "unreported usage: 3,") {
-			t.Errorf("with a price for %s:\n%s", model, table)
+	stock(t, "model-switch", "usage-missing")
+	// An entry without a price for output takes the place of the built-in one too.
+	const file = `{"gpt-5.5": {"input_cost_per_token": 1e-6, "output_cost_per_token": 0}, "gpt-5.6-sol": {"input_cost_per_token": 1}}`
+	_, table, _ := invoke(t, file, "usage", "--prices", "-")
+	for _, want := range []string{"  unpriced\n", "+ unpriced\n", "unreported usage: 3,", "API list prices", "genai-prices"} {
+		if !strings.Contains(table, want) {
+			t.Errorf("%s lacks %q", table, want)
 		}
-		_, out, _ := invoke(t, fmt.Sprintf(file, model), "usage", "--prices", "-", "--json")
-		var u report.Usage
-		if err := json.Unmarshal([]byte(out), &u); err != nil || u.Total.Cost != nil {
-			t.Fatalf("%v: %s", err, out)
-		}
-		for _, row := range u.Rows {
-			if (row.Cost != nil) != (row.Key == model) || row.Cost != nil && math.Abs(*row.Cost*1e6-float64(row.Tokens.Input)) > 1e-3 {
-				t.Errorf("with a price for %s: %+v", model, row)
-			}
-		}
+	}
+	_, out, _ := invoke(t, file, "usage", "--prices", "-", "--json")
+	var u report.Usage
+	if err := json.Unmarshal([]byte(out), &u); err != nil || u.Total.Cost != nil || len(u.Rows) != 3 {
+		t.Fatalf("%v: %s", err, out)
+	}
+	if own := u.Rows[0]; math.Abs(*own.Cost*1e6-float64(own.Tokens.Input)) > 1e-3 || u.Rows[1].Cost != nil || u.Rows[2].Cost == nil {
+		t.Errorf("got %s", out)
 	}
 }
 
@@ -121,12 +119,12 @@ func TestReadingCommands(t *testing.T) {
 		"show 0":                          {1, "several threads match"},
 		"show x":                          {1, "steno list shows"},
 		"rm":                              {2, "one THREAD"},
-		"list --since 2999-01-01":         {0, "no thread was updated"},
+		"list --since 2999-01-01":         {0, "no thread matches"},
 		"list --since 2001-01-01":         {0, lost},
 		"list --since soon":               {2, "36h or 7d"},
 		"list --limit=-1":                 {2, "negative"},
 		"list --store redis://:secret@a/": {1, "not redis://\n"},
-		"usage --by week":                 {2, "model, thread, day"},
+		"usage --by year":                 {2, "model, thread, day"},
 		"usage --prices -":                {1, "stdin: is empty"},
 	} {
 		if status, stdout, stderr := invoke(t, "", strings.Fields(args)...); status != want.status || !strings.Contains(stdout+stderr, want.says) {
