@@ -79,7 +79,7 @@ func (f *follower) heal(thread *history.Thread, resumed json.RawMessage) (done b
 func (f *follower) history(thread *history.Thread) (history.History, error) {
 	w := f.w
 	w.mu.Lock()
-	q := history.Query{Thread: *thread, From: f.mark.turn, Rested: f.mark.rested, Witnessed: f.mark.rested && f.witnessed}
+	q := history.Query{Thread: *thread, From: f.mark.turn, Rested: f.mark.rested, HeardWhole: f.mark.rested && f.witnessed}
 	// A thread that this server has not loaded may be running in another process,
 	// unless it was seen here.
 	q.Finished = f.status != active && (f.status != notLoaded || q.From != "")

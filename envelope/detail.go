@@ -18,6 +18,7 @@ type Detail struct {
 	Agent string `json:"agent,omitempty"`
 	// session_started: whether the recording begins with a resume, whether a turn
 	// was running then, and whether the parent was forked and did not spawn it.
+	// On usage, Resumed marks the first total after an outage within a turn.
 	Resumed bool `json:"resumed,omitempty"`
 	Running bool `json:"running,omitempty"`
 	Fork    bool `json:"fork,omitempty"`
@@ -44,7 +45,7 @@ type Detail struct {
 	ChildThreadIDs []string `json:"child_thread_ids,omitempty"`
 
 	// token_usage, usage and session_started: the thread's cumulative total at
-	// this point.
+	// this point. On a script's tool_call, the total after its response.
 	Total *usage.Tokens `json:"total,omitempty"`
 	// token_usage, and a note that attributes usage: the service tier, such as "priority"
 	// or "flex"; "" for the standard one.
@@ -54,7 +55,7 @@ type Detail struct {
 	// token_usage: the model's response that is billed.
 	ResponseID string `json:"response_id,omitempty"`
 
-	// system_note: why usage went unreported, the outcome of an approval, and
+	// system_note: why usage went unreported (also on a bill with no turn), the outcome of an approval, and
 	// whether the agent tries again after an error.
 	Reason    string `json:"reason,omitempty"`
 	Decision  string `json:"decision,omitempty"`

@@ -18,6 +18,7 @@ type billing struct {
 	exact      bool // a response has had a bill of its own
 	awaiting   bool // such a bill has come, and its total not yet
 	compacting bool
+	outage     bool // the thread has been out of sight since the total last moved
 	reviewed   bool // the review is over; what follows is Codex's own summary
 }
 
@@ -202,7 +203,11 @@ func (m *Mapper) usageReported(f *fact.UsageReported) {
 	if billed || t != nil && t.awaiting && moved {
 		t.paid()
 	}
-	m.context(th, f.TurnID, f.Total, f.Last.Total, f.ContextWindow)
+	afterOutage := t != nil && t.outage && moved
+	if afterOutage {
+		t.outage = false
+	}
+	m.context(th, f, afterOutage)
 }
 
 func (m *Mapper) bill(th *thread, t *turn, key string, bill usage.Bill, responseID string) *envelope.Envelope {
@@ -222,22 +227,24 @@ func (m *Mapper) bill(th *thread, t *turn, key string, bill usage.Bill, response
 
 // context reports how full the context is, if that has changed. A report outside
 // a turn is keyed by the turn that it names, so that a replayed one is known.
-func (m *Mapper) context(th *thread, namedTurn string, total usage.Tokens, used, window int64) {
-	if used == th.used && window == th.window {
+func (m *Mapper) context(th *thread, f *fact.UsageReported, afterOutage bool) {
+	used := f.Last.Total
+	if used == th.used && f.ContextWindow == th.window {
 		return
 	}
-	th.used, th.window = used, window
+	th.used = used
+	th.window = f.ContextWindow
 	var e *envelope.Envelope
 	if t := th.running; t != nil {
-		e = m.emit(th, t.id, envelope.Usage, t.keys.Next(keys.Context(t.id, total, used)))
+		e = m.emit(th, t.id, envelope.Usage, t.keys.Next(keys.Context(t.id, f.Total, used)))
 	} else {
 		counter := &th.events
-		if t := th.turns[namedTurn]; t != nil {
+		if t := th.turns[f.TurnID]; t != nil {
 			counter = &t.keys
 		}
-		e = m.emit(th, "", envelope.Usage, counter.Next(keys.Context(namedTurn, total, used)))
+		e = m.emit(th, "", envelope.Usage, counter.Next(keys.Context(f.TurnID, f.Total, used)))
 	}
-	e.ContextUsedTokens, e.ContextWindowTokens = used, window
+	e.ContextUsedTokens, e.ContextWindowTokens = used, f.ContextWindow
 	e.Keep(envelope.MemberContextUsedTokens)
-	e.SetDetail(envelope.Detail{Total: &total})
+	e.SetDetail(envelope.Detail{Total: new(f.Total), Resumed: afterOutage})
 }

@@ -126,7 +126,11 @@ func TestWhatNoRecordingShows(t *testing.T) {
 			[]string{total(5, 5), completed(message + `,"text":"x"`), total(20, 5)},
 			[]string{"token_usage 5", "assistant_text x", "system_note gap", "token_usage 5"},
 		},
-		"so does a total that grows between turns": {
+		"two totals by turns are each billed once": {
+			[]string{total(5, 5), total(9, 9), completed(message + `,"text":"x"`), total(5, 5), total(11, 6), total(9, 9), total(17, 8)},
+			[]string{"token_usage 5", "token_usage 9", "assistant_text x", "token_usage 6", "token_usage 8"},
+		},
+		"a total that grows between turns leaves a gap": {
 			[]string{total(5, 5), end("t1"), total(20, 5)},
 			[]string{"token_usage 5", "turn_ended completed", "system_note gap"},
 		},

@@ -22,6 +22,7 @@ func (m *Mapper) loseSight(th *thread) {
 		t.responded = false
 		t.owed = false
 		t.compacting = false
+		t.outage = true
 	}
 	if m.opts.Deduplicated {
 		th.announced = false

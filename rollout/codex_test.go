@@ -2,18 +2,14 @@ package rollout_test
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/steno/steno"
 	"github.com/steno/steno/appserver"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/testkit/corpus"
@@ -31,6 +27,10 @@ func reply(root *string, r stenotest.Request) stenotest.Step {
 	case len(r.Results) > 0:
 	case prompt == "look":
 		return stenotest.Run("echo looked")
+	case prompt == "patch":
+		return stenotest.Patch("*** Add File: a.txt\n+A.")
+	case prompt == "plan":
+		return stenotest.Call("update_plan", map[string]any{"plan": []any{map[string]any{"step": "Look.", "status": "in_progress"}}})
 	case r.ThreadID != *root && strings.Contains(string(r.Body), "risk_level"):
 		return stenotest.Say(`{"outcome":"allow","risk_level":"low","user_authorization":"high","rationale":"Harmless."}`)
 	case r.ThreadID != *root:
@@ -100,10 +100,38 @@ func (s *session) spawn(prompt string) {
 	}
 }
 
-var scenarios = map[string]struct {
+type scenario struct {
 	model string
 	play  func(*session)
-}{
+}
+
+// record plays the scenario on real Codex, and returns how many tokens the model billed.
+func (sc scenario) record(t *testing.T, version, bin string) (codex *stenotest.Codex, billed int64, live *memory) {
+	var root string
+	model := stenotest.Respond(func(r stenotest.Request) stenotest.Reply {
+		return stenotest.Reply{reply(&root, r), stenotest.Bill{Input: 1000 + 7*int64(r.Index), Output: 10}}
+	})
+	codex = stenotest.NewCodex(t, bin, model)
+	live = record(t, codex, func(s *session) {
+		var err error
+		s.version = version
+		s.thread, err = s.StartThread(s.ctx, &appserver.ThreadOptions{Model: sc.model})
+		s.must(err)
+		s.run(s.thread, "one")
+		sc.play(s)
+	})
+	for _, b := range model.Billed() {
+		billed += b.Input + b.Output
+	}
+	return codex, billed, live
+}
+
+var scenarios = map[string]scenario{
+	"tools": {play: func(s *session) {
+		for _, prompt := range []string{"look", "patch", "plan"} {
+			s.run(s.thread, prompt)
+		}
+	}},
 	"an archived fork of a fork": {play: func(s *session) {
 		th := s.thread
 		for range 2 {
@@ -149,41 +177,12 @@ func TestARealHomeIsBilledOnce(t *testing.T) {
 		for name, scenario := range scenarios {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
-				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-				defer cancel()
-				var root string
-				model := stenotest.Respond(func(r stenotest.Request) stenotest.Reply {
-					return stenotest.Reply{reply(&root, r), stenotest.Bill{Input: 1000 + 7*int64(r.Index), Output: 10}}
-				})
-				codex := stenotest.NewCodex(t, bin, model)
-				s := &session{t: t, ctx: ctx, version: version, ended: make(chan string, 64)}
-				rec := steno.New(s, &steno.Options{Emit: true, NoEphemeral: true})
-				var err error
-				s.Conn, err = appserver.Spawn(ctx, rec, &appserver.Options{Binary: bin, Dir: codex.Workspace, Env: codex.Env})
-				s.must(err)
-				defer func() { _ = s.Close(ctx) }() // in case the test fails
-				s.thread, err = s.StartThread(ctx, &appserver.ThreadOptions{Model: scenario.model})
-				s.must(err)
-				s.run(s.thread, "one")
-				scenario.play(s)
-				s.must(errors.Join(s.Close(ctx), rec.Close(ctx)))
-
-				var billed int64
-				for _, b := range model.Billed() {
-					billed += b.Input + b.Output
-				}
+				codex, billed, s := scenario.record(t, version, bin)
 				var alone memory
-				var paths []string
-				indexed := &rollout.Options{Finished: true, Index: new(rollout.Index)}
+				paths := filesOf(t, codex.Home)
 				live := tally(s.all)
-				s.must(filepath.WalkDir(codex.Home, func(path string, d fs.DirEntry, err error) error {
-					if err == nil && strings.HasPrefix(d.Name(), "rollout-") && strings.HasSuffix(path, ".jsonl") {
-						alone.add(t, rollout.ReadFile(path, indexed))
-						s.add(t, rollout.ReadFile(path, finished))
-						paths = append(paths, path)
-					}
-					return err
-				}))
+				alone.importFiles(t, paths...)
+				s.importFiles(t, paths...)
 				for _, fault := range corpus.Faults(alone.all) {
 					t.Error(fault)
 				}
@@ -210,7 +209,9 @@ func TestARealHomeIsBilledOnce(t *testing.T) {
 				}
 				if name == "reverts" && version != testenv.OldCodex {
 					slices.SortFunc(paths, func(a, b string) int { return strings.Compare(ownID(a), ownID(b)) })
-					s.must(os.Remove(paths[1]))
+					if err := os.Remove(paths[1]); err != nil {
+						t.Fatal(err)
+					}
 					if got := tell(t, rollout.ReadFile(paths[2], finished)); !strings.Contains(got, "gap") {
 						t.Errorf("without the second of three files: %s", got)
 					}

@@ -129,10 +129,12 @@ func (th *thread) answerRow(r *row) {
 		return
 	}
 	th.flushUnclaimedAnswer()
-	if text := strings.Join(texts(p.Content), ""); strings.TrimSpace(text) != "" {
+	text := strings.Join(texts(p.Content), "")
+	lostItsEvent := text == "" && th.Migrated && p.ID != "" // the migration drops an empty one
+	if lostItsEvent || strings.TrimSpace(text) != "" {
 		th.unclaimedAnswer = &utterance{turn: th.turnOf(""), id: p.ID, text: text, phase: p.Phase, at: th.now, bills: th.billsBefore()}
 	}
-	if r.bare {
+	if r.bare || lostItsEvent {
 		th.flushUnclaimedAnswer()
 	}
 }

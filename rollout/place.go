@@ -117,7 +117,7 @@ func (rd *reader) readOn(path string, from agent.Place) (agent.Place, error) {
 		err = rd.resume(path, old.Turn)
 	}
 	if errors.Is(err, errStartOver) {
-		*rd = reader{opts: rd.opts, sink: rd.sink}
+		*rd = reader{opts: rd.opts, sink: rd.sink, readsOn: true}
 		err = rd.readFile(path)
 	}
 	if err != nil || rd.thread.lacksFile { // that file may turn up while this one stays as it is

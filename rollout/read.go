@@ -75,6 +75,8 @@ type reader struct {
 	sink func(envelope.Envelope) error
 	// stopped is why no more is read: the sink's error, or errStartOver.
 	stopped error
+	// readsOn is whether the file is read again once it has grown.
+	readsOn bool
 	related *related // nil if there are no other files to look at
 
 	thread  *thread

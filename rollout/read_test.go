@@ -110,17 +110,30 @@ func TestShapes(t *testing.T) {
 			want: "hi hello m=10 completed context_compacted usage_unreported completed"},
 		"a fork that embeds its parent": {file: meta(3, forked) + meta(1, "") + first + ask(4, "on") + spend(10, 10) + say("yes") + spend(5, 15) + done(4),
 			want: "on yes m=5 completed"},
-		"a fork that has done nothing":         {file: meta(3, forked) + meta(1, "") + first},
-		"a fork of usage rows only":            {file: meta(3, forked) + spend(10, 10) + spend(5, 15), want: "usage_unreported"},
-		"a thread of usage rows only":          {file: meta(1, "") + line("turn_context", `"model":"m"`) + spend(10, 10) + spend(10, 10) + spend(5, 15), want: "m=10 m=5"},
-		"a torn last line":                     {file: meta(1, "") + first + say("more")[:70], want: "hi hello m=10 completed"},
-		"a broken line ahead of the first row": {file: say("more")[:70] + "\n" + meta(1, "") + first, want: "gap hi hello m=10 completed"},
-		"a line that stays torn":               {file: meta(1, "") + first + say("more")[:70], finished: true, want: "hi hello m=10 completed gap"},
-		"a broken line":                        {file: meta(1, "") + ask(2, "hi") + say("more")[:70] + "\n" + say("x"), want: "hi gap x"},
-		"a row run into a skipped one":         {file: meta(1, "") + ask(2, "hi") + line("world_state", `"a":"b"`)[:76] + say("more") + say("x"), want: "hi gap more x"},
-		"a count that is text":                 {file: meta(1, "") + ask(2, "hi") + strings.ReplaceAll(spend(5, 5), ":5", `:"5"`), want: "hi gap"},
-		"a whole last line that is broken":     {file: meta(1, "") + ask(2, "hi") + strings.Replace(say("x"), "}}", ",}}", 1), want: "hi gap"},
-		"two files joined":                     {file: meta(1, "") + first + meta(5, "") + ask(6, "b") + spend(3, 3), want: "hi hello m=10 completed b m=3"},
+		"a fork that has done nothing":             {file: meta(3, forked) + meta(1, "") + first},
+		"a fork of usage rows only":                {file: meta(3, forked) + spend(10, 10) + spend(5, 15), want: "usage_unreported"},
+		"a thread of usage rows only":              {file: meta(1, "") + line("turn_context", `"model":"m"`) + spend(10, 10) + spend(10, 10) + spend(5, 15), want: "m=10 m=5"},
+		"a torn last line":                         {file: meta(1, "") + first + say("more")[:70], want: "hi hello m=10 completed"},
+		"a broken line ahead of the first row":     {file: say("more")[:70] + "\n" + meta(1, "") + first, want: "gap hi hello m=10 completed"},
+		"a line that stays torn":                   {file: meta(1, "") + first + say("more")[:70], finished: true, want: "hi hello m=10 completed gap"},
+		"a broken line":                            {file: meta(1, "") + ask(2, "hi") + say("more")[:70] + "\n" + say("x"), want: "hi gap x"},
+		"a row run into a skipped one":             {file: meta(1, "") + ask(2, "hi") + line("world_state", `"a":"b"`)[:76] + say("more") + say("x"), want: "hi gap more x"},
+		"a count that is text":                     {file: meta(1, "") + ask(2, "hi") + strings.ReplaceAll(spend(5, 5), ":5", `:"5"`), want: "hi gap"},
+		"a whole last line that is broken":         {file: meta(1, "") + ask(2, "hi") + strings.Replace(say("x"), "}}", ",}}", 1), want: "hi gap"},
+		"a row written again after its torn start": {file: meta(1, "") + ask(2, "hi") + say("more")[:100] + say("more") + say("x"), want: "hi more x"},
+		"two rows in a line":                       {file: meta(1, "") + ask(2, "hi") + strings.TrimSpace(say("a")) + say("b"), want: "hi a b"},
+		"an old total that comes late": {file: meta(1, "") + first + ask(3, "on") + say("a") + spend(20, 30) + say("b") + spend(10, 10) + spend(5, 35) + done(3),
+			want: "hi hello m=10 completed on a m=20 b m=5 completed"},
+		"messages that only the model's side has": {file: meta(1, `,"history_mode":"paginated"`) + event("task_started", `,"turn_id":"t"`) +
+			response("message", `"role":"user","content":[{"text":"<user_instructions>no</user_instructions>"}]`) +
+			response("message", `"role":"user","content":[{"text":"hi"}]`) + response("message", `"role":"assistant","content":[{"text":"hello"}]`) +
+			spend(10, 10) + event("task_complete", `,"turn_id":"t"`), want: "hi =10 hello completed"},
+		"a patch that moves a file": {file: meta(1, "") + ask(2, "go") +
+			call("c", "apply_patch", `{"input":"*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@\n-x\n+y\n*** End Patch"}`) + returned("c", "no such file"),
+			want: "go apply_patch failed(error)"},
+		"the local shell": {file: meta(1, "") + ask(2, "go") + response("local_shell_call", `"call_id":"c","action":{"command":["ls"]}`) +
+			returned("c", `{"output":"x","metadata":{"exit_code":0}}`), want: "go shell x"},
+		"two files joined": {file: meta(1, "") + first + meta(5, "") + ask(6, "b") + spend(3, 3), want: "hi hello m=10 completed b m=3"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			bad := 0

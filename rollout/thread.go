@@ -183,6 +183,9 @@ func (th *thread) end(finished bool) {
 		th.readReview()
 		th.startCommands()
 	}
+	if !th.announced && !finished && th.reader.readsOn {
+		return // a session_started is for good, and the model is yet to be named
+	}
 	th.announce()
 	th.openTurn()
 	if th.unattributed && th.origin == preamble {

@@ -14,7 +14,7 @@ type Change struct {
 	// Skipped reports that it added nothing: it is of an unknown kind, a repeat,
 	// another thread's, or an ephemeral that came too late.
 	Skipped bool
-	// Superseded reports that it took the place of a provisional envelope.
+	// Superseded reports that it took the place of a provisional or truncated envelope.
 	Superseded bool
 	// Turn and Item are what it added or changed, or nil. An item is the same
 	// pointer from its first ephemeral on.
@@ -30,7 +30,7 @@ type Change struct {
 // A fact is what a key stands for.
 type fact struct {
 	kind        envelope.Kind
-	provisional bool
+	replaceable bool // it is provisional or cut
 	item        *Item
 	// billed is the turn of a bill that has no model.
 	billed *Turn
@@ -67,7 +67,7 @@ func (t *Thread) Add(e envelope.Envelope) Change {
 
 func (t *Thread) addCanonical(e *envelope.Envelope) Change {
 	prior, seen := t.facts[e.Key]
-	supersedes := seen && prior.provisional && prior.kind == e.Kind && e.Recovered
+	supersedes := seen && prior.replaceable && prior.kind == e.Kind && e.Recovered
 	// Without a key, only its number tells a repeat.
 	repeat := seen && !supersedes || e.Key == "" && e.Seq < t.next
 	t.number(e, repeat)
@@ -103,7 +103,7 @@ func (t *Thread) addCanonical(e *envelope.Envelope) Change {
 		c.Skipped = true
 	}
 	if e.Key != "" {
-		t.facts[e.Key] = fact{e.Kind, e.Provisional(), c.Item, billed}
+		t.facts[e.Key] = fact{e.Kind, e.Provisional() || e.Truncated, c.Item, billed}
 	}
 	return c
 }

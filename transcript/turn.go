@@ -114,7 +114,7 @@ func (i *Item) forget() {
 		return
 	}
 	i.Envelope.Text, i.Envelope.Details, i.Envelope.Unknown = "", nil, nil
-	if i.Result == nil || !i.Result.Provisional() { // else the real result may yet need its call
+	if i.Result == nil || !i.Result.Provisional() && !i.Result.Truncated { // else the real result may yet need its call
 		i.Envelope.ToolInputJSON = ""
 	}
 	if r := i.Result; r != nil {

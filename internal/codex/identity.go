@@ -6,14 +6,22 @@ import (
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/keys"
+	"github.com/steno/steno/usage"
 )
 
 // Identify is Codex's [keys.IdentityRule]. Codex's history drops the ids of some items,
 // knows a bill by its total where live traffic knows it by its response, and tells
 // some things less well than live traffic does.
 func Identify(e *envelope.Envelope, d *envelope.Detail) keys.Identity {
-	id := keys.Identity{Unnamed: keys.IsUnnamed(e.ItemID), Covers: covers(e, d), CoveredBy: coveredBy(e, d)}
+	id := keys.Identity{
+		Unnamed: keys.IsUnnamed(e.ItemID) || IsNumberedItem(e.ItemID) && e.Recovered,
+		Host:    e.Note == envelope.NoteReviewStarted,
+		Covers:  covers(e, d),
+	}
+	setCoveredBy(&id, e, d)
 	switch {
+	case e.Kind == envelope.TurnStarted && isCountedTurn(e.TurnID):
+		id.CurrentTurnID = DatedTurn(e.Time)
 	case e.Kind == envelope.TokenUsage:
 		pairBill(&id, e, d)
 	case e.ToolCallID != "":
@@ -38,6 +46,25 @@ func sided[T comparable](side bool, name T) keys.Alias {
 	}{side, name})
 }
 
+// pairByRow pairs two readings of one row of a rollout by its time and its content, whichever
+// turn each has put it in. The one that offers has ids that a migration changes or makes up.
+func pairByRow[T comparable](id *keys.Identity, e *envelope.Envelope, offers bool, content T) {
+	if !e.Recovered {
+		return
+	}
+	row := keys.AliasOf(struct {
+		kind    envelope.Kind
+		ms      int64
+		content T
+	}{e.Kind, e.Time.UnixMilli(), content})
+	if offers {
+		id.Offers = append(id.Offers, row)
+	}
+	if !id.Guest {
+		id.Seeks = append(id.Seeks, row)
+	}
+}
+
 // pairBill pairs a bill that is known by its response with one that is known by its
 // total. The total decides, or the cost where the first could not tell the total.
 func pairBill(id *keys.Identity, e *envelope.Envelope, d *envelope.Detail) {
@@ -56,6 +83,13 @@ func pairBill(id *keys.Identity, e *envelope.Envelope, d *envelope.Detail) {
 		// A review's bill in a legacy file has neither a response nor a total.
 		pair(id, byResponse, name{"review", e.TurnID, e.InputTokens, e.OutputTokens})
 	}
+	id.Guest = d.Reason == ReasonLoneReview && e.TurnID == ""
+	if response := keys.AliasOf(name{by: d.ResponseID}); byResponse && id.Guest {
+		id.Offers = append(id.Offers, response)
+	} else if byResponse {
+		id.Seeks = append(id.Seeks, response)
+	}
+	pairByRow(id, e, id.Guest || isCountedTurn(e.TurnID), [...]int64{e.InputTokens, e.OutputTokens})
 }
 
 // pairUserCommand pairs a command that the user ran by its place in the turn, since
@@ -75,7 +109,14 @@ func pairText(id *keys.Identity, e *envelope.Envelope) {
 	}
 	words := keys.Words(e.Text)
 	digest := cmp.Or(e.Digest, keys.Digest(words))
-	changed, unchanged := name("changed", digest), name("unchanged", digest)
+	changed := name("changed", digest)
+	unchanged := name("unchanged", digest)
+	// The first release stored a migrated file under the ids that the migration made up.
+	numbered := id.Unnamed && !keys.IsUnnamed(e.ItemID)
+	pairByRow(id, e, numbered || isCountedTurn(e.TurnID), digest)
+	if numbered {
+		id.Offers = append(id.Offers, sided(false, name("text", words)))
+	}
 	if e.Digest == "" {
 		pair(id, id.Unnamed, name("text", words))
 		id.Offers = append(id.Offers, sided(id.Unnamed, unchanged))
@@ -90,45 +131,77 @@ func pairText(id *keys.Identity, e *envelope.Envelope) {
 }
 
 // A part is something of a thread that a transcript can be known to have.
-type part struct{ what, turn string }
+type part struct {
+	what, of string
+	total    int64
+}
 
 func beginning() keys.Alias { return keys.AliasOf(part{what: "the thread's beginning"}) }
 
 func scriptCommands(turn string) keys.Alias {
-	return keys.AliasOf(part{"the commands of scripts", turn})
+	return keys.AliasOf(part{what: "the commands of scripts", of: turn})
 }
 
-func activity(turn string) keys.Alias { return keys.AliasOf(part{"all that happened", turn}) }
+func activity(turn string) keys.Alias { return keys.AliasOf(part{what: "all that happened", of: turn}) }
 
-func end(turn string) keys.Alias { return keys.AliasOf(part{"the end", turn}) }
+func end(turn string) keys.Alias { return keys.AliasOf(part{what: "the end", of: turn}) }
 
-func covers(e *envelope.Envelope, d *envelope.Detail) []keys.Cover {
+// billed is the bill that brought the total to where a gap's bill with this key would.
+func billed(gapKey string) keys.Alias {
+	return keys.AliasOf(part{what: "the bill", of: keys.GapBill(gapKey)})
+}
+
+func heardLive(total *usage.Tokens) keys.Alias {
+	return keys.AliasOf(part{what: "the live report of a response", total: total.Sum()})
+}
+
+func outage(total *usage.Tokens) keys.Alias {
+	return keys.AliasOf(part{what: "an outage during a response", total: total.Sum()})
+}
+
+func covers(e *envelope.Envelope, d *envelope.Detail) (all []keys.Cover) {
 	switch {
 	case e.Kind == envelope.SessionStarted && !d.Resumed && (d.Total != nil || !e.Recovered && d.Fork):
 		return []keys.Cover{{Alias: beginning()}}
 	case e.Kind == envelope.ToolCall && e.ToolKind == envelope.ToolExecute && InScript(e.ItemID):
 		return []keys.Cover{{Alias: scriptCommands(e.TurnID)}}
-	case e.Kind == envelope.Usage && !e.Recovered && !e.Time.IsZero():
-		// Codex reports usage after the commands of the response.
-		return []keys.Cover{{Alias: activity(e.TurnID), Until: e.Time}}
 	case e.Kind == envelope.TurnEnded && !e.Provisional():
 		return []keys.Cover{{Alias: activity(e.TurnID)}, {Alias: end(e.TurnID)}}
+	case e.Kind == envelope.Usage && !e.Recovered && !e.Time.IsZero():
+		// Codex reports usage after the commands of the response.
+		all = append(all, keys.Cover{Alias: activity(e.TurnID), Until: e.Time})
 	}
-	return nil
+	if d.Total == nil || e.Kind != envelope.Usage && e.Kind != envelope.TokenUsage {
+		return all
+	}
+	if e.Kind == envelope.TokenUsage && !keys.IsGap(e.Key) {
+		all = append(all, keys.Cover{Alias: billed(keys.Gap(*d.Total))})
+	}
+	switch {
+	case d.Resumed || keys.IsGap(e.Key):
+		all = append(all, keys.Cover{Alias: outage(d.Total)})
+	case !e.Recovered:
+		all = append(all, keys.Cover{Alias: heardLive(d.Total)})
+	}
+	return all
 }
 
-func coveredBy(e *envelope.Envelope, d *envelope.Detail) []keys.Alias {
+func setCoveredBy(id *keys.Identity, e *envelope.Envelope, d *envelope.Detail) {
 	switch {
 	case !e.Recovered:
-		return nil
 	case e.Note == envelope.NoteGap && d.Reason == ReasonReviewCommands:
-		return []keys.Alias{end(e.TurnID)} // whoever saw the turn end has said what it lacks
+		id.CoveredBy = []keys.Alias{end(e.TurnID)} // whoever saw the turn end has said what it lacks
 	case e.Note == envelope.NoteGap && d.Reason == ReasonEarlierFile:
-		return []keys.Alias{beginning()}
+		id.CoveredBy = []keys.Alias{beginning()}
+	case keys.IsGap(e.Key): // turns that a migration has dropped
+		id.CoveredBy = []keys.Alias{billed(e.Key)}
 	case IsScript(e.ItemID) && e.Kind == envelope.ToolCall:
-		return []keys.Alias{scriptCommands(e.TurnID), activity(e.TurnID)}
+		id.CoveredBy = []keys.Alias{scriptCommands(e.TurnID), activity(e.TurnID)}
+		if d.Total != nil {
+			id.CoveredBy = append(id.CoveredBy, heardLive(d.Total))
+			id.NeededAfter = outage(d.Total)
+		}
 	case IsScript(e.ItemID):
-		return []keys.Alias{scriptCommands(e.TurnID)}
+		id.CoveredBy = []keys.Alias{scriptCommands(e.TurnID)}
 	}
-	return nil
 }

@@ -50,3 +50,7 @@ func DatedTurn(start time.Time) string { return "turn-" + start.UTC().Format("20
 // ReasonLoneReview is details.reason on the bill of a review whose asker's file was not
 // found, so that its turn is not known.
 const ReasonLoneReview = "review"
+
+// isCountedTurn reports whether the first release of steno may have stored a turn without
+// an id under this one: its own count of the turns, or the migration's.
+func isCountedTurn(id string) bool { return isNumbered(id, "turn-") || IsNumberedTurn(id) }

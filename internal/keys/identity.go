@@ -26,11 +26,17 @@ type Identity struct {
 	// Seeks are those under which this envelope looks for the same fact.
 	Offers, Seeks []Alias
 	// Covers is what the transcript is known to have once it has this envelope. An
-	// envelope is left out if all of its CoveredBy are covered at its time.
-	Covers    []Cover
-	CoveredBy []Alias
+	// envelope is left out if all of its CoveredBy are covered at its time, and
+	// its NeededAfter is not.
+	Covers      []Cover
+	CoveredBy   []Alias
+	NeededAfter Alias
 	// Unnamed marks an item that has lost its id. It may complete a partial item.
 	Unnamed bool
+	// CurrentTurnID, on a stored turn_started, is the id that sources give its turn today.
+	CurrentTurnID string
+	// A Guest has no turn. It belongs in that of the last Host before it, if that still ran.
+	Host, Guest bool
 }
 
 // A Cover says that a transcript has all of something up to a time, or for good if

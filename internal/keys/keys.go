@@ -62,6 +62,9 @@ func Gap(total usage.Tokens) string { return gapPrefix + numbers(total.Input, to
 // GapNote is the key of the gap note that goes with such a bill.
 func GapNote(billKey string) string { return billKey + "/note" }
 
+// GapBill is the key of the bill, given that or the key of its note.
+func GapBill(key string) string { return strings.TrimSuffix(key, "/note") }
+
 // IsGap reports whether key is from [Gap] or [GapNote].
 func IsGap(key string) bool { return strings.HasPrefix(key, gapPrefix) }
 

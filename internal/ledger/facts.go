@@ -18,6 +18,12 @@ type facts struct {
 	covers map[keys.Alias]time.Time
 	// partials has the latest partial item of each turn and kind, tools aside.
 	partials map[keys.Alias]partialItem
+	// cutSizes has the size of each envelope whose state is cut.
+	cutSizes map[keys.Alias]int
+	// offeredCalls has the ids of the calls that can be found under an alias, oldest first.
+	// sameCall has, for a call that found one, its id.
+	offeredCalls map[keys.Alias][]string
+	sameCall     map[keys.Alias]string
 }
 
 // A state is what the transcript has under a key.
@@ -26,6 +32,7 @@ type state uint8
 const (
 	absent state = iota
 	provisional
+	cut // it is known to lack a part, which a fuller copy may have
 	final
 )
 
@@ -51,7 +58,8 @@ var forever = time.Unix(1<<40, 0)
 func newFacts() facts {
 	return facts{
 		states: map[keys.Alias]state{}, offers: map[keys.Alias]offer{},
-		covers: map[keys.Alias]time.Time{}, partials: map[keys.Alias]partialItem{},
+		covers: map[keys.Alias]time.Time{}, partials: map[keys.Alias]partialItem{}, cutSizes: map[keys.Alias]int{},
+		offeredCalls: map[keys.Alias][]string{}, sameCall: map[keys.Alias]string{},
 	}
 }
 
@@ -67,13 +75,20 @@ func (f *facts) turnEnded(turnID string) bool {
 }
 
 func (f *facts) record(e entry) {
-	if e.Provisional() {
-		f.states[keys.AliasOf(e.Key)] = provisional
-	} else {
-		f.setFinal(e.Key)
+	switch key := keys.AliasOf(e.Key); {
+	case e.Provisional():
+		f.states[key] = provisional
+	case e.Truncated:
+		f.states[key] = cut
+		f.cutSizes[key] = sizeOf(e)
+	default:
+		f.states[key] = final
 	}
 	for _, alias := range e.identity.Offers {
 		f.offers[alias] = offer{f.offers[alias].open + 1, e.Time.Unix()}
+		if e.Kind == envelope.ToolCall {
+			f.offeredCalls[alias] = append(f.offeredCalls[alias], e.ToolCallID)
+		}
 	}
 	for _, cover := range e.identity.Covers {
 		if cover.Until.IsZero() {
@@ -87,6 +102,25 @@ func (f *facts) record(e entry) {
 		f.partials[sortOf(e)] = partialItem{e.Key, e.ItemID, e.Time, len(words), keys.AliasOf(words), e.Digest != ""}
 	}
 }
+
+// improves reports whether e is better than what the transcript has under its key.
+func (f *facts) improves(e entry) bool {
+	switch key := keys.AliasOf(e.Key); {
+	case f.states[key] == provisional:
+		return !e.Provisional()
+	case f.states[key] != cut || e.Provisional():
+		return false
+	default:
+		// The marks of a cut and of redaction change a copy's size a little.
+		stored := f.cutSizes[key]
+		margin := stored / 8
+		return sizeOf(e) > stored+margin || !e.Truncated && sizeOf(e) >= stored-margin
+	}
+}
+
+func sizeOf(e entry) int { return len(e.Text) + len(e.ToolResult) }
+
+func callOf(e entry) keys.Alias { return keys.AliasOf([...]string{e.TurnID, e.ToolCallID}) }
 
 func sortOf(e entry) keys.Alias {
 	return keys.AliasOf([...]string{e.TurnID, string(e.Kind), string(e.Note)})
@@ -102,6 +136,10 @@ func (f *facts) take(e entry) bool {
 		saidAgain := live && o.latest > 0 && e.Time.After(time.Unix(o.latest, 0).Add(lateness))
 		if o.open > 0 && !saidAgain {
 			f.offers[alias] = offer{o.open - 1, o.latest}
+			if calls := f.offeredCalls[alias]; len(calls) > 0 {
+				f.sameCall[callOf(e)] = calls[0]
+				f.offeredCalls[alias] = calls[1:]
+			}
 			return true
 		}
 	}
@@ -115,7 +153,7 @@ func (f *facts) covered(e entry) bool {
 			return false
 		}
 	}
-	return len(e.identity.CoveredBy) > 0
+	return len(e.identity.CoveredBy) > 0 && f.covers[e.identity.NeededAfter].IsZero()
 }
 
 // completion returns e, an item that has lost its id, under the id and the key of the

@@ -25,6 +25,7 @@ type Thread struct {
 	facts facts
 	open  []opening
 	gaps  []gap
+	storedNames
 	bills
 	removal
 	lineage
@@ -115,7 +116,7 @@ func (t *Thread) admit(e *envelope.Envelope) Outcome {
 		t.begin(e.Time)
 	}
 	if !e.Ephemeral {
-		return t.admitFact(t.read(e))
+		return t.admitFact(t.underStoredNames(t.read(e)))
 	}
 	if t.facts.state(keys.Item(e.TurnID, e.ItemID, e.Kind)) == absent {
 		t.out = append(t.out, *e)
@@ -163,7 +164,7 @@ func (t *Thread) admitFact(e entry) Outcome {
 		was = final
 		t.facts.setFinal(e.Key)
 	}
-	if was == final || was == provisional && e.Provisional() {
+	if was != absent && !t.facts.improves(e) {
 		t.adopt(e)
 		if e.Recovered && e.detail.Total != nil && !keys.IsGap(e.Key) {
 			t.billing.Add(e.Envelope, e.detail) // history moves the total, though it adds nothing
@@ -180,7 +181,7 @@ func (t *Thread) admitFact(e entry) Outcome {
 		t.closeAbandoned(func(opening) bool { return true })
 	}
 	t.enter(e)
-	if was == provisional {
+	if was != absent {
 		t.out[len(t.out)-1].Recovered = true
 	}
 	return Admitted
@@ -206,7 +207,7 @@ func (t *Thread) hasOtherwise(e entry) bool {
 // read decodes what the ledger needs of e. Most details are of no use to it.
 func (t *Thread) read(e *envelope.Envelope) entry {
 	d := &noDetail
-	if standing.HasTotal(e.Kind) || e.Kind == envelope.SystemNote {
+	if standing.HasTotal(e.Kind) || e.Kind == envelope.SystemNote || e.Kind == envelope.ToolCall && len(e.Details) > 0 {
 		d = new(e.Detail())
 	}
 	return entry{e, d, t.identify(e, d)}
@@ -239,6 +240,7 @@ func (t *Thread) record(e entry, loaded bool) {
 		t.recordOpening(e, loaded)
 	}
 	t.facts.record(e)
+	t.recordNames(e)
 	t.recordBill(e)
 	t.recordGap(e)
 	t.recordLineage(e)

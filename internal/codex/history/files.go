@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/klauspost/compress/zstd"
 )
 
 // rollout fetches the thread's files, joined in their order. A revert begins a new
@@ -31,16 +33,31 @@ func (t *Thread) rollout(ctx context.Context, call Call) (io.Reader, error) {
 	return io.MultiReader(append(parts, last)...), nil
 }
 
+// fetch returns the text of a file, which Codex may have compressed since it was named.
 func fetch(ctx context.Context, call Call, name string) (io.Reader, error) {
 	var file struct{ DataBase64 []byte }
 	err := call(ctx, "fs/readFile", object{"path": name}, &file)
-	return bytes.NewReader(file.DataBase64), err
+	if err != nil && !strings.HasSuffix(name, zst) && call(ctx, "fs/readFile", object{"path": name + zst}, &file) == nil {
+		name += zst
+		err = nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	packed := bytes.NewReader(file.DataBase64)
+	if !strings.HasSuffix(name, zst) {
+		return packed, nil
+	}
+	// With no concurrency, the decoder starts nothing that would need closing.
+	return zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
 }
+
+const zst = ".zst"
 
 // part returns the id that a revert gave a file of the thread, by which the files
 // sort. The first has none.
 func (t *Thread) part(name string) string {
-	_, id, _ := strings.Cut(path.Base(name), t.ID+"_")
+	_, id, _ := strings.Cut(strings.TrimSuffix(path.Base(name), zst), t.ID+"_")
 	return id
 }
 
@@ -63,7 +80,7 @@ func (t *Thread) earlier(ctx context.Context, call Call) (names []string) {
 		for _, e := range listing.Entries {
 			switch name := path.Join(folder, e.FileName); {
 			case !e.IsDirectory:
-				if strings.Contains(e.FileName, t.ID) && strings.HasSuffix(name, ".jsonl") && t.part(name) < t.part(t.Path) {
+				if strings.Contains(e.FileName, t.ID) && strings.HasSuffix(strings.TrimSuffix(name, zst), ".jsonl") && t.part(name) < t.part(t.Path) {
 					names = append(names, name)
 				}
 			case depth > 0 && (name >= since || strings.HasPrefix(since, name)) && !search(name, depth-1):
@@ -76,6 +93,7 @@ func (t *Thread) earlier(ctx context.Context, call Call) (names []string) {
 		return nil
 	}
 	slices.SortFunc(names, func(a, b string) int { return strings.Compare(t.part(a), t.part(b)) })
+	names = slices.CompactFunc(names, func(a, b string) bool { return t.part(a) == t.part(b) })
 	if len(names) == 0 || t.part(names[0]) != "" {
 		return nil
 	}

@@ -3,9 +3,13 @@ package history
 import (
 	"context"
 	"encoding/json"
+	"io"
+	"io/fs"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/klauspost/compress/zstd"
 )
 
 func TestEarlierFilesAreFoundOnAWindowsServer(t *testing.T) {
@@ -24,5 +28,35 @@ func TestEarlierFilesAreFoundOnAWindowsServer(t *testing.T) {
 		if diff := cmp.Diff([]string{day + "/rollout-T.jsonl", day + "/rollout-T_1.jsonl"}, thread.earlier(t.Context(), call)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", thread.Path, diff)
 		}
+	}
+}
+
+func TestEarlierFilesMayBeCompressed(t *testing.T) {
+	const day = "/home/sessions/2026/01/02"
+	files := map[any][]byte{
+		day + "/rollout-T.jsonl.zst":   zstd.EncodeTo(nil, []byte("first")),
+		day + "/rollout-T_1.jsonl":     []byte("second"),
+		day + "/rollout-T_2.jsonl.zst": zstd.EncodeTo(nil, []byte("third")),
+	}
+	call := func(_ context.Context, method string, params, result any) error {
+		name := params.(object)["path"].(string)
+		var entries []object
+		for file := range files {
+			next, _, deeper := strings.Cut(strings.TrimPrefix(file.(string), name+"/"), "/")
+			entries = append(entries, object{"fileName": next, "isDirectory": deeper})
+		}
+		if method == "fs/readFile" && files[name] == nil {
+			return fs.ErrNotExist
+		}
+		data, _ := json.Marshal(object{"entries": entries, "dataBase64": files[name]})
+		return json.Unmarshal(data, result)
+	}
+	thread := Thread{ID: "T", Path: day + "/rollout-T_2.jsonl"}
+	joined, err := thread.rollout(t.Context(), call)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := io.ReadAll(joined); string(got) != "first\nsecond\nthird" {
+		t.Errorf("got %q, %v", got, err)
 	}
 }

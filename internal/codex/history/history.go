@@ -49,9 +49,9 @@ type Query struct {
 	From string
 	// Rested says that From and its commands are recorded to their end.
 	Rested bool
-	// Witnessed says that the running turn, if it is the first after From, has been
+	// HeardWhole says that the running turn, if it is the first after From, has been
 	// heard live from before it could run a command.
-	Witnessed bool
+	HeardWhole bool
 	// Finished says that no turn is running, so that one without an end is lost.
 	Finished bool
 }
@@ -115,6 +115,9 @@ func (q *Query) filed(ctx context.Context, call Call) (all, whole []envelope.Env
 		if err != nil {
 			return nil, nil, err
 		}
+		if e.ThreadID != q.Thread.ID { // a reviewer's bill is its asker's
+			continue
+		}
 		if e.Kind == envelope.TurnStarted && e.TurnID == q.From {
 			if first := slices.IndexFunc(all, func(e envelope.Envelope) bool { return e.TurnID != "" }); first >= 0 {
 				all = slices.Delete(all, first, len(all))
@@ -141,6 +144,8 @@ func merge(filed, paged []envelope.Envelope) []envelope.Envelope {
 		i, known := place[e.Key]
 		switch {
 		case e.ItemID == "" && turns[e.TurnID] || e.Provisional():
+		case codex.IsNumberedTurn(e.TurnID), keys.IsUnnamed(e.ItemID) && turns[e.TurnID]:
+			// The migration made these from rows that the rollout still has, and reads better.
 		case known:
 			e.Time, e.Truncated = filed[i].Time, e.Truncated || filed[i].Truncated
 			filed[i] = e
@@ -165,7 +170,7 @@ func (q *Query) admitLoss(paged []envelope.Envelope) (all []envelope.Envelope) {
 	return all
 }
 
-// admitReviews adds a note to each legacy review, unless it is running and witnessed.
+// admitReviews adds a note to each legacy review, unless it is running and was heard from its start.
 func (q *Query) admitReviews(filed []envelope.Envelope) (all []envelope.Envelope) {
 	if q.Thread.Paginated() {
 		return filed
@@ -176,7 +181,7 @@ func (q *Query) admitReviews(filed []envelope.Envelope) (all []envelope.Envelope
 		if all = append(all, e); e.Note != envelope.NoteReviewStarted {
 			continue
 		}
-		if !q.Witnessed || slices.ContainsFunc(filed[i:], func(e envelope.Envelope) bool { return e.Kind == envelope.TurnEnded }) {
+		if !q.HeardWhole || slices.ContainsFunc(filed[i:], func(e envelope.Envelope) bool { return e.Kind == envelope.TurnEnded }) {
 			e.ItemID, e.Note, e.Text = "", envelope.NoteGap, text
 			e.Key = keys.Event(e.TurnID, string(e.Note), text)
 			e.SetDetail(envelope.Detail{Reason: codex.ReasonReviewCommands})

@@ -65,7 +65,7 @@ export class Fold {
   #listed = [];
   /** @type {Map<string, Turn>} */
   #byID = new Map();
-  /** @type {Map<string, {kind: string, provisional: boolean, item?: Item, billed?: Turn}>} By key. */
+  /** @type {Map<string, {kind: string, replaceable: boolean, item?: Item, billed?: Turn}>} By key. */
   #facts = new Map();
   /** @type {Map<string, Item>} Known from ephemerals alone. */
   #drafts = new Map();
@@ -115,7 +115,7 @@ export class Fold {
   /** @param {Envelope} e */
   #addCanonical(e) {
     const prior = this.#facts.get(e.key ?? "");
-    const supersedes = prior?.provisional && prior.kind === e.kind && e.recovered;
+    const supersedes = prior?.replaceable && prior.kind === e.kind && e.recovered;
     const repeat = e.key ? prior && !supersedes : e.seq < this.#next;
     this.#next = Math.max(this.#next, e.seq + 1);
     if (repeat) return;
@@ -139,7 +139,7 @@ export class Fold {
     } else if (e.turn_id && ["turn_started", "turn_ended", "turn_reverted"].includes(e.kind)) {
       this.#addTurnEvent(this.#listedTurn(e), e);
     }
-    if (e.key) this.#facts.set(e.key, { kind: e.kind, provisional: provisional(e), item, billed });
+    if (e.key) this.#facts.set(e.key, { kind: e.kind, replaceable: provisional(e) || Boolean(e.truncated), item, billed });
   }
 
   /** Applies a note that closes a gap, or gives part of a bill its model. @param {Item} note */
