@@ -25,7 +25,8 @@ func Follow(ctx context.Context, s Store, threadID string, from int64) iter.Seq2
 		catchUp := func() bool {
 			for e, err := range s.History(ctx, threadID, next) {
 				if err == nil && e.Seq != next {
-					e, err = envelope.Envelope{}, fmt.Errorf("%w: thread %q lacks seq %d", ErrDamaged, threadID, next)
+					e = envelope.Envelope{}
+					err = fmt.Errorf("%w: thread %q lacks seq %d", ErrDamaged, threadID, next)
 				}
 				if !yield(e, err) || err != nil {
 					return false

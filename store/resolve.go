@@ -27,7 +27,8 @@ func Resolve(ctx context.Context, s Store, prefix string) (Thread, error) {
 			ids = append(ids, "and more")
 			break
 		}
-		found, ids = t, append(ids, t.ID)
+		found = t
+		ids = append(ids, t.ID)
 	}
 	switch len(ids) {
 	case 0:

@@ -30,8 +30,8 @@ type Search struct {
 	Allow func(Thread) bool
 	// Limit is how many hits to return. The default is 20.
 	Limit int
-	// Progress, if set, is told how many of the new envelopes are indexed.
-	Progress func(done, total int64)
+	// Progress, if set, is told how many of the threads that have changed are indexed.
+	Progress func(done, total int)
 }
 
 // A Hit is an envelope that a search found.

@@ -36,7 +36,8 @@ type Charge struct {
 // An Accountant is a store that has statements ready, without reading the envelopes.
 type Accountant interface {
 	// Statements yields what [ReadStatement] would give for each of threads, in any order.
-	// An error is the last thing yielded.
+	// It need not notice damage that came after a statement was made. An error is the last
+	// thing yielded.
 	Statements(ctx context.Context, threads []Thread) iter.Seq2[Statement, error]
 }
 
@@ -58,49 +59,70 @@ func Statements(ctx context.Context, s Store, threads []Thread) iter.Seq2[Statem
 // ReadStatement folds a thread's envelopes into its statement. Of a damaged thread it
 // gives what can be read, as incomplete.
 func ReadStatement(ctx context.Context, s Store, t Thread) (Statement, error) {
-	fold := transcript.Thread{Outline: true, ID: t.ID}
-	var charges []Charge
-	var latest Charge // the time and the model that are known so far
-	byKey := map[string]int{}
-	unreported := map[int64]Charge{} // by the seq of its note
-	damaged := false
+	var tally Tally
 	for e, err := range s.History(ctx, t.ID, 0) {
-		damaged = errors.Is(err, ErrDamaged)
-		if damaged {
-			break
+		if errors.Is(err, ErrDamaged) {
+			statement := tally.Statement(t)
+			statement.Complete = false
+			return statement, nil
 		}
 		if err != nil {
 			return Statement{}, err
 		}
-		if fold.Add(e).Skipped {
-			continue
-		}
-		latest.Time = cmp.Or(e.Time, latest.Time)
-		latest.Model = cmp.Or(e.Model, latest.Model)
-		switch {
-		case e.Kind == envelope.TokenUsage:
-			d := e.Detail()
-			byKey[e.Key] = len(charges)
-			charges = append(charges, Charge{Time: latest.Time, Model: e.Model, Tier: d.ServiceTier, Tokens: e.Tokens(), HourWrites: d.CacheWrite1h})
-		case e.Note == envelope.NoteUsageAttributed:
-			d := e.Detail()
-			if i, ok := byKey[d.Of]; ok && d.Attributed != nil {
-				charges[i].Tokens, _ = charges[i].Tokens.Sub(*d.Attributed)
-				charges = append(charges, Charge{Time: latest.Time, Model: e.Model, Tier: d.ServiceTier, Tokens: *d.Attributed})
-			}
-		case e.Note == envelope.NoteUsageUnreported:
-			unreported[e.Seq] = Charge{Time: latest.Time, Model: latest.Model, Unreported: true}
-		}
+		tally.Add(&e)
 	}
-	charges = slices.DeleteFunc(charges, func(c Charge) bool { return c.Tokens.IsZero() })
+	return tally.Statement(t), nil
+}
 
-	verdict := fold.Verdict()
+// A Tally is the fold that makes a [Statement]. It is for back ends. The zero value is
+// that of an empty thread.
+type Tally struct {
+	fold    transcript.Thread
+	charges []Charge
+	// latest has the time and the model that are known so far.
+	latest     Charge
+	byKey      map[string]int   // the index of each bill's charge
+	unreported map[int64]Charge // by the seq of its note
+}
+
+// Add folds in the thread's next canonical envelope.
+func (t *Tally) Add(e *envelope.Envelope) {
+	if t.byKey == nil {
+		t.fold.Outline = true
+		t.byKey = map[string]int{}
+		t.unreported = map[int64]Charge{}
+	}
+	if t.fold.Add(*e).Skipped {
+		return
+	}
+	t.latest.Time = cmp.Or(storedTime(e), t.latest.Time)
+	t.latest.Model = cmp.Or(e.Model, t.latest.Model)
+	switch {
+	case e.Kind == envelope.TokenUsage:
+		d := e.Detail()
+		t.byKey[e.Key] = len(t.charges)
+		t.charges = append(t.charges, Charge{Time: t.latest.Time, Model: e.Model, Tier: d.ServiceTier, Tokens: e.Tokens(), HourWrites: d.CacheWrite1h})
+	case e.Note == envelope.NoteUsageAttributed:
+		d := e.Detail()
+		if i, ok := t.byKey[d.Of]; ok && d.Attributed != nil {
+			t.charges[i].Tokens, _ = t.charges[i].Tokens.Sub(*d.Attributed)
+			t.charges = append(t.charges, Charge{Time: t.latest.Time, Model: e.Model, Tier: d.ServiceTier, Tokens: *d.Attributed})
+		}
+	case e.Note == envelope.NoteUsageUnreported:
+		t.unreported[e.Seq] = Charge{Time: t.latest.Time, Model: t.latest.Model, Unreported: true}
+	}
+}
+
+// Statement returns that of the envelopes so far, which are those of thread.
+func (t *Tally) Statement(thread Thread) Statement {
+	charges := slices.DeleteFunc(slices.Clone(t.charges), func(c Charge) bool { return c.Tokens.IsZero() })
+	verdict := t.fold.Verdict()
 	counted := map[string]bool{}
 	for _, f := range verdict {
 		if f.Code == transcript.UsageUnreported && !counted[f.TurnID] {
 			counted[f.TurnID] = f.TurnID != ""
-			charges = append(charges, unreported[f.Seq])
+			charges = append(charges, t.unreported[f.Seq])
 		}
 	}
-	return Statement{Thread: t, Charges: charges, Complete: verdict.Complete() && !damaged}, nil
+	return Statement{Thread: thread, Charges: charges, Complete: verdict.Complete()}
 }

@@ -18,8 +18,7 @@ const maxText = 512
 // it. For its turns, its bill by model and its verdict, fold its history with
 // package transcript.
 //
-// Its JSON is part of the stored formats. A field that a later release adds is zero
-// for what was stored before.
+// Its JSON is part of the stored formats.
 type Thread struct {
 	ID string `json:"id"`
 	// NextSeq is how many envelopes it has. In a watch, 0 means that it was deleted.
@@ -67,10 +66,11 @@ func (t *Thread) Running() bool { return t.TurnID != "" && t.TurnEnd == "" }
 // Add brings t up to date with the thread's next canonical envelope. It is for
 // back ends, which keep a Thread beside the envelopes.
 func (t *Thread) Add(e envelope.Envelope) {
-	t.ID, t.NextSeq = e.ThreadID, e.Seq+1
-	at := e.Time.UTC().Truncate(100 * time.Nanosecond)
-	// What is recovered may be older than what is there.
-	latest := !e.Recovered || !at.Before(t.Updated)
+	t.ID = e.ThreadID
+	t.NextSeq = e.Seq + 1
+	e.Time = storedTime(&e)
+	at := e.Time
+	latest := !standing.Predates(&e, t.Updated)
 	if !at.IsZero() && (t.Created.IsZero() || at.Before(t.Created)) {
 		t.Created = at
 	}
@@ -87,7 +87,7 @@ func (t *Thread) Add(e envelope.Envelope) {
 		t.Model = clipped(e.Model)
 		t.Fork = d.Fork
 		t.Labels = standing.Labels(t.Labels, &d)
-		t.Agent = clipped(d.Agent)
+		t.Agent = cmp.Or(clipped(d.Agent), standing.UnnamedAgent(t.ID))
 	case envelope.SystemNote:
 		t.addNote(&e)
 	case envelope.SessionTitle:
@@ -105,8 +105,11 @@ func (t *Thread) Add(e envelope.Envelope) {
 			t.Model = cmp.Or(clipped(e.Model), t.Model)
 		}
 	case envelope.TurnStarted:
-		if !e.Recovered || !at.Before(t.TurnTime) {
-			t.TurnID, t.TurnTime, t.TurnEnd, t.Ended = e.TurnID, at, "", false
+		if !standing.Predates(&e, t.TurnTime) {
+			t.TurnID = e.TurnID
+			t.TurnTime = at
+			t.TurnEnd = ""
+			t.Ended = false
 		}
 	case envelope.TurnEnded:
 		if e.TurnID == t.TurnID {
@@ -137,6 +140,11 @@ func (t *Thread) addModel(model string) {
 	if model != "" && len(t.Models) < maxModels && !slices.Contains(t.Models, model) {
 		t.Models = append(slices.Clip(t.Models), model)
 	}
+}
+
+// storedTime returns e's time as it is read back.
+func storedTime(e *envelope.Envelope) time.Time {
+	return e.Time.UTC().Truncate(100 * time.Nanosecond)
 }
 
 func clipped(text string) string {

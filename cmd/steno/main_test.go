@@ -17,6 +17,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
+	_ = os.Setenv("STENO_CACHE", filepath.Join(folder, "cache"))
 	_ = os.Unsetenv("COLUMNS")
 	m.Run()
 }

@@ -117,7 +117,7 @@ func TestAProxyNamesADamagedThreadAndRecordsTheOthers(t *testing.T) {
 		damaged := startEditor(t, codex.Env, codex.Workspace, proxy...).approvedTurn()
 		db, err := sql.Open("sqlite", where)
 		if err == nil {
-			_, err = db.Exec(`UPDATE envelopes SET crc = crc + 1 WHERE seq = 2`)
+			_, err = db.Exec(`UPDATE blocks SET crc = crc + 1`)
 			err = errors.Join(err, db.Close())
 		}
 		if err != nil {

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"database/sql"
 	"io"
 	"net/http"
@@ -14,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/klauspost/compress/zstd"
+
 	"github.com/steno/steno"
 	"github.com/steno/steno/appserver"
 	"github.com/steno/steno/feed"
@@ -23,6 +26,8 @@ import (
 	st "github.com/steno/steno/stenotest"
 	"github.com/steno/steno/store"
 )
+
+const zstdMagic = "\x28\xb5\x2f\xfd"
 
 // everythingOf returns all that a store's files, show and the feed give away of a thread.
 func everythingOf(t *testing.T, where, id string) map[string]string {
@@ -34,6 +39,13 @@ func everythingOf(t *testing.T, where, id string) map[string]string {
 		content, err := os.ReadFile(name)
 		check(t, err)
 		all["the files"] += string(content)
+		for _, frame := range bytes.Split(content, []byte(zstdMagic))[1:] {
+			r, err := zstd.NewReader(strings.NewReader(zstdMagic + string(frame)))
+			check(t, err)
+			text, _ := io.ReadAll(r) // it fails at whatever follows the frame
+			r.Close()
+			all["the files"] += string(text)
+		}
 	}
 	for _, format := range []string{formatText, formatJSONL, formatMarkdown} {
 		all[format] = succeed(t, "show", "--store", where, "--format", format, id)
@@ -137,7 +149,7 @@ func TestADeletedThreadThatGoesOnIsRecordedFromThere(t *testing.T) {
 }
 
 func TestImportNamesADamagedThreadAndGoesOn(t *testing.T) {
-	where, id := damagedStore(t, `UPDATE envelopes SET crc = crc + 1 WHERE seq = 1`)
+	where, id := damagedStore(t, `UPDATE blocks SET crc = crc + 1`)
 	home := t.TempDir()
 	for _, name := range []string{"0.177.3/hello", "0.177.3/multi-turn", "0.177.3/update-plan"} {
 		copyRollout(t, name, home, time.Now())

@@ -98,3 +98,12 @@ func (f *storeFlag) open(ctx context.Context, mustExist bool) (s store.Store, er
 	}
 	return s, nil
 }
+
+// cacheDir returns the folder for what this machine derives from a store on NATS, or "".
+func cacheDir() string {
+	folder, err := os.UserCacheDir()
+	if err != nil {
+		return os.Getenv("STENO_CACHE")
+	}
+	return cmp.Or(os.Getenv("STENO_CACHE"), filepath.Join(folder, "steno"))
+}

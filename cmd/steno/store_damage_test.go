@@ -31,12 +31,11 @@ func damagedStore(t *testing.T, statement string) (where, threadID string) {
 
 func TestVerifyFindsWhatAnotherProgramChanged(t *testing.T) {
 	for statement, says := range map[string]string{
-		`DELETE FROM envelopes WHERE seq = 2`: "seq 2 is missing",
-		`DELETE FROM envelopes WHERE seq > 3`: "is missing 3 of",
-		`DELETE FROM threads`:                 "lacks the thread of 7",
-		`UPDATE envelopes SET json = replace(json, '_input_tokens":7', '_input_tokens":9')`: "not as it was written",
-		`UPDATE threads SET summary = json_set(summary, '$.next_seq', 1)`:                   "the summary of thread",
-		`UPDATE threads SET id = 'other'`:                                                   "the summary of thread",
+		`DELETE FROM blocks`:                                              "is missing 7 of",
+		`DELETE FROM threads`:                                             "lacks the thread of 7",
+		`UPDATE blocks SET zstd = zeroblob(length(zstd))`:                 "not as it was written",
+		`UPDATE threads SET summary = json_set(summary, '$.next_seq', 1)`: "the summary of thread",
+		`UPDATE threads SET id = 'other'`:                                 "the summary of thread",
 	} {
 		where, _ := damagedStore(t, statement)
 		if status, stdout, stderr := invoke(t, "", "verify", "--store", where); status != 1 || !strings.Contains(stdout+stderr, says) {
@@ -63,11 +62,12 @@ func TestAThreadThatBreaksTheListingCanBeRemoved(t *testing.T) {
 
 func TestUsagePrintsWhatItHasAndFailsOnDamage(t *testing.T) {
 	for _, statement := range []string{
-		`UPDATE envelopes SET crc = crc + 1 WHERE seq = 1`,
-		`DELETE FROM envelopes WHERE seq = 2`,
+		`UPDATE blocks SET crc = crc + 1`,
+		`DELETE FROM blocks`,
 		`UPDATE threads SET summary = '{'`,
 	} {
 		where, _ := damagedStore(t, statement)
+		invoke(t, "", "verify", "--store", where) // until a reader meets the damage, the bills that were kept are whole
 		sound := corpus.Get(t, "0.147.0/hello")
 		succeed(t, replayArgs(sound, "--store", where)...)
 		status, stdout, stderr := invoke(t, "", "usage", "--by", "thread", "--store", where)

@@ -5,6 +5,7 @@ package standing
 import (
 	"cmp"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/steno/steno/envelope"
@@ -76,4 +77,13 @@ func Labels(labels map[string]string, d *envelope.Detail) map[string]string {
 		return nil
 	}
 	return merged
+}
+
+// UnnamedAgent returns the agent of a thread whose session_started names none, as in
+// a store of format 1. That knew two agents, and only Kimi's ids begin this way.
+func UnnamedAgent(threadID string) string {
+	if strings.HasPrefix(threadID, "session_") {
+		return "kimi"
+	}
+	return "codex"
 }

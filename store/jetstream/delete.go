@@ -3,6 +3,7 @@ package jetstream
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,10 +15,31 @@ import (
 	"github.com/steno/steno/store/internal/backend"
 )
 
-// Delete implements [store.Store]. One message ends the thread, so that no reader
+// Delete implements [store.Store].
+func (s *Store) Delete(ctx context.Context, threadID string) error {
+	err := s.Discard(ctx, threadID)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	if err := s.Erase(ctx); err != nil {
+		return fmt.Errorf("thread %s is %w: %w", threadID, store.ErrNotErased, err)
+	}
+	return err
+}
+
+// Erase implements [store.Pruner], for this machine's catalog and search index. Those of
+// another machine forget at their next use.
+func (s *Store) Erase(ctx context.Context) error {
+	if err := s.catalog.UseIfMade(ctx, func(db *sql.DB) error { return s.catchUp(ctx, db) }); err != nil {
+		return err
+	}
+	return s.index.Forget(ctx)
+}
+
+// Discard implements [store.Pruner]. One message ends the thread, so that no reader
 // finds half of it. That tombstone stays, with the id alone: watchers see it, and it
 // fences those who were writing. All before it is then overwritten on the servers' disks.
-func (s *Store) Delete(ctx context.Context, threadID string) error {
+func (s *Store) Discard(ctx context.Context, threadID string) error {
 	s.heads.take(threadID)
 	s.relay.forget(threadID)
 	for found := false; ; found = true {
@@ -26,7 +48,8 @@ func (s *Store) Delete(ctx context.Context, threadID string) error {
 			return err
 		}
 		if head.exists() {
-			head, found = run{Thread: store.Thread{ID: threadID}, Prev: head.at}, true
+			head = run{Thread: store.Thread{ID: threadID}, Prev: head.at}
+			found = true
 			err = s.commit(ctx, threadID, &head)
 			if errors.Is(err, errFenced) {
 				continue
@@ -46,12 +69,12 @@ func (s *Store) Delete(ctx context.Context, threadID string) error {
 	}
 }
 
-// erase overwrites a thread's messages before its tombstone. A rollup or a purge would
-// leave their text in the server's files. It does nothing with the zero run.
-func (s *Store) erase(ctx context.Context, tombstone *run) error {
-	id := tombstone.Thread.ID
+// erase overwrites a thread's messages before its tombstone, or the run that rewrites it.
+// A rollup or a purge would leave their text in the server's files. It does nothing with the zero run.
+func (s *Store) erase(ctx context.Context, first *run) error {
+	id := first.Thread.ID
 	for _, subject := range []string{s.runsOf(id), s.partsOf(id, "*", "*")} {
-		if err := s.eraseBefore(ctx, subject, tombstone.at); err != nil {
+		if err := s.eraseBefore(ctx, subject, first); err != nil {
 			return fmt.Errorf("thread %s is %w: stream %s: %w", id, store.ErrNotErased, s.name, err)
 		}
 	}
@@ -60,7 +83,8 @@ func (s *Store) erase(ctx context.Context, tombstone *run) error {
 
 // eraseBefore goes from the newest message to the oldest, so that a reader who misses
 // one also finds its head gone, and knows a deletion from damage.
-func (s *Store) eraseBefore(ctx context.Context, subject string, end uint64) error {
+func (s *Store) eraseBefore(ctx context.Context, subject string, first *run) error {
+	end := first.at
 	var doomed []uint64
 	for at := uint64(1); at < end; {
 		msg, err := s.get(ctx, func(ctx context.Context) (*natsjs.RawStreamMsg, error) {
@@ -72,7 +96,9 @@ func (s *Store) eraseBefore(ctx context.Context, subject string, end uint64) err
 		if msg == nil || msg.Sequence >= end {
 			break
 		}
-		doomed = append(doomed, msg.Sequence)
+		if msg.Subject != first.Parts {
+			doomed = append(doomed, msg.Sequence)
+		}
 		at = msg.Sequence + 1
 	}
 	for _, at := range slices.Backward(doomed) {

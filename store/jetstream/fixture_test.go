@@ -46,6 +46,9 @@ func TestOpensFormat1(t *testing.T) {
 	}
 	s := open(t, url)
 	format1.Check(t, s)
+	if got := stream(t, js).CachedInfo().Config.Metadata["steno.format"]; got != "2" {
+		t.Errorf("the stream has format %s", got)
+	}
 	removed, err := s.Removed(t.Context(), "deleted")
 	if must(t, err); removed.IsZero() {
 		t.Error("the thread that the release deleted has no mark")
@@ -59,7 +62,7 @@ func TestAnUpgradeStopsAnOpenStore(t *testing.T) {
 	must(t, s.Write(t.Context(), say("a", 0, 0)))
 	head, err := stream(t, js).GetMsg(t.Context(), 1)
 	must(t, err)
-	header := nats.Header{"Steno-Run": head.Header["Steno-Run"], "Steno-Format": {"2"}}
+	header := nats.Header{"Steno-Run": head.Header["Steno-Run"], "Steno-Format": {"3"}}
 	_, err = js.PublishMsg(t.Context(), &nats.Msg{Subject: head.Subject, Header: header, Data: head.Data})
 	must(t, err)
 

@@ -46,7 +46,8 @@ func (s *Store) History(ctx context.Context, threadID string, from int64) iter.S
 			if err == nil {
 				e, err = backend.Decode(line, threadID, seq)
 			}
-			if seq++; !yield(e, err) || err != nil {
+			seq++
+			if !yield(e, err) || err != nil {
 				return
 			}
 		}
@@ -56,47 +57,68 @@ func (s *Store) History(ctx context.Context, threadID string, from int64) iter.S
 // read yields every line from seq from to the end of head, or an error.
 func (s *Store) read(ctx context.Context, threadID string, head *run, from int64) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		next := from
-		if next >= head.Thread.NextSeq {
-			return
-		}
-		err := errMissing
-		for r, failed := range s.runs(ctx, s.runsOf(threadID), head, from) {
-			var lines [][]byte
-			if failed == nil && r.First <= next && next < r.Thread.NextSeq {
-				lines, failed = s.lines(ctx, &r)
+		end := head.Thread.NextSeq
+		source := *head
+		for next := from; next < end; {
+			err := s.eachLine(ctx, threadID, &source, next, func(line []byte) bool {
+				next++
+				return yield(line, nil) && next < end
+			})
+			if err == nil {
+				return
 			}
-			if failed != nil {
-				err = failed
+			if errors.Is(err, errMissing) {
+				source, err = s.afterLoss(ctx, threadID, &source, next)
 			}
-			if lines == nil {
-				break
-			}
-			for _, line := range lines[next-r.First:] {
-				if next++; !yield(line, nil) || next == head.Thread.NextSeq {
-					return
-				}
+			if err != nil {
+				yield(nil, err)
+				return
 			}
 		}
-		if errors.Is(err, errMissing) {
-			err = s.explain(ctx, threadID, head, next)
-		}
-		yield(nil, err)
 	}
 }
 
-// explain says why the envelope at seq, which head vouches for, is not there.
-func (s *Store) explain(ctx context.Context, threadID string, head *run, seq int64) error {
+// eachLine gives use the lines from seq next on, until it wants no more.
+func (s *Store) eachLine(ctx context.Context, threadID string, head *run, next int64, use func([]byte) bool) error {
+	for r, err := range s.runs(ctx, s.runsOf(threadID), head, next) {
+		if err != nil {
+			return err
+		}
+		if r.First == r.Thread.NextSeq {
+			continue // it has only a summary
+		}
+		if next < r.First || next >= r.Thread.NextSeq {
+			break
+		}
+		lines, err := s.lines(ctx, &r)
+		if err != nil {
+			return err
+		}
+		for _, line := range lines[next-r.First:] {
+			if !use(line) {
+				return nil
+			}
+		}
+		next = r.Thread.NextSeq
+	}
+	return errMissing
+}
+
+// afterLoss says why the envelope at seq, which head vouches for, is not there. If the
+// thread was rewritten, it returns the run to read on from.
+func (s *Store) afterLoss(ctx context.Context, threadID string, head *run, seq int64) (run, error) {
 	now, err := s.next(ctx, s.runsOf(threadID), head.at)
 	switch {
 	case err != nil:
-		return err
+		return run{}, err
 	case now.at == 0: // a deletion would have left a tombstone
-		return s.unreadable()
+		return run{}, s.unreadable()
 	case !now.exists():
-		return fmt.Errorf("%w: %s was deleted", store.ErrNotFound, threadID)
+		return run{}, fmt.Errorf("%w: %s was deleted", store.ErrNotFound, threadID)
+	case now.Rewrites && now.at > head.at:
+		return now, nil
 	}
-	return fmt.Errorf("%w: thread %s lacks seq %d, whose message was removed from stream %s", store.ErrDamaged, threadID, seq, s.name)
+	return run{}, fmt.Errorf("%w: thread %s lacks seq %d, whose message was removed from stream %s", store.ErrDamaged, threadID, seq, s.name)
 }
 
 // runs yields the runs from the one that holds seq from, up to head.
@@ -115,7 +137,7 @@ func (s *Store) runs(ctx context.Context, subject string, head *run, from int64)
 			tail = slices.Insert(tail, 0, r)
 		}
 		if tail[0].First > from {
-			start, err := s.seek(ctx, subject, from, tail[0].Prev)
+			start, err := s.seek(ctx, subject, from, head.Base+1, tail[0].Prev)
 			if err != nil {
 				yield(run{}, err)
 				return
@@ -137,10 +159,9 @@ func (s *Store) runs(ctx context.Context, subject string, head *run, from int64)
 	}
 }
 
-// seek bisects the stream, up to high, for a sequence after which the first run
+// seek bisects the stream, from low up to high, for a sequence after which the first run
 // of subject is the one that holds seq.
-func (s *Store) seek(ctx context.Context, subject string, seq int64, high uint64) (uint64, error) {
-	low := uint64(1)
+func (s *Store) seek(ctx context.Context, subject string, seq int64, low, high uint64) (uint64, error) {
 	for seq > 0 && low < high {
 		middle := low + (high-low)/2
 		r, err := s.next(ctx, subject, middle)

@@ -23,12 +23,14 @@ import (
 
 	"github.com/steno/steno/store"
 	"github.com/steno/steno/store/internal/backend"
+	"github.com/steno/steno/store/internal/derived"
+	"github.com/steno/steno/store/internal/index"
 )
 
 const (
 	defaultStream = "STENO"
 	// format is the version of the layout, kept in the stream's metadata.
-	format    = 1
+	format    = 2
 	formatKey = "steno.format"
 	// openTimeout outlasts an election.
 	openTimeout = 20 * time.Second
@@ -48,6 +50,15 @@ type Options struct {
 	// override the store's own, which make it reconnect without end. They also
 	// hold for the connections that carry ephemerals.
 	NATS []nats.Option
+	// StallTimeout makes a call fail with steno.ErrStalled once the servers have not
+	// answered for that long. A watch waits on. The default is no limit.
+	StallTimeout time.Duration
+	// CacheDir is a folder for the summaries, statements and search index that this
+	// machine has derived, and for the user alone to read. Without one that can be written,
+	// each Store derives them anew.
+	CacheDir string
+	// OnUpgrade, if set, is told how many threads of an earlier format are upgraded.
+	OnUpgrade func(done, total int)
 }
 
 // A Store is a [store.Store] in one stream, and a [store.Relay] over core NATS.
@@ -57,10 +68,13 @@ type Store struct {
 	stream natsjs.Stream
 	name   string
 	// maxMessage is the stream's limit on a message, if it is positive.
-	maxMessage int
-	heads      heads
-	relay      relay
-	added      atomic.Int64
+	maxMessage   int
+	heads        heads
+	relay        relay
+	added        atomic.Int64
+	stallTimeout time.Duration
+	catalog      *derived.DB
+	index        *index.Index
 	// dial opens another connection like conn.
 	dial func(context.Context) (*nats.Conn, error)
 
@@ -74,6 +88,11 @@ var (
 	_ store.RemovalLog = (*Store)(nil)
 	_ store.Leaser     = (*Store)(nil)
 	_ store.Counter    = (*Store)(nil)
+	_ store.Bookmarker = (*Store)(nil)
+	_ store.Accountant = (*Store)(nil)
+	_ store.Searcher   = (*Store)(nil)
+	_ store.Pruner     = (*Store)(nil)
+	_ store.Checker    = (*Store)(nil)
 )
 
 // Open connects to the servers of url, and opens the stream or creates it. The url is
@@ -81,8 +100,8 @@ var (
 //	nats://[USER:PASSWORD@|TOKEN@]HOST[:PORT][,HOST[:PORT]…][?stream=NAME&replicas=N]
 //
 // or the same with tls://. What it says overrides opts, which may be nil. Open
-// fails at once if no server answers, and waits 20 seconds for a quorum. It refuses
-// a later release's format with [store.ErrNewerFormat]. No error holds a password
+// fails at once if no server answers, and waits 20 seconds for a quorum. It upgrades an earlier
+// release's format, and refuses a later one's with [store.ErrNewerFormat]. No error holds a password
 // or token. The store outlives ctx.
 func Open(ctx context.Context, url string, opts *Options) (*Store, error) {
 	o := *cmp.Or(opts, &Options{})
@@ -90,15 +109,20 @@ func Open(ctx context.Context, url string, opts *Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{name: cmp.Or(o.Stream, defaultStream)}
+	s := &Store{name: cmp.Or(o.Stream, defaultStream), stallTimeout: o.StallTimeout}
 	s.dial = func(ctx context.Context) (*nats.Conn, error) { return connect(ctx, at.servers, o.NATS) }
 	if s.conn, err = s.dial(ctx); err != nil {
 		return nil, fmt.Errorf("connecting to NATS at %s: %w", at.hosts, err)
 	}
 	s.open, s.close = context.WithCancel(context.Background())
-	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	attaching, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
-	if err := s.attach(ctx, &o); err != nil {
+	err = s.attach(attaching, &o)
+	if err == nil {
+		s.openCaches(o.CacheDir)
+		err = s.upgrade(ctx, o.OnUpgrade)
+	}
+	if err != nil {
 		_ = s.Close()
 		return nil, fmt.Errorf("stream %s at %s: %w", s.name, at.hosts, err)
 	}
@@ -209,5 +233,8 @@ func (s *Store) check(c *natsjs.StreamConfig, replicas int) error {
 func (s *Store) Close() error {
 	s.close()
 	s.conn.Close()
-	return nil
+	if s.catalog == nil {
+		return nil
+	}
+	return errors.Join(s.index.Close(), s.catalog.Close())
 }

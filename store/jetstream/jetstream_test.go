@@ -113,7 +113,7 @@ func TestOpenRefusesAndLeavesUntouched(t *testing.T) {
 		want   string
 	}{
 		"foreign":  {func(c *natsjs.StreamConfig) { c.Metadata = nil }, "not a steno store"},
-		"newer":    {func(c *natsjs.StreamConfig) { c.Metadata["steno.format"] = "2" }, store.ErrNewerFormat.Error()},
+		"newer":    {func(c *natsjs.StreamConfig) { c.Metadata["steno.format"] = "3" }, store.ErrNewerFormat.Error()},
 		"expiring": {func(c *natsjs.StreamConfig) { c.MaxAge = 1e15 }, "drop old messages"},
 		"capped":   {func(c *natsjs.StreamConfig) { c.MaxBytes = 1e6 }, "drop old messages"},
 		"memory":   {func(c *natsjs.StreamConfig) { c.Storage = natsjs.MemoryStorage }, "only in memory"},

@@ -12,6 +12,7 @@ import (
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
 	"github.com/steno/steno/store"
+	"github.com/steno/steno/store/internal/backend"
 )
 
 // A server that is not the leader stays silent, so silence has to time out soon.
@@ -34,13 +35,35 @@ const (
 	statusNoService = 503
 )
 
+// Codes of a server or an account that has no room.
+const (
+	codeOverLimit = 10002
+	codeNoStorage = 10023
+)
+
 // errAgain marks a failure that another attempt may not meet.
 var errAgain = errors.New("interrupted")
 
 // retry calls try, each time under a deadline, until it succeeds or fails for
-// good, ctx ends or the store is closed.
+// good, ctx ends, the store stalls or it is closed.
 func (s *Store) retry(ctx context.Context, try func(context.Context) error) error {
-	patience, pause := firstPatience, time.Millisecond
+	limit := s.stallTimeout
+	if ctx.Value(noStallKey{}) != nil {
+		limit = 0
+	}
+	return backend.Bounded(ctx, limit, func(ctx context.Context) error { return s.persist(ctx, try) })
+}
+
+type noStallKey struct{}
+
+// withoutStall returns a context in which the store waits for as long as an outage lasts.
+func withoutStall(ctx context.Context) context.Context {
+	return context.WithValue(ctx, noStallKey{}, true)
+}
+
+func (s *Store) persist(ctx context.Context, try func(context.Context) error) error {
+	patience := firstPatience
+	pause := time.Millisecond
 	var last error
 	for {
 		if s.open.Err() != nil {
@@ -72,7 +95,8 @@ func (s *Store) retry(ctx context.Context, try func(context.Context) error) erro
 			}
 			patience = min(patience*3/2, maxPatience)
 		}
-		last, pause = err, min(2*pause, maxPause)
+		last = err
+		pause = min(2*pause, maxPause)
 		select {
 		case <-time.After(rand.N(pause)):
 		case <-ctx.Done():

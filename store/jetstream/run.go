@@ -1,7 +1,6 @@
 package jetstream
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -42,14 +41,39 @@ type run struct {
 	// Removed is when the thread was last deleted. Each run takes it from the one before,
 	// and a tombstone from the server's time for its message.
 	Removed time.Time `json:"removed,omitzero"`
+	// Base is the stream sequence up to which the subject's runs no longer count, since the
+	// thread was deleted or rewritten. Each run takes it from the one before.
+	Base uint64 `json:"base,omitempty"`
+	// Rewrites marks the run that takes the place of all before it.
+	Rewrites bool `json:"rewrites,omitempty"`
+	// Zstd says that the lines are compressed.
+	Zstd bool `json:"zstd,omitempty"`
 
-	at   uint64 // its stream sequence; 0 if there is no such message
-	body []byte
+	at     uint64 // its stream sequence; 0 if there is no such message
+	body   []byte
+	format int
 	// swept says that this store has swept all the thread's parts since it read the head.
 	swept bool
 }
 
 func (r *run) exists() bool { return r.Thread.NextSeq > 0 }
+
+// follower returns the run that comes after r, as yet without envelopes.
+func (r *run) follower() run {
+	next := run{Thread: r.Thread, First: r.Thread.NextSeq, Prev: r.at, Removed: r.Removed, Base: r.Base}
+	if !r.exists() {
+		next.Base = r.at
+	}
+	return next
+}
+
+// compress leaves a single envelope as it is, so that appending one stays quick.
+func (r *run) compress() {
+	if r.Thread.NextSeq-r.First > 1 {
+		r.body = backend.Compress(r.body)
+		r.Zstd = true
+	}
+}
 
 func (s *Store) subject(tokens ...string) string {
 	return "steno." + s.name + "." + strings.Join(tokens, ".")
@@ -70,16 +94,20 @@ func (r *run) header() (string, error) {
 }
 
 func decodeRun(at uint64, header nats.Header, body []byte) (run, error) {
-	if version, _ := strconv.Atoi(header.Get(formatHeader)); version > format {
+	version, _ := strconv.Atoi(header.Get(formatHeader))
+	if version > format {
 		return run{}, backend.NewerFormat(version, format)
 	}
-	r := run{at: at, body: body}
+	r := run{at: at, body: body, format: max(version, 1)}
 	text, err := base64.StdEncoding.DecodeString(header.Get(runHeader))
 	if err == nil {
 		err = json.Unmarshal(text, &r)
 	}
 	if err != nil {
 		return run{}, fmt.Errorf("%w: message %d has no valid %s header: %w", store.ErrDamaged, at, runHeader, err)
+	}
+	if r.format == 1 && r.Thread.Cwd != "" {
+		backend.FillIn(&r.Thread)
 	}
 	return r, nil
 }
@@ -93,10 +121,13 @@ func (s *Store) lines(ctx context.Context, r *run) ([][]byte, error) {
 			return nil, err
 		}
 	}
-	var lines [][]byte
-	for line := range bytes.Lines(body) {
-		lines = append(lines, bytes.TrimSuffix(line, []byte("\n")))
+	if r.Zstd {
+		var err error
+		if body, err = backend.Decompress(body); err != nil {
+			return nil, fmt.Errorf("%w: message %d: %w", store.ErrDamaged, r.at, err)
+		}
 	}
+	lines := backend.Lines(body)
 	if int64(len(lines)) != r.Thread.NextSeq-r.First {
 		return nil, errMissing
 	}

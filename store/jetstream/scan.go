@@ -168,7 +168,8 @@ func (c *cursor) create(ctx context.Context) (err error) {
 		AckPolicy: natsjs.AckNonePolicy, Replicas: 1, MemoryStorage: true, InactiveThreshold: abandoned,
 	}
 	if c.latest && c.after == 0 {
-		config.DeliverPolicy, config.OptStartSeq = natsjs.DeliverLastPerSubjectPolicy, 0
+		config.DeliverPolicy = natsjs.DeliverLastPerSubjectPolicy
+		config.OptStartSeq = 0
 	}
 	consumer, err := c.stream.CreateConsumer(ctx, config)
 	// The places may be taken by consumers that a reconnection has left behind.
@@ -177,7 +178,8 @@ func (c *cursor) create(ctx context.Context) (err error) {
 		return fmt.Errorf("%w: %w", errAgain, err)
 	}
 	if err == nil {
-		c.consumer, c.delivered = consumer, 0
+		c.consumer = consumer
+		c.delivered = 0
 	}
 	return err
 }

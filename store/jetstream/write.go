@@ -104,7 +104,8 @@ func (s *Store) append(ctx context.Context, entries []backend.Entry) (err error)
 		switch {
 		case err == nil:
 			s.added.Add(r.Thread.NextSeq - r.First)
-			head, entries = r, entries[r.Thread.NextSeq-r.First:]
+			head = r
+			entries = entries[r.Thread.NextSeq-r.First:]
 		case errors.Is(err, errFenced):
 			head.Thread.NextSeq = -1 // fits no entry, so the head is read again
 		default:
@@ -132,9 +133,14 @@ func (s *Store) reconcile(ctx context.Context, entries []backend.Entry) (run, []
 	if from > head.Thread.NextSeq {
 		return run{}, nil, conflict(from)
 	}
-	// A reader would take the runs that a killed Delete left for the new thread's.
+	// Nothing would erase the runs that a killed Delete left, once the thread has begun anew.
 	if !head.exists() {
 		return head, entries, s.erase(ctx, &head)
+	}
+	if head.format < format { // its summary lacks what format 1 did not keep
+		if summary, err := s.summarize(ctx, &head); err == nil {
+			head.Thread = summary
+		}
 	}
 	for line, err := range s.read(ctx, id, &head, from) {
 		switch {
@@ -145,7 +151,9 @@ func (s *Store) reconcile(ctx context.Context, entries []backend.Entry) (run, []
 		case !backend.Same(line, entries[0].JSON):
 			return run{}, nil, conflict(from)
 		}
-		if from, entries = from+1, entries[1:]; len(entries) == 0 || entries[0].Seq != from {
+		from++
+		entries = entries[1:]
+		if len(entries) == 0 || entries[0].Seq != from {
 			break
 		}
 	}
@@ -154,34 +162,41 @@ func (s *Store) reconcile(ctx context.Context, entries []backend.Entry) (run, []
 
 // pack makes the run that follows head, of as many entries as fit in a message.
 func (s *Store) pack(ctx context.Context, head *run, entries []backend.Entry) (run, error) {
+	r := head.follower()
+	for i, e := range entries {
+		if i > 0 && (e.Seq != r.Thread.NextSeq || len(r.body)+len(e.JSON) >= s.room()) {
+			break
+		}
+		r.Thread.Add(*e.Envelope)
+		r.body = append(append(r.body, e.JSON...), '\n')
+	}
+	r.compress()
+	err := s.fit(ctx, &r)
+	return r, err
+}
+
+// room returns how many bytes a run's header and body may take.
+func (s *Store) room() int {
 	room := min(maxRun, int(s.conn.MaxPayload()))
 	if s.maxMessage > 0 {
 		room = min(room, s.maxMessage)
 	}
-	room -= slack
-	for budget := room; ; {
-		r, n := run{Thread: head.Thread, First: head.Thread.NextSeq, Prev: head.at, Removed: head.Removed}, 0
-		for _, e := range entries {
-			if n > 0 && (e.Seq != r.Thread.NextSeq || len(r.body)+len(e.JSON) >= budget) {
-				break
-			}
-			r.Thread.Add(*e.Envelope)
-			r.body, n = append(append(r.body, e.JSON...), '\n'), n+1
-		}
-		header, err := r.header()
-		switch {
-		case err != nil:
-			return run{}, err
-		case len(header) >= min(room, maxHeader-slack):
-			return run{}, fmt.Errorf("its ids and labels take %d bytes, more than the server allows in a header", len(header))
-		case len(header)+len(r.body) <= room:
-			return r, nil
-		case n == 1:
-			err := s.splitParts(ctx, &r, room)
-			return r, err
-		}
-		budget = room - len(header)
+	return room - slack
+}
+
+// fit moves r's body to parts if r is too large for a message.
+func (s *Store) fit(ctx context.Context, r *run) error {
+	header, err := r.header()
+	room := s.room()
+	switch {
+	case err != nil:
+		return err
+	case len(header) >= min(room, maxHeader-slack):
+		return fmt.Errorf("its ids and labels take %d bytes, more than the server allows in a header", len(header))
+	case len(header)+len(r.body) > room:
+		return s.splitParts(ctx, r, room)
 	}
+	return nil
 }
 
 var errFenced = errors.New("the thread has changed")
@@ -193,7 +208,10 @@ func (s *Store) commit(ctx context.Context, threadID string, r *run) error {
 	if err != nil {
 		return err
 	}
-	header := nats.Header{runHeader: {text}, natsjs.ExpectedLastSubjSeqHeader: {strconv.FormatUint(r.Prev, 10)}}
+	header := nats.Header{
+		runHeader: {text}, formatHeader: {strconv.Itoa(format)},
+		natsjs.ExpectedLastSubjSeqHeader: {strconv.FormatUint(r.Prev, 10)},
+	}
 	return s.retry(ctx, func(ctx context.Context) (err error) {
 		r.at, err = s.publish(ctx, s.runsOf(threadID), header, r.body)
 		switch {

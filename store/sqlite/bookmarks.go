@@ -9,15 +9,15 @@ import (
 func (s *Store) Bookmarks(ctx context.Context, owner string) (map[string][]byte, error) {
 	marks := map[string][]byte{}
 	err := s.do(ctx, func() error {
-		if s.version < formatVersion {
-			return nil
+		if upgraded, err := s.upgraded(); !upgraded {
+			return err
 		}
-		return s.each(`SELECT name, value FROM bookmarks WHERE owner = ?`, []any{owner}, func(rows *sql.Rows) (bool, error) {
+		return s.each(`SELECT name, value FROM bookmarks WHERE owner = ?`, []any{owner}, func(rows *sql.Rows) error {
 			var name string
 			var value sql.RawBytes
 			err := rows.Scan(&name, &value)
 			marks[name] = append([]byte{}, value...)
-			return true, err
+			return err
 		})
 	})
 	return marks, err
@@ -28,7 +28,7 @@ func (s *Store) SetBookmarks(ctx context.Context, owner string, marks map[string
 	if len(marks) == 0 {
 		return nil
 	}
-	return s.change(ctx, func(w *writer, _ int64) error {
+	return s.change(ctx, func(w *writer) error {
 		for name, value := range marks {
 			var err error
 			if value == nil {

@@ -12,15 +12,10 @@ import (
 	"github.com/steno/steno/store/internal/backend"
 )
 
-// scrubPatience is how long each step of a scrub waits for others to leave the file
-// and its log.
-const scrubPatience = 5 * time.Second
-
-// Delete implements [store.Store]. It keeps only the thread's id, and rebuilds the
-// file so that none of the rest stays in it; other writers wait meanwhile. If that
-// fails, the error says so, and deleting the thread again completes it.
+// Delete implements [store.Store]. It keeps only the thread's id, and erases the rest.
+// If that fails, the error says so, and deleting the thread again completes it.
 func (s *Store) Delete(ctx context.Context, threadID string) error {
-	err := s.change(ctx, func(w *writer, change int64) error { return w.delete(threadID, change) })
+	err := s.Discard(ctx, threadID)
 	if errors.Is(err, store.ErrNotFound) {
 		if removed, failed := s.Removed(ctx, threadID); removed.IsZero() {
 			return cmp.Or(failed, err)
@@ -28,10 +23,38 @@ func (s *Store) Delete(ctx context.Context, threadID string) error {
 	} else if err != nil {
 		return err
 	}
-	if err := s.scrub(ctx); err != nil {
+	if err := s.Erase(ctx); err != nil {
 		return fmt.Errorf("thread %s is %w: %w", threadID, store.ErrNotErased, err)
 	}
 	return err
+}
+
+// Discard implements [store.Pruner]. It does not decode the summary, so that a damaged
+// thread can be removed.
+func (s *Store) Discard(ctx context.Context, threadID string) error {
+	return s.change(ctx, func(w *writer) error {
+		var n int64
+		err := w.scan(`DELETE FROM threads WHERE id = ? RETURNING n`, []any{threadID}, &n)
+		if errors.Is(err, sql.ErrNoRows) {
+			return backend.NotFound(threadID)
+		}
+		if err != nil {
+			return err
+		}
+		for _, table := range []string{"blocks", "envelopes", "statements"} {
+			if err := w.exec(`DELETE FROM `+table+` WHERE thread = ?`, n); err != nil {
+				return err
+			}
+		}
+		if err := w.exec(`INSERT INTO deletions (change, id) VALUES (?, ?)`, w.nextChange(), threadID); err != nil {
+			return err
+		}
+		return w.markRemoved(threadID)
+	})
+}
+
+func (w *writer) markRemoved(threadID string) error {
+	return w.exec(`INSERT OR REPLACE INTO removals (id, at) VALUES (?, ?)`, threadID, time.Now().UnixMilli())
 }
 
 // Removed implements [store.RemovalLog].
@@ -41,49 +64,5 @@ func (s *Store) Removed(ctx context.Context, threadID string) (time.Time, error)
 
 // Restore implements [store.RemovalLog].
 func (s *Store) Restore(ctx context.Context, threadID string) error {
-	return s.change(ctx, func(w *writer, _ int64) error {
-		return w.exec(`DELETE FROM removals WHERE id = ?`, threadID)
-	})
-}
-
-// delete does not decode the summary, so that a damaged thread can be removed.
-func (w *writer) delete(id string, change int64) error {
-	var n int64
-	err := w.conn.QueryRowContext(context.Background(), `DELETE FROM threads WHERE id = ? RETURNING n`, id).Scan(&n)
-	if errors.Is(err, sql.ErrNoRows) {
-		return backend.NotFound(id)
-	} else if err != nil {
-		return err
-	}
-	if err := w.exec(`DELETE FROM envelopes WHERE thread = ?`, n); err != nil {
-		return err
-	}
-	if err := w.exec(`INSERT INTO deletions (change, id) VALUES (?, ?)`, change, id); err != nil {
-		return err
-	}
-	return w.exec(`INSERT OR REPLACE INTO removals (id, at) VALUES (?, ?)`, id, time.Now().UnixMilli())
-}
-
-// scrub removes the copies that secure_delete does not reach: those that SQLite
-// leaves behind when it moves rows between pages, and those in the log.
-func (s *Store) scrub(ctx context.Context) error {
-	for _, step := range []func() error{s.writer.rebuild, s.writer.emptyLog} {
-		ctx, cancel := context.WithTimeout(ctx, scrubPatience)
-		err := s.withWriter(ctx, step)
-		cancel()
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *writer) rebuild() error { return w.exec("VACUUM") }
-
-func (w *writer) emptyLog() error {
-	var blocked bool
-	if err := w.conn.QueryRowContext(context.Background(), "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&blocked, new(int), new(int)); err != nil || !blocked {
-		return err
-	}
-	return errBusy
+	return s.change(ctx, func(w *writer) error { return w.exec(`DELETE FROM removals WHERE id = ?`, threadID) })
 }

@@ -10,8 +10,6 @@ import (
 	"os"
 	"time"
 
-	lib "modernc.org/sqlite/lib"
-
 	"github.com/steno/steno/store"
 	"github.com/steno/steno/store/internal/backend"
 )
@@ -25,7 +23,7 @@ const (
 // written anew for the one that it began with. Each write to a thread and each
 // deletion takes the next change number, which is what watchers go by. SQLite
 // does not notice when the text of a row changes, so each has its CRC-32 (IEEE).
-const schema = `
+const format1Tables = `
 CREATE TABLE threads (
 	n       INTEGER PRIMARY KEY AUTOINCREMENT,
 	id      TEXT NOT NULL UNIQUE,
@@ -50,9 +48,24 @@ CREATE TABLE deletions (
 	id     TEXT NOT NULL
 ) STRICT;`
 
-// toFormat2 upgrades a file of format 1. That did not keep the time of a deletion,
-// and let an import bring the thread back.
-const toFormat2 = `
+// format2 is what format 2 adds to those tables.
+const format2 = `
+ALTER TABLE threads ADD COLUMN edition INTEGER NOT NULL DEFAULT 0; -- the change that began or rewrote it
+ALTER TABLE threads ADD COLUMN loose INTEGER NOT NULL DEFAULT 0;   -- the bytes of its rows in envelopes
+CREATE TABLE blocks (
+	thread INTEGER NOT NULL, -- threads.n
+	first  INTEGER NOT NULL, -- the seq of its first envelope
+	next   INTEGER NOT NULL, -- the seq after its last
+	size   INTEGER NOT NULL, -- of its text
+	crc    INTEGER NOT NULL, -- of zstd
+	zstd   BLOB NOT NULL,    -- JSON lines
+	PRIMARY KEY (thread, next)
+) STRICT;
+CREATE TABLE statements (
+	thread  INTEGER PRIMARY KEY, -- threads.n
+	change  INTEGER NOT NULL,    -- it holds while this is threads.change
+	charges BLOB NOT NULL
+) STRICT;
 CREATE TABLE removals (
 	id TEXT PRIMARY KEY,
 	at INTEGER NOT NULL -- in ms since 1970
@@ -67,7 +80,6 @@ CREATE TABLE bookmarks (
 	value BLOB NOT NULL,
 	PRIMARY KEY (owner, name)
 ) STRICT, WITHOUT ROWID;
-INSERT INTO removals SELECT DISTINCT id, unixepoch() * 1000 FROM deletions WHERE id NOT IN (SELECT id FROM threads);
 PRAGMA user_version = 2;`
 
 const (
@@ -79,7 +91,7 @@ const (
 // setUp creates the tables of an empty file, and checks the version of any other.
 // The log comes last, so that the application id is in the file itself.
 func setUp(db *sql.DB, mustExist bool) error {
-	err := checkVersion(db.QueryRow(selectVersion))
+	err := scanVersion(db.QueryRow(selectVersion))
 	if errors.Is(err, fs.ErrNotExist) && !mustExist {
 		err = createTables(db)
 	}
@@ -99,57 +111,36 @@ func createTables(db *sql.DB) error {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	if err := checkVersion(tx.QueryRow(selectVersion)); !errors.Is(err, fs.ErrNotExist) {
+	if err := scanVersion(tx.QueryRow(selectVersion)); !errors.Is(err, fs.ErrNotExist) {
 		return err // another process came first
 	}
-	// The index of an earlier database's log may still be in use by that one's writers.
+	// The index of an earlier database's log may still be in use by that one's writers,
+	// and its search index has its words.
 	var path string
 	if err := tx.QueryRow(`SELECT file FROM pragma_database_list WHERE name = 'main'`).Scan(&path); err != nil {
 		return err
 	}
-	if err := os.Remove(path + indexSuffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	for _, suffix := range []string{indexSuffix, searchSuffix} {
+		if err := os.Remove(path + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
-	if _, err := tx.Exec(fmt.Sprintf("PRAGMA application_id = %d; %s %s", applicationID, schema, toFormat2)); err != nil {
-		return err
-	}
-	return tx.Commit()
-}
-
-// upgrade brings the file to the present format in one transaction, and returns the
-// format that it then has. A read-only file is read as it is.
-func upgrade(db *sql.DB) (version int, err error) {
-	if err := db.QueryRow(selectVersion).Scan(&version); err != nil || version >= formatVersion {
-		return version, err
-	}
-	err = migrate(db)
-	if code(err) == lib.SQLITE_READONLY {
-		return version, nil
-	}
-	return formatVersion, err
-}
-
-func migrate(db *sql.DB) error {
-	tx, err := db.Begin()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }()
-	var version int
-	if err := tx.QueryRow(selectVersion).Scan(&version); err != nil || version >= formatVersion {
-		return err // another process came first
-	}
-	if _, err := tx.Exec(toFormat2); err != nil {
+	if _, err := tx.Exec(fmt.Sprintf("PRAGMA application_id = %d; %s %s", applicationID, format1Tables, format2)); err != nil {
 		return err
 	}
 	return tx.Commit()
 }
 
-func checkVersion(row *sql.Row) error {
+func scanVersion(row *sql.Row) error {
 	var version int
-	switch err := row.Scan(&version); {
-	case err != nil:
+	if err := row.Scan(&version); err != nil {
 		return err
+	}
+	return checkVersion(version)
+}
+
+func checkVersion(version int) error {
+	switch {
 	case version > formatVersion:
 		return backend.NewerFormat(version, formatVersion)
 	case version < 1:
@@ -174,29 +165,12 @@ func decodeThread(id string, crc int64, summary []byte) (t store.Thread, err err
 	if checksum(summary) != crc || json.Unmarshal(summary, &t) != nil || t.ID != id {
 		return store.Thread{}, fmt.Errorf("%w: the summary of thread %q is not as it was written", store.ErrDamaged, id)
 	}
+	if t.Agent == "" && t.Cwd != "" { // only format 1 has a session without an agent
+		backend.FillIn(&t)
+	}
 	return t, nil
 }
 
 func checksum(text []byte) int64 { return int64(crc32.ChecksumIEEE(text)) }
-
-// An envelopeRow is a row of the table envelopes.
-type envelopeRow struct {
-	seq, crc int64
-	json     []byte
-}
-
-func (r *envelopeRow) check(threadID string) error {
-	if checksum(r.json) != r.crc {
-		return fmt.Errorf("%w: seq %d of thread %q is not as it was written", store.ErrDamaged, r.seq, threadID)
-	}
-	return nil
-}
-
-// ticks is t for the column updated, rounded down, and held to just outside the
-// years that an envelope can have.
-func ticks(t time.Time) int64 {
-	const first, last = -62135596800, 253402300799
-	return (min(max(t.Unix(), first-1), last+1)-first)*1e7 + int64(t.Nanosecond()/100)
-}
 
 func timeOfTicks(n int64) time.Time { return time.Unix(time.Time{}.Unix()+n/1e7, n%1e7*100) }

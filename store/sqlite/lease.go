@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -16,7 +17,7 @@ func (s *Store) Heartbeat(ctx context.Context, threadIDs []string) error {
 
 // Lease implements [store.Leaser].
 func (s *Store) Lease(ctx context.Context, threadIDs []string, until time.Time) error {
-	return s.change(ctx, func(w *writer, _ int64) error {
+	return s.change(ctx, func(w *writer) error {
 		for _, id := range threadIDs {
 			if err := w.exec(`INSERT OR REPLACE INTO leases (id, until) VALUES (?, ?)`, id, until.UnixMilli()); err != nil {
 				return err
@@ -35,8 +36,8 @@ func (s *Store) LeasedUntil(ctx context.Context, threadID string) (time.Time, er
 func (s *Store) timeOf(ctx context.Context, query, threadID string) (time.Time, error) {
 	var millis int64
 	err := s.do(ctx, func() error {
-		if s.version < formatVersion {
-			return sql.ErrNoRows
+		if upgraded, err := s.upgraded(); !upgraded {
+			return cmp.Or(err, sql.ErrNoRows)
 		}
 		return s.db.QueryRow(query, threadID).Scan(&millis)
 	})

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/steno/steno/store"
+	"github.com/steno/steno/store/internal/backend"
 )
 
 // Most listings are cut short, so their pages start small.
@@ -47,7 +48,8 @@ func (s *Store) list(ctx context.Context, q store.Query, yield func(store.Thread
 		}
 		return true
 	}
-	for rest, limit := q, firstListPage; ; limit = min(4*limit, maxListPage) {
+	rest := q
+	for limit := firstListPage; ; limit = min(4*limit, maxListPage) {
 		page, err := s.threads(ctx, pageQuery(rest, newest, limit))
 		if err != nil || !emit(page) {
 			return err
@@ -71,7 +73,8 @@ type query struct {
 }
 
 func (q *query) add(text string, args ...any) {
-	q.text, q.args = q.text+" "+text, append(q.args, args...)
+	q.text += " " + text
+	q.args = append(q.args, args...)
 }
 
 // matching selects the threads up to n = newest that match q. It names the index,
@@ -85,10 +88,10 @@ func matching(q store.Query, index string, newest int64) (m query) {
 		m.add(`AND parent = ? AND parent <> ''`, q.ParentID)
 	}
 	if !q.Since.IsZero() {
-		m.add(`AND updated >= ?`, ticks(q.Since.Add(99)))
+		m.add(`AND updated >= ?`, backend.Ticks(q.Since.Add(99)))
 	}
 	if q.After != nil {
-		at := ticks(q.After.Updated)
+		at := backend.Ticks(q.After.Updated)
 		m.add(`AND updated <= ? AND (updated < ? OR id > ?)`, at, at, q.After.ID)
 	}
 	return m
@@ -122,19 +125,19 @@ type listed struct {
 func (s *Store) threads(ctx context.Context, q query) (page []listed, err error) {
 	err = s.do(ctx, func() error {
 		page = page[:0]
-		return s.each(q.text, q.args, func(rows *sql.Rows) (bool, error) {
+		return s.each(q.text, q.args, func(rows *sql.Rows) error {
 			var id string
 			var updated, crc int64
 			var summary sql.RawBytes
 			if err := rows.Scan(&id, &updated, &crc, &summary); err != nil {
-				return false, err
+				return err
 			}
 			t, damage := decodeThread(id, crc, summary)
 			if damage != nil {
 				t = store.Thread{ID: id, Updated: timeOfTicks(updated)}
 			}
 			page = append(page, listed{t, damage})
-			return true, nil
+			return nil
 		})
 	})
 	return page, err

@@ -94,3 +94,5 @@ func history(t testing.TB, s *Store, id string) (envs []envelope.Envelope) {
 	}
 	return envs
 }
+
+func writeFile(path string, content []byte) error { return os.WriteFile(path, content, 0o600) }

@@ -2,7 +2,7 @@ package sqlite
 
 import (
 	"context"
-	"database/sql"
+	"errors"
 	"fmt"
 	"iter"
 
@@ -10,15 +10,6 @@ import (
 	"github.com/steno/steno/store"
 	"github.com/steno/steno/store/internal/backend"
 )
-
-// Readers take a page at a time, and yield only between transactions: one that
-// stayed open would make the log grow for as long as its caller took.
-const (
-	pageRows  = 256
-	pageBytes = 1 << 20
-)
-
-const selectEnvelopes = `SELECT seq, crc, json FROM envelopes WHERE thread = ? AND seq >= ? AND seq < ? ORDER BY seq`
 
 // Thread implements [store.Store].
 func (s *Store) Thread(ctx context.Context, threadID string) (store.Thread, error) {
@@ -44,6 +35,9 @@ func (s *Store) find(ctx context.Context, id string) (n int64, t store.Thread, e
 func (s *Store) History(ctx context.Context, threadID string, from int64) iter.Seq2[envelope.Envelope, error] {
 	return func(yield func(envelope.Envelope, error) bool) {
 		if err := s.history(ctx, threadID, max(from, 0), yield); err != nil {
+			if errors.Is(err, store.ErrDamaged) {
+				s.dropStatement(ctx, threadID)
+			}
 			yield(envelope.Envelope{}, err)
 		}
 	}
@@ -56,25 +50,22 @@ func (s *Store) history(ctx context.Context, id string, from int64, yield func(e
 	}
 	missing := t.NextSeq - from
 	for from < t.NextSeq {
-		page, err := s.page(ctx, n, from, t.NextSeq)
+		p, err := s.page(ctx, n, id, from)
 		if err != nil {
 			return err
 		}
-		if len(page) == 0 {
+		if len(p.lines) == 0 {
 			break
 		}
-		for _, row := range page {
-			if err := row.check(id); err != nil {
-				return s.explain(err)
-			}
-			e, err := backend.Decode(row.json, id, row.seq)
+		for from = max(from, p.first); from < min(p.next(), t.NextSeq); from++ {
+			e, err := backend.Decode(p.lines[from-p.first], id, from)
 			if err != nil {
 				return s.explain(err)
 			}
 			if !yield(e, nil) {
 				return nil
 			}
-			from, missing = row.seq+1, missing-1
+			missing--
 		}
 	}
 	if missing <= 0 {
@@ -88,16 +79,24 @@ func (s *Store) history(ctx context.Context, id string, from int64, yield func(e
 	return s.explain(fmt.Errorf("%w: thread %q is missing %d of its %d envelopes", store.ErrDamaged, id, missing, t.NextSeq))
 }
 
-func (s *Store) page(ctx context.Context, n, from, end int64) (page []envelopeRow, err error) {
+// page reads in a transaction of its own. One that stayed open would make the log grow
+// for as long as History's caller took.
+func (s *Store) page(ctx context.Context, n int64, id string, from int64) (p page, err error) {
 	err = s.do(ctx, func() error {
-		page = page[:0]
-		size := 0
-		return s.each(selectEnvelopes, []any{n, from, end}, func(rows *sql.Rows) (bool, error) {
-			var row envelopeRow
-			err := rows.Scan(&row.seq, &row.crc, &row.json)
-			page, size = append(page, row), size+len(row.json)
-			return len(page) < pageRows && size < pageBytes, err
-		})
+		upgraded, err := s.upgraded()
+		if err != nil {
+			return err
+		}
+		query := selectPage
+		if !upgraded {
+			query = selectLoose
+		}
+		rows, err := s.db.Query(query, n, from)
+		if err != nil {
+			return err
+		}
+		p, err = scanPage(rows, id)
+		return err
 	})
-	return page, err
+	return p, err
 }

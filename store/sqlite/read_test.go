@@ -114,7 +114,8 @@ func TestQueriesUseTheirIndexes(t *testing.T) {
 		sorts bool
 	}{
 		{query{selectThread, []any{"a"}}, "(id=?)", false},
-		{query{selectEnvelopes, []any{1, 0, 9}}, "(thread=? AND seq>? AND seq<?)", false},
+		{query{selectPage, []any{1, 0}}, "(thread=? AND seq>?)", false},
+		{query{selectPage, []any{1, 0}}, "(thread=? AND next>?)", false},
 		{query{selectChanges, []any{1}}, "threads_by_change (change>?)", false},
 		{query{selectChange, nil}, "SEARCH threads USING COVERING INDEX threads_by_change", false},
 		{pageQuery(store.Query{}, 1, 1), "threads_by_time", false},

@@ -61,18 +61,19 @@ func isAt(file fs.FileInfo, path string) bool {
 // rescueLog empties the log into the database that was moved, and takes the log from
 // its path, where SQLite would apply it to another database. The caller has the writer.
 func (s *Store) rescueLog() {
-	f, w := s.files, s.writer
+	f := s.files
+	w := s.writer
 	if isAt(f.database, f.path) && isAt(f.log, f.path+logSuffix) {
 		return
 	}
 	atPath := isAt(f.log, f.path+logSuffix)
 	if _, err := os.Stat(f.path); err == nil && atPath {
 		var last int64
-		if err := w.lastChange.QueryRow().Scan(&last); err != nil || last != w.committed {
+		if err := w.scan(selectChange, nil, &last); err != nil || last != w.committed {
 			return // the log may hold what was written to the database that took the name
 		}
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), scrubPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), logPatience)
 	defer cancel()
 	if err := whileBusy(ctx, nil, w.emptyLog); err == nil && atPath {
 		// If these stay, they are empty, and SQLite resets them once nobody has them open.

@@ -81,8 +81,8 @@ func TestAStoreTakesWritesAgainOnceThereIsRoom(t *testing.T) {
 		must(t, err)
 	}
 	limit("1")
-	says(t, s.Write(t.Context(), messages("a", 0, 200)), "the disk is full")
+	says(t, s.Write(t.Context(), messages("a", 0, 2000)), "the disk is full")
 	limit("100000")
-	must(t, s.Write(t.Context(), messages("a", 0, 200)))
-	wantLengths(t, path, map[string]int{"a": 200})
+	must(t, s.Write(t.Context(), messages("a", 0, 2000)))
+	wantLengths(t, path, map[string]int{"a": 2000})
 }

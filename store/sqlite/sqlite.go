@@ -5,6 +5,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -16,30 +17,37 @@ import (
 	"time"
 
 	"github.com/steno/steno/store"
+	"github.com/steno/steno/store/internal/backend"
+	"github.com/steno/steno/store/internal/index"
 )
 
 const maxReaders = 4
 
 // Options configure [Open]. Nil means the defaults.
 type Options struct {
-	_ [0]func() // not comparable, so that it can gain any field
-
 	// MustExist makes Open create nothing. If there is no store, its error wraps
 	// [io/fs.ErrNotExist].
 	MustExist bool
+	// StallTimeout makes a call fail with steno.ErrStalled once it has waited that long for
+	// another process's lock. The default is no limit.
+	StallTimeout time.Duration
+	// OnUpgrade, if set, is told how many threads of an earlier format are upgraded.
+	OnUpgrade func(done, total int)
 }
 
 // A Store is a [store.Store] in an SQLite database. A call that finds another
 // process writing waits for as long as its context allows. Once the file is deleted,
 // moved or replaced, every call fails with [store.ErrReplaced].
 type Store struct {
-	path   string
-	db     *sql.DB
-	files  *openFiles
-	writer *writer
-	poller poller
-	// version is the file's format, which is an earlier one only if it is read-only.
-	version int
+	path         string
+	db           *sql.DB
+	files        *openFiles
+	writer       *writer
+	poller       poller
+	index        *index.Index
+	stallTimeout time.Duration
+	// current is whether the file is known to have the tables of the present format.
+	current atomic.Bool
 	added   atomic.Int64
 
 	closing   chan struct{}
@@ -52,6 +60,11 @@ var (
 	_ store.RemovalLog = (*Store)(nil)
 	_ store.Leaser     = (*Store)(nil)
 	_ store.Counter    = (*Store)(nil)
+	_ store.Bookmarker = (*Store)(nil)
+	_ store.Accountant = (*Store)(nil)
+	_ store.Searcher   = (*Store)(nil)
+	_ store.Pruner     = (*Store)(nil)
+	_ store.Checker    = (*Store)(nil)
 )
 
 // Open opens the store at path. If there is none it creates one, with the folders
@@ -64,8 +77,14 @@ func Open(ctx context.Context, path string, opts *Options) (*Store, error) {
 	}
 	s := &Store{path: path, closing: make(chan struct{})}
 	s.poller.wake = make(chan struct{}, 1)
-	if err := s.open(ctx, opts != nil && opts.MustExist); err != nil {
-		_ = s.Close() // nothing was written
+	opts = cmp.Or(opts, &Options{})
+	s.stallTimeout = opts.StallTimeout
+	err := s.open(ctx, opts.MustExist)
+	if err == nil {
+		err = s.upgrade(ctx, opts.OnUpgrade)
+	}
+	if err != nil {
+		_ = s.Close() // all that was written is committed
 		return nil, err
 	}
 	return s, nil
@@ -88,16 +107,17 @@ func (s *Store) open(ctx context.Context, mustExist bool) error {
 		if err := setUp(s.db, mustExist); err != nil {
 			return err
 		}
-		if s.version, err = upgrade(s.db); err != nil {
-			return err
-		}
 		s.writer, err = newWriter(s.db)
 		return err
 	})
 	if err == nil {
 		s.files, err = statFiles(path)
 	}
-	return s.explain(err)
+	if err != nil {
+		return s.explain(err)
+	}
+	s.index = index.New(s.files.path+searchSuffix, index.Source{Store: s, Stamp: s.lastChange, Versions: s.versions})
+	return nil
 }
 
 // Close ends the watches, waits for the calls in progress, and releases the file.
@@ -106,13 +126,16 @@ func (s *Store) Close() (err error) {
 	s.closeOnce.Do(func() {
 		close(s.closing)
 		s.poller.stop()
+		if s.index != nil {
+			err = s.index.Close()
+		}
 		s.inUse.Lock()
 		defer s.inUse.Unlock()
 		if s.files != nil {
 			s.rescueLog()
 		}
 		if s.writer != nil {
-			err = s.writer.close()
+			err = errors.Join(err, s.writer.close())
 		}
 		if s.db != nil {
 			err = errors.Join(err, s.db.Close())
@@ -135,7 +158,7 @@ func (s *Store) do(ctx context.Context, use func() error) error {
 }
 
 func (s *Store) retry(ctx context.Context, try func() error) error {
-	return whileBusy(ctx, s.closing, try)
+	return backend.Bounded(ctx, s.stallTimeout, func(ctx context.Context) error { return whileBusy(ctx, s.closing, try) })
 }
 
 // whileBusy calls try until it finds the database unlocked.
@@ -161,15 +184,15 @@ func whileBusy(ctx context.Context, closing <-chan struct{}, try func() error) e
 	}
 }
 
-// each calls scan for the rows of a query, until it returns false or an error.
-func (s *Store) each(query string, args []any, scan func(*sql.Rows) (more bool, err error)) error {
+// each calls scan for the rows of a query, until it fails.
+func (s *Store) each(query string, args []any, scan func(*sql.Rows) error) error {
 	rows, err := s.db.Query(query, args...)
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
 	for rows.Next() {
-		if more, err := scan(rows); !more || err != nil {
+		if err := scan(rows); err != nil {
 			return err
 		}
 	}

@@ -74,6 +74,7 @@ func checkSummary(p *probe) {
 	p.must("List", err)
 	p.equal("the threads", []store.Thread{{
 		ID: "a", NextSeq: 8, ParentID: "parent", Fork: true, Title: "Greeting", Prompt: "Hello.", Cwd: "/project", Model: "second",
+		Models: []string{"second"}, Agent: "codex", Project: "/project",
 		Tokens:  usage.Tokens{Input: 1<<53 + 1, Cached: 3, CacheWrite: 1, Output: 6, Reasoning: 2, Total: 1<<53 + 7},
 		Created: epoch, Updated: epoch.Add(700), TurnID: "turn", TurnTime: epoch.Add(100), TurnEnd: envelope.Completed, Ended: true,
 	}}, got)

@@ -26,8 +26,6 @@ const patience = 2 * time.Minute
 // Each subtest calls create for a new, empty store, and then open for every
 // handle that it needs on that store. Handles should share as little as separate
 // processes do. Run closes them.
-//
-// A later release may check more of what package store already promises.
 func Run(t *testing.T, create func(t *testing.T) (open func() (store.Store, error))) {
 	t.Helper()
 	begin := func(t *testing.T) *probe {
@@ -68,6 +66,11 @@ var rules = []struct {
 	{"RemovalLog", checkRemovalLog},
 	{"Leases", checkLeases},
 	{"Bookmarks", checkBookmarks},
+	{"Statements", checkStatements},
+	{"Search", checkSearch},
+	{"SearchFollows", checkSearchFollows},
+	{"Rewrite", checkRewrite},
+	{"Rebuild", checkRebuild},
 	{"Counter", checkCounter},
 	{"Watch", checkWatch},
 	{"WatchDelete", checkWatchDelete},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"sync/atomic"
+	"time"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/store"
@@ -43,4 +44,11 @@ func Once[T any](values iter.Seq2[T, error]) iter.Seq2[T, error] {
 		}
 		values(yield)
 	}
+}
+
+// Ticks is t in 100 ns since the year 1, for a column to sort by. It is rounded down, and
+// held to just outside the years that an envelope can have.
+func Ticks(t time.Time) int64 {
+	const first, last = -62135596800, 253402300799
+	return (min(max(t.Unix(), first-1), last+1)-first)*1e7 + int64(t.Nanosecond()/100)
 }

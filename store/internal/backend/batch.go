@@ -33,9 +33,11 @@ func Split(batch []envelope.Envelope) ([]Run, error) {
 		}
 	}
 	var runs []Run
-	lines, index := make([]byte, 0, size), map[string]int{}
+	lines := make([]byte, 0, size)
+	index := map[string]int{}
 	for i := range batch {
-		e, start := &batch[i], len(lines)
+		e := &batch[i]
+		start := len(lines)
 		if e.Ephemeral {
 			continue
 		}
@@ -53,7 +55,8 @@ func Split(batch []envelope.Envelope) ([]Run, error) {
 		}
 		n, ok := index[e.ThreadID]
 		if !ok {
-			n, index[e.ThreadID] = len(runs), len(runs)
+			n = len(runs)
+			index[e.ThreadID] = n
 			runs = append(runs, Run{ThreadID: e.ThreadID})
 		}
 		runs[n].Entries = append(runs[n].Entries, Entry{e, lines[start:len(lines):len(lines)]})

@@ -32,9 +32,24 @@ func Check(t *testing.T, s store.Store) {
 	var envs []envelope.Envelope
 	for thread, err := range s.List(t.Context(), store.Query{}) {
 		must(t, err)
-		threads, envs = append(threads, thread), append(envs, history(t, s, thread.ID, 0)...)
+		threads = append(threads, thread)
+		envs = append(envs, history(t, s, thread.ID, 0)...)
 	}
-	same(t, threadLines, threads)
+	same(t, threadLines, asFormat1(threads))
+	for i := range threads {
+		var want store.Thread
+		for _, e := range history(t, s, threads[i].ID, 0) {
+			want.Add(e)
+		}
+		if diff := cmp.Diff(want, threads[i]); diff != "" {
+			t.Errorf("the upgraded summary (-want +got):\n%s", diff)
+		}
+	}
+	// The first thread was rerouted, and format 1 kept only its last model.
+	if first := threads[0]; first.Agent != "codex" || first.Project != "/workspace/demo" || len(first.Models) != 2 {
+		t.Errorf("the upgraded summary is %+v", first)
+	}
+	must(t, s.(store.Checker).Check(t.Context()))
 	same(t, envelopeLines, envs)
 	for _, e := range envs {
 		if len(e.Unknown) > 0 && string(e.Unknown) != `{"later":[1,"two"]}` {
@@ -53,6 +68,17 @@ func Check(t *testing.T, s store.Store) {
 			t.Errorf("what was added to %q (-want +got):\n%s", thread.ID, diff)
 		}
 	}
+}
+
+// asFormat1 leaves out the fields that came later.
+func asFormat1(threads []store.Thread) (old []store.Thread) {
+	for _, t := range threads {
+		t.Agent = ""
+		t.Project = ""
+		t.Models = nil
+		old = append(old, t)
+	}
+	return old
 }
 
 func history(t *testing.T, s store.Store, id string, from int64) (envs []envelope.Envelope) {

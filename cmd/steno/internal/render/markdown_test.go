@@ -14,7 +14,6 @@ import (
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/testkit/property"
-	"github.com/steno/steno/transcript"
 )
 
 var (
@@ -58,7 +57,7 @@ func TestAParserReadsContentBackAsItWas(t *testing.T) {
 
 func TestContentCannotChangeTheDocumentsStructure(t *testing.T) {
 	structure := func(t *rapid.T, s string) []string {
-		var fold transcript.Thread
+		var envs []envelope.Envelope
 		for seq, e := range []envelope.Envelope{
 			{Kind: envelope.SessionStarted, Model: s, Cwd: s},
 			{Kind: envelope.SessionTitle, Text: s},
@@ -71,10 +70,10 @@ func TestContentCannotChangeTheDocumentsStructure(t *testing.T) {
 			{Kind: envelope.TurnEnded, TurnID: "1", EndReason: envelope.EndReason(s), Text: s},
 		} {
 			e.ThreadID, e.Seq = "t", int64(seq)
-			fold.Add(e)
+			envs = append(envs, e)
 		}
 		var document strings.Builder
-		if m := NewMarkdown(&document); m.Show(&fold) != nil || m.Close() != nil {
+		if m := NewMarkdown(&document); m.Show(outlineOf(t, envs)) != nil || m.Close() != nil {
 			t.Fatal("a builder failed")
 		}
 		quoted := false

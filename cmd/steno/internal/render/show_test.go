@@ -2,20 +2,20 @@ package render
 
 import (
 	"io"
+	"iter"
 	"strings"
 	"testing"
 
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/transcript"
 )
 
 func TestShowHasOnlyWhatStands(t *testing.T) {
 	var text, markdown strings.Builder
 	for out, view := range map[*strings.Builder]interface {
-		Show(*transcript.Thread) error
+		Show(*Outline) error
 		io.Closer
 	}{&text: NewText(&text, Options{}), &markdown: NewMarkdown(&markdown)} {
-		var fold transcript.Thread
+		var envs []envelope.Envelope
 		for seq, e := range []envelope.Envelope{
 			{Kind: envelope.SessionStarted, Model: "<b>"},
 			{Kind: envelope.UserMessage, TurnID: "1", Text: "regretted"},
@@ -26,9 +26,9 @@ func TestShowHasOnlyWhatStands(t *testing.T) {
 			{Kind: envelope.AssistantText, TurnID: "2", Key: "k", Text: "final <b>", Recovered: true},
 		} {
 			e.ThreadID, e.Seq = "t", int64(seq)
-			fold.Add(e)
+			envs = append(envs, e)
 		}
-		if view.Show(&fold) != nil || view.Close() != nil {
+		if view.Show(outlineOf(t, envs)) != nil || view.Close() != nil {
 			t.Fatal("a builder failed")
 		}
 		for part, want := range map[string]bool{"regretted": false, "draft": false, "final": true, `output\x1b`: true, "<b>": out == &text} {
@@ -61,4 +61,21 @@ func TestATableFitsAndIsHarmless(t *testing.T) {
 	if want := " N  DIR       TEXT\n10  …ay/down  日本語の…\n 2  /         \\x1b\\n"; got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
+}
+
+func outlineOf(t *testing.T, envs []envelope.Envelope) *Outline {
+	t.Helper()
+	o, err := ReadOutline("t", func(from int64) iter.Seq2[envelope.Envelope, error] {
+		return func(yield func(envelope.Envelope, error) bool) {
+			for _, e := range envs[from:] {
+				if !yield(e, nil) {
+					return
+				}
+			}
+		}
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return o
 }
