@@ -3,9 +3,11 @@ package store
 import (
 	"cmp"
 	"context"
+	"regexp"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/keys"
+	"github.com/steno/steno/internal/pipeline"
 )
 
 // A Pruner is a store that can keep less of many threads at the cost of one erasure.
@@ -28,6 +30,10 @@ type Edit struct {
 	// Removes marks the thread as Delete does, so that recorders add no more of its past.
 	Removes bool
 }
+
+// Redact returns the edit that takes out what a recorder does by default, and also
+// whatever matches one of secrets.
+func Redact(secrets ...*regexp.Regexp) Edit { return Edit{Change: pipeline.Redaction(secrets)} }
 
 // RemovedText stands where [KeepBills] has dropped a text.
 const RemovedText = "[removed]"

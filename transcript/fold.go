@@ -3,6 +3,7 @@ package transcript
 import (
 	"bytes"
 	"cmp"
+	"hash/maphash"
 	"slices"
 	"time"
 
@@ -27,11 +28,17 @@ type Change struct {
 	Findings []Finding
 }
 
+var seed = maphash.MakeSeed()
+
+// hash has 64 bits and a seed that no input can know, so two keys do not collide in practice.
+func hash(key string) uint64 { return maphash.String(seed, key) }
+
 // A fact is what a key stands for.
 type fact struct {
 	kind        envelope.Kind
 	replaceable bool // it is provisional or cut
-	item        *Item
+	// item is set if a later envelope may supersede or close it.
+	item *Item
 	// billed is the turn of a bill that has no model.
 	billed *Turn
 }
@@ -40,7 +47,7 @@ type fact struct {
 // time. It takes any envelope: what is wrong with one goes into the verdict.
 func (t *Thread) Add(e envelope.Envelope) Change {
 	if t.facts == nil {
-		t.byID, t.facts = map[string]*Turn{}, map[string]fact{}
+		t.byID, t.facts = map[string]*Turn{}, map[uint64]fact{}
 		t.drafts, t.calls, t.orphans = map[itemID]*Item{}, map[itemID][]*Item{}, map[itemID]*Item{}
 	}
 	if t.Outline && t.last != nil {
@@ -66,7 +73,7 @@ func (t *Thread) Add(e envelope.Envelope) Change {
 }
 
 func (t *Thread) addCanonical(e *envelope.Envelope) Change {
-	prior, seen := t.facts[e.Key]
+	prior, seen := t.facts[hash(e.Key)]
 	supersedes := seen && prior.replaceable && prior.kind == e.Kind && e.Recovered
 	// Without a key, only its number tells a repeat.
 	repeat := seen && !supersedes || e.Key == "" && e.Seq < t.next
@@ -102,8 +109,12 @@ func (t *Thread) addCanonical(e *envelope.Envelope) Change {
 	default:
 		c.Skipped = true
 	}
+	known := fact{kind: e.Kind, replaceable: e.Provisional() || e.Truncated, billed: billed}
+	if known.replaceable || e.Note == envelope.NoteGap {
+		known.item = c.Item
+	}
 	if e.Key != "" {
-		t.facts[e.Key] = fact{e.Kind, e.Provisional() || e.Truncated, c.Item, billed}
+		t.facts[hash(e.Key)] = known
 	}
 	return c
 }
@@ -117,13 +128,13 @@ func (t *Thread) addNote(item *Item) {
 		t.Cwd = cmp.Or(t.Cwd, e.Cwd)
 	case envelope.NoteGapClosed:
 		item.hidden = true
-		if gap := t.facts[e.Detail().Of].item; gap != nil && gap.Envelope.Note == envelope.NoteGap {
+		if gap := t.facts[hash(e.Detail().Of)].item; gap != nil && gap.Envelope.Note == envelope.NoteGap {
 			gap.hidden = true
 		}
 	case envelope.NoteUsageAttributed:
 		item.hidden = true
 		d := e.Detail()
-		if from := t.facts[d.Of].billed; from != nil && d.Attributed != nil {
+		if from := t.facts[hash(d.Of)].billed; from != nil && d.Attributed != nil {
 			from.Bill.takeUnknown(*d.Attributed)
 			t.Bill.takeUnknown(*d.Attributed)
 			item.turn.Bill.add(e.Model, *d.Attributed)

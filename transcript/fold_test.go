@@ -143,14 +143,14 @@ func TestThreadKeepsTheLatestOfItsFacts(t *testing.T) {
 	}
 }
 
-func TestOutlineForgetsContentAtTheNextAdd(t *testing.T) {
+func TestOutlineForgetsAnItemAtTheNextAdd(t *testing.T) {
 	thread := transcript.Thread{Outline: true}
 	var seen []string
 	for _, e := range script(say("a", "m", "hi"), call("a", "c", "x"), result("a", "c", "out"), bill("a", "m", 1)) {
 		thread.Add(e)
 		seen = append(seen, sketch(&thread))
 	}
-	if diff := cmp.Diff([]string{"", "a(hi)", "a( x)", "a( x=out)", "a( x=)"}, seen); diff != "" {
+	if diff := cmp.Diff([]string{"", "a(hi)", "a(x)", "a(x=out)", "a()"}, seen); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

@@ -23,8 +23,8 @@ import (
 // reading only, and later calls of Add change them. It is not safe for concurrent
 // use, and must not be copied after the first Add.
 type Thread struct {
-	// Outline makes the thread forget the content of a finished item at the next
-	// Add, so that memory grows only with the number of items. Bills and the
+	// Outline makes the thread forget a finished item at the next Add, so that it
+	// keeps little more than its turns and a hash of each key. Bills and the
 	// verdict are unaffected.
 	Outline bool
 
@@ -48,8 +48,8 @@ type Thread struct {
 
 	turns    []*Turn // in order of their first canonical envelope
 	byID     map[string]*Turn
-	outside  *Turn // takes what has no turn id, until another turn is listed
-	facts    map[string]fact
+	outside  *Turn              // takes what has no turn id, until another turn is listed
+	facts    map[uint64]fact    // by the hash of its key
 	drafts   map[itemID]*Item   // known from ephemerals alone
 	calls    map[itemID][]*Item // waiting for a result, oldest first
 	orphans  map[itemID]*Item   // results waiting for their call to be recovered
@@ -93,7 +93,7 @@ func (b *Bill) takeUnknown(tokens usage.Tokens) {
 // placed by their time. Each run of items outside any turn is a Turn with no ID.
 func (t *Thread) Turns() []*Turn {
 	turns := slices.DeleteFunc(t.placed(), func(turn *Turn) bool {
-		return turn.Reverted || turn.ID == "" && len(turn.standing())+len(turn.live) == 0
+		return turn.Reverted || turn.ID == "" && len(turn.standing())+len(turn.live)+turn.forgotten == 0
 	})
 	for _, draft := range byArrival(t.drafts) {
 		if turn := draft.turn; !turn.listed && !slices.Contains(turns, turn) {

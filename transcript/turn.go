@@ -27,11 +27,12 @@ type Turn struct {
 	// Bill is what the turn took, reverted or not.
 	Bill Bill
 
-	items  []*Item          // canonical, in order of arrival
-	live   map[itemID]*Item // drafts, and calls with output so far
-	seq    int64            // of its first canonical envelope
-	listed bool             // in Thread.turns
-	found  bool             // was lost, and its real end turned up
+	items     []*Item          // canonical, in order of arrival
+	live      map[itemID]*Item // drafts, and calls with output so far
+	seq       int64            // of its first canonical envelope
+	forgotten int              // how many of its items an outline has let go of
+	listed    bool             // in Thread.turns
+	found     bool             // was lost, and its real end turned up
 }
 
 // Running reports whether the turn has started and not ended.
@@ -108,9 +109,14 @@ func (i *Item) unanswered() bool {
 	return i.Envelope.Kind == envelope.ToolCall && (i.Result == nil || i.Result.Ephemeral)
 }
 
-// forget drops the content of a finished item, but for what the verdict quotes.
+// forget drops a finished item. Of one that the verdict names, it drops the content.
 func (i *Item) forget() {
 	if i.Envelope.Ephemeral || i.unanswered() || noteFindings[i.Envelope.Note].Code != "" {
+		return
+	}
+	flawed := func(e *envelope.Envelope) bool { return e != nil && (e.Partial || e.Truncated) }
+	if !i.orphan && !flawed(&i.Envelope) && !flawed(i.Result) {
+		i.turn.drop(i)
 		return
 	}
 	i.Envelope.Text, i.Envelope.Details, i.Envelope.Unknown = "", nil, nil
@@ -119,6 +125,16 @@ func (i *Item) forget() {
 	}
 	if r := i.Result; r != nil {
 		r.Text, r.ToolInputJSON, r.ToolResult, r.Details, r.Unknown = "", "", "", nil, nil
+	}
+}
+
+func (t *Turn) drop(item *Item) {
+	for i, other := range slices.Backward(t.items) {
+		if other == item {
+			t.items = slices.Delete(t.items, i, i+1)
+			t.forgotten++
+			return
+		}
 	}
 }
 

@@ -42,7 +42,7 @@ prints.`,
 		commands []*cobra.Command
 	}{
 		{"Record:", []*cobra.Command{newWatchCommand(), newRunCommand(), newProxyCommand(), newAttachCommand(), newImportCommand(), newReplayCommand()}},
-		{"Use the store:", []*cobra.Command{newListCommand(), newShowCommand(), newUsageCommand(), newVerifyCommand(), newServeCommand(), newBackupCommand(), newRmCommand()}},
+		{"Use the store:", []*cobra.Command{newListCommand(), newShowCommand(), newSearchCommand(), newUsageCommand(), newVerifyCommand(), newServeCommand(), newBackupCommand(), newRmCommand(), newRedactCommand()}},
 		{"Share:", []*cobra.Command{newForwardCommand(), newTokenCommand()}},
 		{"", []*cobra.Command{newStatusCommand(), newServiceCommand(), newSendCommand(), newCheckCommand(), newDemoCommand()}},
 	} {

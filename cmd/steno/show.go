@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"iter"
 
 	"github.com/spf13/cobra"
 
@@ -11,7 +12,6 @@ import (
 	"github.com/steno/steno/cmd/steno/internal/render"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/store"
-	"github.com/steno/steno/transcript"
 )
 
 type showFlags struct {
@@ -45,9 +45,9 @@ format jsonl is the stored envelopes, all of them.`,
 	return cmd
 }
 
-// A view prints a fold, and then what follows it.
+// A view prints a stored thread, and then what follows it.
 type view interface {
-	Show(*transcript.Thread) error
+	Show(*render.Outline) error
 	steno.Sink
 	io.Closer
 }
@@ -67,16 +67,13 @@ func (f *showFlags) show(ctx context.Context, s store.Store, prefix string, stdo
 		return f.pass(ctx, s, t.ID, 0, steno.JSONLines(stdout))
 	}
 
-	fold, next := &transcript.Thread{ID: t.ID}, int64(0)
-	for e, err := range s.History(ctx, t.ID, 0) {
-		if err != nil {
-			return err
-		}
-		fold.Add(e)
-		next = e.Seq + 1
+	outline, err := render.ReadOutline(t.ID, func(from int64) iter.Seq2[envelope.Envelope, error] { return s.History(ctx, t.ID, from) })
+	if err != nil {
+		return err
 	}
-	if err = v.Show(fold); err == nil && f.follow {
-		err = f.pass(ctx, s, t.ID, next, v)
+	err = v.Show(outline)
+	if err == nil && f.follow {
+		err = f.pass(ctx, s, t.ID, outline.Next, v)
 	}
 	if err == nil || errors.Is(err, context.Canceled) {
 		err = addError(err, v.Close())

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/steno/steno/cmd/steno/internal/stall"
 	"github.com/steno/steno/store"
 	"github.com/steno/steno/store/jetstream"
 	"github.com/steno/steno/store/sqlite"
@@ -22,6 +22,20 @@ import (
 const defaultStore = "default"
 
 var urlScheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+)://`)
+
+// A fullStore has all that both of steno's back ends have, as any that a storeFlag opens does.
+type fullStore interface {
+	store.Store
+	store.RemovalLog
+	store.Leaser
+	store.Counter
+	store.Bookmarker
+	store.Searcher
+	store.Pruner
+	store.Checker
+}
+
+var _, _ fullStore = (*sqlite.Store)(nil), (*jetstream.Store)(nil)
 
 // A storeFlag is the value of --store, and every command's only way to a store.
 type storeFlag string
@@ -66,6 +80,8 @@ func (f *storeFlag) read(ctx context.Context, use func(store.Store) error) error
 
 func (f *storeFlag) open(ctx context.Context, mustExist bool) (s store.Store, err error) {
 	where := f.location()
+	meter := &threadMeter{stderr: os.Stderr, task: "Upgrading the store"}
+	defer meter.clear()
 	switch scheme := urlScheme.FindStringSubmatch(where); {
 	case scheme == nil:
 		if where == "" {
@@ -73,13 +89,16 @@ func (f *storeFlag) open(ctx context.Context, mustExist bool) (s store.Store, er
 				return nil, fmt.Errorf("%w (name a store with --store or $STENO_STORE)", err)
 			}
 		}
-		s, err = sqlite.Open(ctx, where, &sqlite.Options{MustExist: mustExist})
+		s, err = sqlite.Open(ctx, where, &sqlite.Options{MustExist: mustExist, StallTimeout: storeStall, OnUpgrade: meter.update})
 	case strings.EqualFold(scheme[1], "nats"), strings.EqualFold(scheme[1], "tls"):
 		opts, envErr := jetstream.OptionsFromEnv()
 		if envErr != nil {
 			return nil, envErr
 		}
 		opts.MustExist = mustExist
+		opts.StallTimeout = storeStall
+		opts.OnUpgrade = meter.update
+		opts.CacheDir = cacheDir()
 		if s, err = jetstream.Open(ctx, where, opts); errors.As(err, new(*fs.PathError)) {
 			return nil, err // a file of credentials is missing, not the store
 		}
@@ -92,9 +111,6 @@ func (f *storeFlag) open(ctx context.Context, mustExist bool) (s store.Store, er
 	}
 	if err != nil {
 		return nil, err
-	}
-	if f.remote() {
-		s = stall.Guard(s, storeStall) // without a quorum, its calls would wait for ever
 	}
 	return s, nil
 }

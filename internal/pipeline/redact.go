@@ -3,6 +3,7 @@ package pipeline
 import (
 	"bytes"
 	"encoding/json"
+	"regexp"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/jsontext"
@@ -27,6 +28,13 @@ func newRedactor(opts *Options) redactor {
 		r.patterns = redact.Only(opts.Secrets...)
 	}
 	return r
+}
+
+// Redaction returns what a pipeline does to each envelope by default, with secrets as
+// its [Options.Secrets]. It is for envelopes that are stored already.
+func Redaction(secrets []*regexp.Regexp) func(*envelope.Envelope) {
+	r := newRedactor(&Options{Secrets: secrets})
+	return r.apply
 }
 
 func (r *redactor) apply(e *envelope.Envelope) {

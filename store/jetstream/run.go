@@ -106,7 +106,7 @@ func decodeRun(at uint64, header nats.Header, body []byte) (run, error) {
 	if err != nil {
 		return run{}, fmt.Errorf("%w: message %d has no valid %s header: %w", store.ErrDamaged, at, runHeader, err)
 	}
-	if r.format == 1 && r.Thread.Cwd != "" {
+	if r.format == 1 && r.exists() {
 		backend.FillIn(&r.Thread)
 	}
 	return r, nil

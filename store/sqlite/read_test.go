@@ -37,17 +37,24 @@ func TestAHistoryIsWholeOrEndsInAnError(t *testing.T) {
 		}
 		return count, nil
 	}
-	envs := messages("a", 0, pageRows+1)
+	envs := messages("a", 0, 1000) // several blocks
 	must(t, s.Write(t.Context(), envs))
 	if _, err := read(func() { must(t, s.Delete(t.Context(), "a"), s.Write(t.Context(), envs)) }); !errors.Is(err, store.ErrNotFound) {
 		t.Errorf("a thread written anew during the read: got %v", err)
 	}
-	raw(t, path, "DELETE FROM envelopes WHERE seq IN (3, 256)")
+	must(t, s.Write(t.Context(), messages("a", 1000, 9)))
+	raw(t, path, "DELETE FROM envelopes WHERE seq IN (1003, 1008)")
 	_, err := read(func() {})
-	says(t, err, `thread "a" is missing 2 of its 257 envelopes`)
-	raw(t, path, "UPDATE envelopes SET json = '{' WHERE seq = 1")
+	says(t, err, `thread "a" is missing 2 of its 1009 envelopes`)
+	raw(t, path, "UPDATE envelopes SET json = '{' WHERE seq = 1001")
 	_, err = read(func() {})
-	says(t, err, `damaged: seq 1 of thread "a"`)
+	says(t, err, `damaged: seq 1001 of thread "a"`)
+	raw(t, path, "UPDATE blocks SET next = next - 1 WHERE first = 0")
+	_, err = read(func() {})
+	says(t, err, `damaged: seq 0 of thread "a"`)
+	raw(t, path, "DELETE FROM blocks WHERE first = 0; DELETE FROM envelopes")
+	_, err = read(func() {})
+	says(t, err, `thread "a" is missing`)
 }
 
 func TestARowOutOfItsPlaceIsDamage(t *testing.T) {

@@ -26,12 +26,14 @@ type Markdown struct {
 func NewMarkdown(w io.Writer) *Markdown { return &Markdown{out: bufio.NewWriter(w)} }
 
 // Show is like [Text.Show].
-func (m *Markdown) Show(fold *transcript.Thread) error {
+func (m *Markdown) Show(o *Outline) error {
+	fold := o.fold
 	m.th = newThread(fold, 1)
 	m.block("# ", inline(cmp.Or(fold.Title, "Thread "+fold.ID)))
 	m.block("", inline(dotted(when(fold.Title != "", "Thread "+fold.ID), m.th.lineage(fold.ParentID), fold.Model, fold.Cwd)))
-	m.th.retell(m.print)
-	fold.Outline = true
+	if err := o.retell(m.th, m.out.Flush, m.print); err != nil {
+		return err
+	}
 	return m.out.Flush()
 }
 
@@ -114,7 +116,9 @@ func (m *Markdown) call(c transcript.Change) {
 	item, d := c.Item, describe(c.Item)
 	title, language := d.title, "text"
 	if command, ok := strings.CutPrefix(title, "$ "); ok {
-		title, language, d.input = "Command", "sh", command+"\n"+d.input
+		title = "Command"
+		language = "sh"
+		d.input = command + "\n" + d.input
 	}
 	m.block("### ", inline(dotted(title, when(d.cwd != "" && d.cwd != m.th.Cwd, "in "+d.cwd), origin(&item.Envelope, c), flaws(&item.Envelope))))
 	m.block("", fenced(language, d.input))

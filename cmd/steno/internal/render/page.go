@@ -72,7 +72,8 @@ func (p *page) content(m margin, st style, s string) {
 			p.put(string(m))
 		}
 		p.styled(st, Harmless(text))
-		if p.midLine = !ended; ended {
+		p.midLine = !ended
+		if ended {
 			p.put("\n")
 		}
 	}

@@ -2,7 +2,7 @@
 //
 // The text format only ever appends, so it suits a pipe as well as a terminal.
 // What is later reverted or superseded is marked where that becomes known.
-// [Text.Show] and [Markdown] start from a fold, in which that is already gone.
+// [Text.Show] and [Markdown] start from an [Outline], in which that is already gone.
 package render
 
 import (
@@ -166,7 +166,8 @@ func (t *Text) thread(id string) *thread {
 
 func (t *Text) adopt(id string, fold *transcript.Thread) *thread {
 	th := newThread(fold, len(t.threads)+1)
-	t.threads, t.byID[id] = append(t.threads, th), th
+	t.threads = append(t.threads, th)
+	t.byID[id] = th
 	return th
 }
 
