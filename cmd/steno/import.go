@@ -13,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/steno/steno/cmd/steno/internal/stall"
 	"github.com/steno/steno/store"
 	"github.com/steno/steno/watch"
 )
@@ -75,7 +74,6 @@ func (f *importFlags) run(cmd *cobra.Command, paths []string) (err error) {
 	if err != nil {
 		return err
 	}
-	s = stall.Guard(s, storeStall)
 	defer func() {
 		busy.RLock()
 		defer busy.RUnlock()

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/steno/steno"
-	"github.com/steno/steno/cmd/steno/internal/stall"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/store"
 )
@@ -25,7 +24,7 @@ func (o *output) keep(s store.Store, onPrintError func()) {
 	}
 	var failed error
 	printer, finish := o.sink, o.finish
-	o.sink = steno.Tee(stall.Guard(s, storeStall), steno.SinkFunc(func(ctx context.Context, batch []envelope.Envelope) error {
+	o.sink = steno.Tee(s, steno.SinkFunc(func(ctx context.Context, batch []envelope.Envelope) error {
 		if failed == nil {
 			if failed = printer.Write(ctx, batch); failed != nil {
 				onPrintError()

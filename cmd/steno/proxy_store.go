@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/steno/steno"
-	"github.com/steno/steno/cmd/steno/internal/stall"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/backoff"
 	"github.com/steno/steno/store"
@@ -64,7 +63,7 @@ func (p *proxyStore) reopen(ctx context.Context) (*steno.Recorder, error) {
 	p.flags.recording.apply(options)
 	written := s
 	if !p.flags.strict {
-		written = patientStore{stall.Guard(s, storeStall), p.stderr}
+		written = patientStore{s.(fullStore), p.stderr}
 		options.StallTimeout = -1
 		options.BufferCount = outageEnvelopes
 	}
@@ -91,7 +90,7 @@ func (p *proxyStore) close(ctx context.Context) error {
 // too long for a lock. The transcript meanwhile waits in the recorder's buffer, and so
 // keeps what no rollout has, such as approvals.
 type patientStore struct {
-	stall.Store
+	fullStore
 	stderr io.Writer
 }
 
@@ -102,7 +101,7 @@ func (s patientStore) Write(ctx context.Context, batch []envelope.Envelope) erro
 	passing := func(err error) bool {
 		return err != nil && ctx.Err() == nil && !slices.ContainsFunc(lasting, func(e error) bool { return errors.Is(err, e) })
 	}
-	err := s.Store.Write(ctx, batch)
+	err := s.fullStore.Write(ctx, batch)
 	if !passing(err) {
 		return err
 	}
@@ -110,7 +109,7 @@ func (s patientStore) Write(ctx context.Context, batch []envelope.Envelope) erro
 	began := time.Now()
 	wait := backoff.Wait{Next: 100 * time.Millisecond, Limit: 2 * time.Second}
 	for passing(err) && time.Since(began) < retryLimit && wait.Sleep(ctx) {
-		err = s.Store.Write(ctx, batch)
+		err = s.fullStore.Write(ctx, batch)
 	}
 	if err != nil {
 		return fmt.Errorf("after %v of trying: %w", time.Since(began).Round(time.Second), err)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/steno/steno/envelope"
 )
 
@@ -63,7 +65,7 @@ func TestATableFitsAndIsHarmless(t *testing.T) {
 	}
 }
 
-func outlineOf(t *testing.T, envs []envelope.Envelope) *Outline {
+func outlineOf(t rapid.TB, envs []envelope.Envelope) *Outline {
 	t.Helper()
 	o, err := ReadOutline("t", func(from int64) iter.Seq2[envelope.Envelope, error] {
 		return func(yield func(envelope.Envelope, error) bool) {
