@@ -2,6 +2,7 @@
 # internal/testenv names the same versions of Codex and Kimi Code.
 CODEX_VERSIONS        := 0.147.0 0.177.3
 KIMI_VERSIONS         := 0.27.0 0.28.0 2.1.0
+CCUSAGE_VERSION       := 20.0.24
 GITLEAKS_VERSION      := v8.30.1
 GOLANGCI_LINT_VERSION := v2.15.0
 NATS_SERVER_VERSION   := v2.15.3
@@ -22,8 +23,17 @@ test: tools lint cross
 	STENO_INTEGRATION=1 go test -race -count=1 ./...
 
 # bench prints the figures of docs/performance.md. It wants a quiet machine.
-bench:
-	go run ./internal/testkit/bench
+# PARTS="answers tenfold" runs only the comparison with ccusage.
+CCUSAGE := .tools/ccusage/.$(CCUSAGE_VERSION).installed
+bench: $(CODEX) $(CCUSAGE)
+	go run ./internal/testkit/bench $(PARTS)
+
+# Its launcher makes the native program executable.
+$(CCUSAGE):
+	mkdir -p $(@D)
+	npm install --prefix $(@D) --save-exact --ignore-scripts --no-audit --no-fund ccusage@$(CCUSAGE_VERSION)
+	$(@D)/node_modules/.bin/ccusage --version
+	touch $@
 
 lint: $(GOLANGCI_LINT) $(TSC)
 	go vet ./...

@@ -10,7 +10,6 @@ import (
 	"math"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"syscall"
 	"time"
@@ -28,9 +27,18 @@ func (b *bench) command(ctx context.Context, chatty bool, args ...string) (cost,
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, b.steno, args...)
 	cmd.Stderr = &stderr
-	c, err := timed(cmd.Run)
+	c, err := measure(cmd)
 	if err != nil || !chatty && stderr.Len() > 0 {
 		return c, errors.Join(err, fmt.Errorf("steno %s said: %.500s", args[0], &stderr))
+	}
+	return c, nil
+}
+
+// measure runs a program to its end.
+func measure(cmd *exec.Cmd) (cost, error) {
+	c, err := timed(cmd.Run)
+	if err != nil {
+		return c, fmt.Errorf("%s: %w", cmd.Path, err)
 	}
 	c.cpuSeconds = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 	c.peakMiB = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / (1 << 10)
@@ -127,24 +135,4 @@ func (b *bench) growth(ctx context.Context) error {
 	b.report("ten times the input: memory", ten.peakMiB/one.peakMiB, "×", target{atMost: 1.5}, "%.1f against %.1f MiB", ten.peakMiB, one.peakMiB)
 	b.report("ten times the input: time", ten.seconds/one.seconds, "×", target{atMost: 12}, "%.2f against %.2f s", ten.seconds, one.seconds)
 	return os.Remove(large)
-}
-
-func (b *bench) imports(ctx context.Context) error {
-	dir, paths, size, err := b.rollouts(25)
-	if err != nil {
-		return err
-	}
-	stores := 0
-	best, err := race(3, inProcess(func() error { return floor(paths...) }), func() (cost, error) {
-		stores++
-		return b.command(ctx, true, "import", "--store", filepath.Join(b.dir, fmt.Sprint(stores, ".db")), dir)
-	})
-	if err != nil {
-		return err
-	}
-	least, own, mb := best[0], best[1], float64(size)/1e6
-	b.report("import against gjson.Valid", 100*least.seconds/own.seconds, "%", target{},
-		"%.0f against %.0f MB/s, %d files into SQLite", mb/own.seconds, mb/least.seconds, len(paths))
-	b.report("import's use of cores", own.cpuSeconds/own.seconds, "", target{atLeast: 1.3}, "%.2f s of CPU in %.2f s", own.cpuSeconds, own.seconds)
-	return nil
 }

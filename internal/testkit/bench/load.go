@@ -81,27 +81,3 @@ func (b *bench) sessions(threads int) (path string, size int, err error) {
 	size, err = r.save(path, 0, threads)
 	return path, size, err
 }
-
-// rollouts fills a folder with copies of the rollouts of 0.177.3, each of a thread of its own.
-func (b *bench) rollouts(copies int) (dir string, paths []string, size int, err error) {
-	sources, _ := filepath.Glob(corpus + "/0.177.3/*.rollout.jsonl*") // the pattern is sound
-	dir = filepath.Join(b.dir, "sessions")
-	if err := os.Mkdir(dir, 0o700); err != nil {
-		return "", nil, 0, err
-	}
-	for _, source := range sources {
-		r, err := readRecording(source)
-		if err != nil {
-			return "", nil, 0, err
-		}
-		for range copies {
-			n := len(paths)
-			paths = append(paths, filepath.Join(dir, fmt.Sprintf("rollout-2026-01-01T00-00-00-%s.jsonl", r.id(n))))
-			written, err := r.save(paths[n], n, n+1)
-			if size += written; err != nil {
-				return "", nil, 0, err
-			}
-		}
-	}
-	return dir, paths, size, nil
-}

@@ -19,17 +19,19 @@ import (
 	"text/tabwriter"
 )
 
-// The part "growth" comes first: a child's peak memory starts at that of its parent.
+// The parts that measure memory come first: a child's peak memory starts at that of its parent.
 var parts = []struct {
 	name string
 	run  func(*bench, context.Context) error
 }{
 	{"growth", (*bench).growth},
+	{"answers", (*bench).answers},
+	{"tenfold", (*bench).tenfold},
+	{"show", (*bench).show},
 	{"speed", (*bench).speed},
 	{"answer", (*bench).longAnswer},
 	{"allocations", (*bench).allocations},
 	{"threads", (*bench).threads},
-	{"import", (*bench).imports},
 	{"proxy", (*bench).proxy},
 }
 
@@ -37,13 +39,15 @@ type bench struct {
 	dir, steno string
 	table      *tabwriter.Writer
 	missed     int
+	recorded   []session
 }
 
 func main() {
 	// An interrupt ends the run early, so that its files are still removed.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, os.Args[1:])
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
