@@ -106,7 +106,8 @@ func text[T ~string](nullable Members, field func(*Envelope) *T) member {
 
 func number(nullable Members, field func(*Envelope) *int64) member {
 	return member{nullable: nullable, decode: func(e *Envelope, value string) (err error) {
-		if *field(e), err = strconv.ParseInt(value, 10, 64); err != nil {
+		*field(e), err = strconv.ParseInt(value, 10, 64)
+		if err != nil {
 			return mistyped(value, "an integer")
 		}
 		return nil
@@ -133,7 +134,8 @@ func checkVersion(_ *Envelope, value string) error {
 func decodeTime(e *Envelope, value string) error {
 	if value[0] == '"' {
 		if t, err := time.Parse(time.RFC3339Nano, jsontext.Unquote(value)); err == nil {
-			if t = t.UTC().Truncate(100 * time.Nanosecond); writable(t) {
+			t = t.UTC().Truncate(100 * time.Nanosecond)
+			if writable(t) {
 				e.Time = t
 			}
 			return nil

@@ -117,7 +117,8 @@ func (e *Envelope) appendInt(b []byte, name string, value int64, m Members) []by
 }
 
 func appendTime(b []byte, t time.Time) []byte {
-	if t = t.UTC(); !writable(t) {
+	t = t.UTC()
+	if !writable(t) {
 		return append(b, "null"...)
 	}
 	return append(t.AppendFormat(append(b, '"'), timeLayout), '"')

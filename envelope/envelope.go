@@ -111,8 +111,11 @@ func (e *Envelope) Tokens() usage.Tokens {
 
 // SetTokens sets the five buckets of a bill, so that none of them is null.
 func (e *Envelope) SetTokens(t usage.Tokens) {
-	e.InputTokens, e.CachedInputTokens, e.CacheWriteInputTokens = t.Input, t.Cached, t.CacheWrite
-	e.OutputTokens, e.ReasoningTokens = t.Output, t.Reasoning
+	e.InputTokens = t.Input
+	e.CachedInputTokens = t.Cached
+	e.CacheWriteInputTokens = t.CacheWrite
+	e.OutputTokens = t.Output
+	e.ReasoningTokens = t.Reasoning
 	e.Keep(MemberInputTokens | MemberCachedInputTokens | MemberCacheWriteInputTokens |
 		MemberOutputTokens | MemberReasoningTokens)
 }

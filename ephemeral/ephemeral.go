@@ -36,7 +36,8 @@ func (c *Content) Append(delta string) {
 		for room > 0 && !utf8.RuneStart(delta[room]) {
 			room--
 		}
-		delta, c.truncated = delta[:room], true
+		delta = delta[:room]
+		c.truncated = true
 	}
 	c.grow(len(delta), limit)
 	c.text.WriteString(delta)

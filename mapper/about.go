@@ -32,7 +32,8 @@ func (m *Mapper) emitAbout(th *thread) {
 	if !th.announced {
 		return
 	}
-	known, emitted := th.about, th.emitted
+	known := th.about
+	emitted := th.emitted
 	th.emitted = known
 	if git := known.git; git != emitted.git {
 		m.threadNote(th, envelope.NoteRepository, gitText(git), envelope.Detail{Repository: git.Repository, Branch: git.Branch, Commit: git.Commit})

@@ -143,7 +143,8 @@ func userInput(p *fact.UserAsked) *ask {
 	a := &ask{InTurn: p.InTurn, input: true}
 	lines := []string{"The model asked the user:"}
 	for _, q := range p.Questions {
-		lines, a.secret = append(lines, q.Question), a.secret || q.IsSecret
+		lines = append(lines, q.Question)
+		a.secret = a.secret || q.IsSecret
 		for _, option := range q.Options {
 			lines = append(lines, "- "+option.Label)
 		}

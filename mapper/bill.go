@@ -25,13 +25,15 @@ type billing struct {
 // spoke notes text from the model, which always precedes its bill.
 func (b *billing) spoke() {
 	if !b.reviewed {
-		b.responded, b.owed = true, true
+		b.responded = true
+		b.owed = true
 	}
 }
 
 // toolCalled notes a tool call, which Codex may run after the response's own bill.
 func (b *billing) toolCalled() {
-	b.responded, b.owed = true, b.owed || !b.awaiting
+	b.responded = true
+	b.owed = b.owed || !b.awaiting
 }
 
 // paid notes that the total has taken in all that the model has done.
@@ -244,7 +246,8 @@ func (m *Mapper) context(th *thread, f *fact.UsageReported, afterOutage bool) {
 		}
 		e = m.emit(th, "", envelope.Usage, counter.Next(keys.Context(f.TurnID, f.Total, used)))
 	}
-	e.ContextUsedTokens, e.ContextWindowTokens = used, f.ContextWindow
+	e.ContextUsedTokens = used
+	e.ContextWindowTokens = f.ContextWindow
 	e.Keep(envelope.MemberContextUsedTokens)
 	e.SetDetail(envelope.Detail{Total: new(f.Total), Resumed: afterOutage})
 }

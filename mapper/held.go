@@ -17,7 +17,8 @@ func (m *Mapper) weigh(it *item) {
 	if s := it.streams; s != nil {
 		weight += len(s.main.Text) + len(s.summary.Text)
 	}
-	m.held, it.weight = m.held+weight-it.weight, weight
+	m.held = m.held + weight - it.weight
+	it.weight = weight
 }
 
 // shed closes items as partial once they weigh too much, those of the least

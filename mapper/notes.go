@@ -12,14 +12,16 @@ func (m *Mapper) note(th *thread, t *turn, code envelope.Note, text string) *env
 		turnID = t.id
 	}
 	e := m.emit(th, turnID, envelope.SystemNote, m.eventKey(th, t, string(code), text))
-	e.Note, e.Text = code, text
+	e.Note = code
+	e.Text = text
 	return e
 }
 
 // itemNote emits an item that is neither speech nor a tool.
 func (m *Mapper) itemNote(it *item, code envelope.Note, text string) *envelope.Envelope {
 	e := m.emitItem(it, envelope.SystemNote)
-	e.Note, e.Text = code, text
+	e.Note = code
+	e.Text = text
 	return e
 }
 
@@ -128,7 +130,8 @@ func (m *Mapper) enteredReview(it *item, p *fact.EnteredReview) {
 
 func (m *Mapper) exitedReview(it *item, p *fact.ExitedReview) {
 	t := it.turn
-	t.review, t.reviewed = true, true
+	t.review = true
+	t.reviewed = true
 	t.owed = t.owed || !t.billed && !t.exact // its start may have gone unseen
 	m.itemNote(it, envelope.NoteReviewEnded, joinLines([]string{"The review ended:", p.Review}))
 }

@@ -23,7 +23,8 @@ func (p *pending[T]) put(id lenient.Raw, v T) (evicted bool) {
 	if evicted {
 		p.remove(0)
 	}
-	p.ids, p.values = append(p.ids, id.JSON()), append(p.values, v)
+	p.ids = append(p.ids, id.JSON())
+	p.values = append(p.values, v)
 	return evicted
 }
 
@@ -36,14 +37,16 @@ func (p *pending[T]) get(id lenient.Raw) (v T, ok bool) {
 
 func (p *pending[T]) take(id lenient.Raw) (v T, ok bool) {
 	if i := slices.Index(p.ids, string(id)); i >= 0 {
-		v, ok = p.values[i], true
+		v = p.values[i]
+		ok = true
 		p.remove(i)
 	}
 	return v, ok
 }
 
 func (p *pending[T]) remove(i int) {
-	p.ids, p.values = slices.Delete(p.ids, i, i+1), slices.Delete(p.values, i, i+1)
+	p.ids = slices.Delete(p.ids, i, i+1)
+	p.values = slices.Delete(p.values, i, i+1)
 }
 
 // drain empties p and returns what it held, oldest first.

@@ -36,11 +36,13 @@ type shapes struct {
 
 // learn remembers the shape of line, whose delta has just been added to an item.
 func (s *shapes) learn(line, delta string, it *item, l lane, part int64) {
-	start, end := strings.Index(line, deltaMember)+len(deltaMember), strings.LastIndex(line, timeMember)+len(timeMember)
+	start := strings.Index(line, deltaMember) + len(deltaMember)
+	end := strings.LastIndex(line, timeMember) + len(timeMember)
 	if start < len(deltaMember) || end < start+len(delta) || !strings.HasPrefix(line[start:], delta) {
 		return
 	}
-	head, tail := line[:start], line[start+len(delta):end]
+	head := line[:start]
+	tail := line[start+len(delta) : end]
 	if _, ok := closingTime(line[end:]); !ok || len(head)+len(tail) > maxShapeSize {
 		return
 	}

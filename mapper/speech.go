@@ -44,7 +44,8 @@ func (m *Mapper) say(it *item, kind envelope.Kind, text *string) *envelope.Envel
 		e.Text = *text
 	} else {
 		content := it.streamed()
-		e.Text, e.Truncated = content.Text, content.Truncated || it.streams == nil
+		e.Text = content.Text
+		e.Truncated = content.Truncated || it.streams == nil
 	}
 	e.Keep(envelope.MemberText)
 	return e
@@ -59,11 +60,14 @@ func (m *Mapper) agentMessage(it *item, p *fact.AgentMessage) {
 func (m *Mapper) plan(it *item, p *fact.Plan) { m.say(it, envelope.Plan, p.Text) }
 
 func (m *Mapper) reasoning(it *item, p *fact.Reasoning) {
-	content, summary := joinLines(p.Content), joinLines(p.Summary)
+	content := joinLines(p.Content)
+	summary := joinLines(p.Summary)
 	text := &content
 	switch {
 	case content == "" && summary == "" && it.streams != nil:
-		text, content, summary = nil, it.streams.main.Text, it.streams.summary.Text
+		text = nil
+		content = it.streams.main.Text
+		summary = it.streams.summary.Text
 	case content == "":
 		text = &summary
 	}

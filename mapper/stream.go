@@ -86,7 +86,8 @@ func (l lane) handle(m *Mapper, method string, params lenient.Raw) {
 		m.count(&m.drift.Fields, "field", method)
 		return
 	}
-	turnID, part := p.TurnID.Name(), p.SummaryIndex+p.ContentIndex
+	turnID := p.TurnID.Name()
+	part := p.SummaryIndex + p.ContentIndex
 	it := m.streamingItem(p.ThreadID.Name(), turnID, p.ItemID.Name(), l.itemType)
 	if it == nil {
 		return
@@ -169,7 +170,8 @@ func (m *Mapper) extend(it *item, l lane, part int64, text string) {
 	content := it.streamed()
 	e.Truncated = content.Truncated
 	if l.kind == envelope.ToolResult {
-		e.ToolCallID, e.ToolResult = it.id, content.Text
+		e.ToolCallID = it.id
+		e.ToolResult = content.Text
 	} else {
 		e.Text = content.Text
 	}
@@ -182,7 +184,8 @@ func (m *Mapper) emitEphemeral(it *item, kind envelope.Kind) *envelope.Envelope 
 		return nil
 	}
 	e := m.emit(it.thread, it.turn.id, kind, "")
-	e.Ephemeral, e.ItemID = true, it.id
+	e.Ephemeral = true
+	e.ItemID = it.id
 	return e
 }
 

@@ -70,7 +70,8 @@ func (m *Mapper) thread(id string) *thread {
 		m.open.MoveToBack(th.element)
 		return th
 	}
-	th.closed, th.element = false, m.open.PushBack(th)
+	th.closed = false
+	th.element = m.open.PushBack(th)
 	if m.open.Len() > maxOpenThreads {
 		m.closeThread(m.open.Front().Value.(*thread))
 	}
@@ -133,7 +134,10 @@ func (m *Mapper) announce(th *thread, detail envelope.Detail) {
 	}
 	th.announced = true
 	e := m.emit(th, "", envelope.SessionStarted, keys.Session)
-	e.Model, e.Cwd, e.RawSessionID, e.ParentThreadID = th.Model, th.Cwd, th.id, th.parent
+	e.Model = th.Model
+	e.Cwd = th.Cwd
+	e.RawSessionID = th.id
+	e.ParentThreadID = th.parent
 	detail.Agent = codex.Name
 	detail.Fork = th.fork
 	detail.Provider = th.Provider
@@ -217,7 +221,8 @@ func (m *Mapper) closeThread(th *thread) {
 	}
 	m.loseSight(th)
 	m.open.Remove(th.element)
-	th.closed, th.element = true, m.closed.PushBack(th)
+	th.closed = true
+	th.element = m.closed.PushBack(th)
 	stored := m.opts.OnForget != nil
 	if n := m.closed.Len(); n > maxClosedThreads || stored && n > maxClosedStored {
 		oldest := m.closed.Remove(m.closed.Front()).(*thread).id

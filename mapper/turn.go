@@ -74,7 +74,9 @@ func (m *Mapper) startTurn(th *thread, t *turn) {
 	if th.running != nil {
 		m.endTurn(th, th.running, envelope.Lost)
 	}
-	t.started, t.end, th.running = true, "", t
+	t.started = true
+	t.end = ""
+	th.running = t
 	th.meter.StartTurn()
 	if t.exact {
 		th.meter.Response(usage.Tokens{})
@@ -99,7 +101,9 @@ func (t *turn) forget() {
 	}
 	maps.DeleteFunc(t.items, func(_ string, it *item) bool { return it.finished })
 	if len(t.items) == 0 {
-		t.items, t.keys, t.forgotten = nil, nil, true
+		t.items = nil
+		t.keys = nil
+		t.forgotten = true
 	}
 }
 
@@ -129,7 +133,8 @@ func (m *Mapper) turnStarted(p *fact.TurnStarted) {
 		return
 	}
 	if r := th.running; r != nil && r.review && !r.aliased {
-		r.aliased, th.turns[p.Turn.ID] = true, r
+		r.aliased = true
+		th.turns[p.Turn.ID] = r
 		m.shapes = shapes{} // one may have named another turn by this id
 		return
 	}
@@ -174,13 +179,16 @@ func (m *Mapper) endTurn(th *thread, t *turn, reason envelope.EndReason) *envelo
 			m.noteUnbilledWork(th, t, reason)
 		}
 		th.meter.EndTurn()
-		th.running, th.previousModel = nil, th.Model
+		th.running = nil
+		th.previousModel = th.Model
 	}
-	if t.end = reason; lostAgain {
+	t.end = reason
+	if lostAgain {
 		return nil
 	}
 	e := m.emit(th, t.id, envelope.TurnEnded, keys.Turn(t.id, envelope.TurnEnded))
-	e.EndReason, e.Recovered = reason, t.wasLost
+	e.EndReason = reason
+	e.Recovered = t.wasLost
 	t.wasLost = reason == envelope.Lost
 	return e
 }

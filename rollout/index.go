@@ -72,7 +72,8 @@ func foldersOf(path string) (_ []string, deep bool) {
 	const levels = 4                           // sessions/2026/01/02
 	dir, _ := filepath.Abs(filepath.Dir(path)) // without one, no home is found
 	for range levels {
-		name, home := filepath.Base(dir), filepath.Dir(dir)
+		name := filepath.Base(dir)
+		home := filepath.Dir(dir)
 		if name == "sessions" || name == "archived_sessions" {
 			return []string{filepath.Join(home, "sessions"), filepath.Join(home, "archived_sessions")}, true
 		}

@@ -108,7 +108,8 @@ func shellQuote(word string) string {
 		if word[0] == '^' {
 			from = 1
 		}
-		single, double := from+span(word[from:], `'\^`), span(word, "`$!^")
+		single := from + span(word[from:], `'\^`)
+		double := span(word, "`$!^")
 		run := word[:max(single, double)]
 		switch {
 		case strings.Trim(run, "+-./:@]_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ") == "":

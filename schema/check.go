@@ -30,7 +30,8 @@ func check(fsys fs.FS, knownExperimental bool) (*Report, error) {
 	}
 	c.run()
 	// A definition may be there twice, and a change to either copy counts.
-	if c.bundleOnly = true; c.open(bundleFile) != nil {
+	c.bundleOnly = true
+	if c.open(bundleFile) != nil {
 		c.run()
 	}
 	if c.err != nil {

@@ -20,7 +20,8 @@ func (c *checker) compare(at Finding, want codex.Shape, forms []form) {
 		return
 	}
 	if want.Variant != "" {
-		if forms = variants(forms, "type")[want.Variant]; forms == nil {
+		forms = variants(forms, "type")[want.Variant]
+		if forms == nil {
 			at.Value = want.Variant
 			c.missing(at.member("type"))
 			return

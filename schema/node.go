@@ -81,7 +81,8 @@ func (n node) forms(via ...string) []form {
 func (n node) own(keywords map[string]any) []form {
 	f := form{types: texts(keywords["type"]), members: map[string]node{}}
 	if f.types != nil {
-		if f.types = slices.DeleteFunc(f.types, func(t string) bool { return t == "null" }); len(f.types) == 0 {
+		f.types = slices.DeleteFunc(f.types, func(t string) bool { return t == "null" })
+		if len(f.types) == 0 {
 			return nil
 		}
 	}
@@ -137,7 +138,8 @@ func texts(value any) (list []string) {
 func member(forms []form, name string) (values []form, found bool) {
 	for _, f := range forms {
 		if n, ok := f.members[name]; ok {
-			values, found = append(values, n.forms()...), true
+			values = append(values, n.forms()...)
+			found = true
 		}
 	}
 	return values, found

@@ -57,7 +57,8 @@ func (f Finding) member(name string) Finding {
 }
 
 func (f Finding) addTo(list *[]Finding, problem string) {
-	if f.Text = problem; !slices.Contains(*list, f) {
+	f.Text = problem
+	if !slices.Contains(*list, f) {
 		*list = append(*list, f)
 	}
 }

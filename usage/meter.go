@@ -67,12 +67,14 @@ func (m *Meter) Baseline() (Tokens, bool) {
 
 // StartTurn opens a turn. Totals bill only inside one.
 func (m *Meter) StartTurn() {
-	m.inTurn, m.exact = true, false
+	m.inTurn = true
+	m.exact = false
 }
 
 // EndTurn closes the turn.
 func (m *Meter) EndTurn() {
-	m.inTurn, m.exact = false, false
+	m.inTurn = false
+	m.exact = false
 }
 
 // Response takes the usage of one model response (rawResponse/completed), which

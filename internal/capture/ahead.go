@@ -82,7 +82,8 @@ func (a *ahead) Read(p []byte) (int, error) {
 // add takes m, whose text may change once it returns.
 func (a *ahead) add(m Message) {
 	if len(a.next.text)+len(m.Text) > batchBytes || len(a.next.messages) == batchMessages {
-		if a.send(); len(m.Text) > batchBytes {
+		a.send()
+		if len(m.Text) > batchBytes {
 			a.lend(m)
 			return
 		}
@@ -111,7 +112,8 @@ func (a *ahead) send() {
 	}
 	select {
 	case b := <-a.free:
-		b.messages, b.text = b.messages[:0], b.text[:0]
+		b.messages = b.messages[:0]
+		b.text = b.text[:0]
 		a.next = b
 	case <-a.stopped:
 		a.next = &batch{}

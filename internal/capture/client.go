@@ -107,7 +107,8 @@ func (c *clientFile) advance() (Message, error) {
 // remove takes out the oldest message for s. Ids start again with each connection.
 func (c *clientFile) remove(s slot) Message {
 	m := c.ahead.Remove(c.index[s][0]).(Message)
-	if c.index[s] = c.index[s][1:]; len(c.index[s]) == 0 {
+	c.index[s] = c.index[s][1:]
+	if len(c.index[s]) == 0 {
 		delete(c.index, s)
 	}
 	c.size -= weight(m)

@@ -45,7 +45,8 @@ func (s *sides) sent(m *Message, method, result string) bool {
 		asks := slices.ContainsFunc(serverRequests, func(prefix string) bool { return strings.HasPrefix(method, prefix) })
 		return !asks && (s.client || slices.Contains(clientRequests, method))
 	case Response:
-		called, asked := s.called[m.id], s.asked[m.id]
+		called := s.called[m.id]
+		asked := s.asked[m.id]
 		switch {
 		case s.client && !s.server:
 			// The file may be the client's alone, where no request is ever answered.
@@ -66,11 +67,12 @@ func hasAny(result string, members []string) bool {
 	return slices.ContainsFunc(members, func(name string) bool { return lenient.Raw(result).Get(name) != "" })
 }
 
-// note takes account of m, whose direction is settled.
+// note takes account of m, whose direction is known.
 func (s *sides) note(m *Message) {
 	s.client = s.client || m.Sent && m.Kind != Response
 	s.server = s.server || !m.Sent
-	own, other := s.asked, s.called
+	own := s.asked
+	other := s.called
 	if m.Sent {
 		own, other = other, own
 	}

@@ -48,7 +48,8 @@ func (f *framer) next() (frame, error) {
 			}
 			f.begin(line)
 		}
-		if f.skipPunctuation(); len(f.rest) == 0 {
+		f.skipPunctuation()
+		if len(f.rest) == 0 {
 			continue
 		}
 		if f.rest[0] == '{' {
@@ -83,9 +84,11 @@ func (f *framer) skipPunctuation() {
 	for len(f.rest) > 0 {
 		switch c, after := f.rest[0], bytes.TrimSpace(f.rest[1:]); {
 		case c == '[' && !f.inArray && !f.noArray && (len(after) == 0 || after[0] == '{'):
-			f.inArray, f.rest = true, after
+			f.inArray = true
+			f.rest = after
 		case f.inArray && (c == ',' || c == ']'):
-			f.inArray, f.rest = c == ',', after
+			f.inArray = c == ','
+			f.rest = after
 		default:
 			return
 		}
@@ -130,7 +133,8 @@ func (f *framer) spread(b braces) (frame, error) {
 			f.held = err
 			break
 		}
-		if f.begin(line); len(f.rest) == 0 {
+		f.begin(line)
+		if len(f.rest) == 0 {
 			continue
 		}
 		if !shape.admits(f.rest, f.indent) {
@@ -139,7 +143,8 @@ func (f *framer) spread(b braces) (frame, error) {
 		var end int
 		end, state = b.scan(f.rest)
 		part := f.take(end).text
-		if size += len("\n") + len(part); size <= f.max {
+		size += len("\n") + len(part)
+		if size <= f.max {
 			f.joined = append(append(f.joined, '\n'), part...)
 		}
 	}

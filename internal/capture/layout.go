@@ -10,7 +10,8 @@ import (
 // a few dozen bytes, so what lies between the ends may still be broken.
 func plainNotification(line []byte) []byte {
 	if inner, ok := bytes.CutPrefix(line, []byte(`{"dir":"recv","msg":`)); ok {
-		if line, ok = bytes.CutSuffix(inner, []byte("}")); !ok {
+		line, ok = bytes.CutSuffix(inner, []byte("}"))
+		if !ok {
 			return nil
 		}
 	}
@@ -56,7 +57,8 @@ func (b *braces) scan(line []byte) (int, state) {
 		case c == '{':
 			b.depth++
 		case c == '}':
-			if b.depth--; b.depth == 0 {
+			b.depth--
+			if b.depth == 0 {
 				return i + 1, closed
 			}
 		}

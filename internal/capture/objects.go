@@ -37,7 +37,8 @@ func NewObjects(r io.Reader, opening string) (*Objects, error) {
 	if err != nil {
 		return nil, err
 	}
-	prefix, guard := []byte(opening), newJunkGuard(text, lines.DefaultMax)
+	prefix := []byte(opening)
+	guard := newJunkGuard(text, lines.DefaultMax)
 	return &Objects{guard: guard, frames: framer{lines: lines.NewReader(guard, 0), max: lines.DefaultMax, plain: func(line []byte) []byte {
 		if bytes.HasPrefix(line, prefix) && bytes.HasSuffix(line, []byte("}}")) {
 			return line

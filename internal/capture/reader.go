@@ -99,7 +99,8 @@ func (r *Reader) Next() (Message, error) {
 func (r *Reader) parse(f frame) Message {
 	m := Message{Text: f.text, Line: f.line}
 	text := jsontext.String(f.text)
-	if m.Err = (Object{Text: text}).Validate(); m.Err == nil {
+	m.Err = (Object{Text: text}).Validate()
+	if m.Err == nil {
 		// Tool inputs keep the text of their JSON, which must not depend on the layout.
 		r.compact = jsontext.AppendCompact(r.compact[:0], text)
 		m.Text = r.compact
@@ -117,7 +118,8 @@ func (r *Reader) classify(m *Message) {
 		m.Text = m.Text[:copy(m.Text, h.msg)]
 		h = readHead(m.Text)
 	}
-	if m.Kind = h.kind(); m.Kind == Invalid {
+	m.Kind = h.kind()
+	if m.Kind == Invalid {
 		m.Err = errNotMessage
 		return
 	}

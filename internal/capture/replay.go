@@ -59,7 +59,8 @@ func (e *LineError) Unwrap() error { return e.Err }
 // wait for a read of the stream that is under way.
 func Replay(ctx context.Context, c Capture, sink steno.Sink, options steno.Options) (steno.Stats, error) {
 	p := &player{Capture: c, threads: threadSet{}}
-	options.Emit, options.Offline = true, true
+	options.Emit = true
+	options.Offline = true
 	options.OnBadLine = func(err error) { p.rejected = err }
 	p.rec = steno.New(sink, &options)
 
@@ -93,7 +94,8 @@ func (p *player) play(ctx context.Context) error {
 			}
 		}
 		var err error
-		if p.client, err = openClient(p.Client, p.MaxLine, skip); err != nil {
+		p.client, err = openClient(p.Client, p.MaxLine, skip)
+		if err != nil {
 			return p.Client.failed(err)
 		}
 	}
@@ -195,7 +197,8 @@ func (p *player) receive(ctx context.Context, m *Message) (err error) {
 	} else {
 		err = p.rec.Received(ctx, m.Text)
 	}
-	switch m.Err = cmp.Or(m.Err, p.rejected); {
+	m.Err = cmp.Or(m.Err, p.rejected)
+	switch {
 	case m.Err != nil:
 		if !p.proven {
 			p.evidence.add(*m)
@@ -216,7 +219,8 @@ func (p *player) banner(m *Message) bool {
 }
 
 func (p *player) skip(f File, m Message) {
-	if p.badLines++; p.badLines <= MaxListed && p.OnBadLine != nil {
+	p.badLines++
+	if p.badLines <= MaxListed && p.OnBadLine != nil {
 		p.waiting = append(p.waiting, &LineError{File: f.Name, Line: m.Line, Err: m.Err})
 	}
 	if p.proven {

@@ -64,11 +64,13 @@ func Text(quoted string) string {
 func AppendUnquote(dst []byte, quoted string) []byte {
 	for i := 1; ; {
 		end := skipOrdinary(quoted, i, highBits)
-		if dst = append(dst, quoted[i:end]...); quoted[end] == '"' {
+		dst = append(dst, quoted[i:end]...)
+		if quoted[end] == '"' {
 			return dst
 		}
 		r, size := nextRune(quoted[end:])
-		dst, i = utf8.AppendRune(dst, r), end+size
+		dst = utf8.AppendRune(dst, r)
+		i = end + size
 	}
 }
 

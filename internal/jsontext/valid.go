@@ -58,23 +58,28 @@ func checkList(s string, i, depth int, closer byte) int {
 	if depth == 0 {
 		return tooDeep
 	}
-	if i = skipSpace(s, i+1); at(s, i) == closer {
+	i = skipSpace(s, i+1)
+	if at(s, i) == closer {
 		return i + 1
 	}
 	for ; ; i = skipSpace(s, i+1) {
 		if closer == '}' {
-			if i = checkString(s, i); i < 0 {
+			i = checkString(s, i)
+			if i < 0 {
 				return broken
 			}
-			if i = skipSpace(s, i); at(s, i) != ':' {
+			i = skipSpace(s, i)
+			if at(s, i) != ':' {
 				return broken
 			}
 			i = skipSpace(s, i+1)
 		}
-		if i = checkValue(s, i, depth-1); i < 0 {
+		i = checkValue(s, i, depth-1)
+		if i < 0 {
 			return i
 		}
-		if i = skipSpace(s, i); at(s, i) == closer {
+		i = skipSpace(s, i)
+		if at(s, i) == closer {
 			return i + 1
 		} else if at(s, i) != ',' {
 			return broken
@@ -91,7 +96,8 @@ func checkString(s string, i int) int {
 		return broken
 	}
 	for i++; ; {
-		switch i = skipOrdinary(s, i, 0); {
+		i = skipOrdinary(s, i, 0)
+		switch {
 		case at(s, i) == '"':
 			return i + 1
 		case at(s, i) != '\\':
@@ -128,7 +134,8 @@ func checkNumber(s string, i int) int {
 	if at(s, i) != 'e' && at(s, i) != 'E' {
 		return i
 	}
-	if i++; at(s, i) == '+' || at(s, i) == '-' {
+	i++
+	if at(s, i) == '+' || at(s, i) == '-' {
 		i++
 	}
 	return checkDigits(s, i)

@@ -136,9 +136,11 @@ func (q *Query) filed(ctx context.Context, call Call) (all, whole []envelope.Env
 // merge gives the rollout's items the content of their paged copies, and adds the
 // items and turns that only the pages have, as when a file is missing.
 func merge(filed, paged []envelope.Envelope) []envelope.Envelope {
-	place, turns := make(map[string]int, len(filed)), map[string]bool{}
+	place := make(map[string]int, len(filed))
+	turns := map[string]bool{}
 	for i, e := range filed {
-		place[e.Key], turns[e.TurnID] = i, true
+		place[e.Key] = i
+		turns[e.TurnID] = true
 	}
 	for _, e := range paged {
 		i, known := place[e.Key]
@@ -147,7 +149,8 @@ func merge(filed, paged []envelope.Envelope) []envelope.Envelope {
 		case codex.IsNumberedTurn(e.TurnID), keys.IsUnnamed(e.ItemID) && turns[e.TurnID]:
 			// The migration made these from rows that the rollout still has, and reads better.
 		case known:
-			e.Time, e.Truncated = filed[i].Time, e.Truncated || filed[i].Truncated
+			e.Time = filed[i].Time
+			e.Truncated = e.Truncated || filed[i].Truncated
 			filed[i] = e
 		default:
 			filed = append(filed, e)
@@ -161,8 +164,11 @@ func (q *Query) admitLoss(paged []envelope.Envelope) (all []envelope.Envelope) {
 	const text = "Commands that this turn ran while it was not being recorded are missing: " +
 		"Codex's legacy history leaves them out, and the rollout could not be read."
 	for _, e := range paged {
-		if all = append(all, e); e.Kind == envelope.TurnStarted && (!q.Rested || e.TurnID != q.From) {
-			e.Kind, e.Note, e.Text = envelope.SystemNote, envelope.NoteGap, text
+		all = append(all, e)
+		if e.Kind == envelope.TurnStarted && (!q.Rested || e.TurnID != q.From) {
+			e.Kind = envelope.SystemNote
+			e.Note = envelope.NoteGap
+			e.Text = text
 			e.Key = keys.Event(e.TurnID, string(e.Note), text)
 			all = append(all, e)
 		}
@@ -178,11 +184,14 @@ func (q *Query) admitReviews(filed []envelope.Envelope) (all []envelope.Envelope
 	const text = "Commands that this review ran while it was not being recorded are missing: " +
 		"they are in the reviewer's own session file, which only an import reads."
 	for i, e := range filed {
-		if all = append(all, e); e.Note != envelope.NoteReviewStarted {
+		all = append(all, e)
+		if e.Note != envelope.NoteReviewStarted {
 			continue
 		}
 		if !q.HeardWhole || slices.ContainsFunc(filed[i:], func(e envelope.Envelope) bool { return e.Kind == envelope.TurnEnded }) {
-			e.ItemID, e.Note, e.Text = "", envelope.NoteGap, text
+			e.ItemID = ""
+			e.Note = envelope.NoteGap
+			e.Text = text
 			e.Key = keys.Event(e.TurnID, string(e.Note), text)
 			e.SetDetail(envelope.Detail{Reason: codex.ReasonReviewCommands})
 			all = append(all, e)

@@ -66,7 +66,8 @@ func list[T any](ctx context.Context, call Call, method string, params object, t
 		case seen[page.NextCursor]:
 			return fmt.Errorf("%s: the pages go in a circle", method)
 		}
-		params["cursor"], seen[page.NextCursor] = page.NextCursor, true
+		params["cursor"] = page.NextCursor
+		seen[page.NextCursor] = true
 	}
 }
 
@@ -121,9 +122,11 @@ func foldReviews(turns []turn, entries []entry) []turn {
 			reviews[id] = awaited
 		case turns[i].ended():
 		case place(awaited) < 0:
-			reviews[id], turns[i].ID = awaited, awaited
+			reviews[id] = awaited
+			turns[i].ID = awaited
 		default:
-			reviews[id], turns = awaited, slices.Delete(turns, i, i+1)
+			reviews[id] = awaited
+			turns = slices.Delete(turns, i, i+1)
 		}
 		awaited = ""
 	}

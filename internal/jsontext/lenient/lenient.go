@@ -176,9 +176,11 @@ func mapDecoder(t reflect.Type) decoder {
 
 func structDecoder(t reflect.Type) decoder {
 	fields := Fields(t)
-	names, decode := make([]string, len(fields)), make([]decoder, len(fields))
+	names := make([]string, len(fields))
+	decode := make([]decoder, len(fields))
 	for i, f := range fields {
-		names[i], decode[i] = f.Name, decoderOf(f.Type)
+		names[i] = f.Name
+		decode[i] = decoderOf(f.Type)
 	}
 	return func(raw string, v reflect.Value) (mistyped []string) {
 		if raw[0] != '{' {
@@ -199,7 +201,8 @@ func structDecoder(t reflect.Type) decoder {
 			if paths := decode[i](value, v.FieldByIndex(fields[i].Index)); paths != nil {
 				mistyped = append(mistyped, under("."+names[i], paths)...)
 			}
-			if seen |= 1 << i; seen == 1<<len(fields)-1 {
+			seen |= 1 << i
+			if seen == 1<<len(fields)-1 {
 				break
 			}
 		}
