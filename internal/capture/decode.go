@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -14,8 +15,9 @@ import (
 
 // decode returns the text of r, which may be under gzip, as UTF-8. UTF-16 is known by its
 // byte-order mark. It waits for no more than the first bytes of r.
-func decode(r io.Reader) (io.Reader, error) {
-	in := bufio.NewReaderSize(r, 32<<10)
+func decode(r io.Reader) (*textReader, error) {
+	in := buffers.Get().(*bufio.Reader)
+	in.Reset(r)
 	magic, err := in.Peek(2)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
@@ -28,12 +30,21 @@ func decode(r io.Reader) (io.Reader, error) {
 		}
 		r = gunzip{unzipped}
 	}
-	return &textReader{file: r}, nil
+	return &textReader{buffer: in, file: r}, nil
 }
 
 // A textReader decodes a file, and goes on past its end if it has grown.
 type textReader struct {
+	buffer     *bufio.Reader
 	file, text io.Reader
+}
+
+// buffers are under the decoder, which asks for 4 KiB at a time.
+var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 64<<10) }}
+
+func (t *textReader) close() {
+	t.buffer.Reset(nil)
+	buffers.Put(t.buffer)
 }
 
 func (t *textReader) Read(p []byte) (int, error) {

@@ -13,6 +13,7 @@ import (
 // Objects reads a file of JSON objects that need not be messages, in any of the
 // forms that a [Reader] takes.
 type Objects struct {
+	text   *textReader
 	frames framer
 	guard  *junkGuard
 }
@@ -39,7 +40,7 @@ func NewObjects(r io.Reader, opening string) (*Objects, error) {
 	}
 	prefix := []byte(opening)
 	guard := newJunkGuard(text, lines.DefaultMax)
-	return &Objects{guard: guard, frames: framer{lines: lines.NewReader(guard, 0), max: lines.DefaultMax, plain: func(line []byte) []byte {
+	return &Objects{text: text, guard: guard, frames: framer{lines: lines.NewReader(guard, 0), max: lines.DefaultMax, plain: func(line []byte) []byte {
 		if bytes.HasPrefix(line, prefix) && bytes.HasSuffix(line, []byte("}}")) {
 			return line
 		}
@@ -59,7 +60,10 @@ func (o *Objects) Next() (Object, error) {
 }
 
 // Close frees the memory of the objects. It does not close the input.
-func (o *Objects) Close() { o.frames.lines.Close() }
+func (o *Objects) Close() {
+	o.frames.lines.Close()
+	o.text.close()
+}
 
 // Validate says why o is no valid JSON object, if it is not.
 func (o Object) Validate() error {

@@ -18,8 +18,8 @@ type facts struct {
 	covers map[keys.Alias]time.Time
 	// partials has the latest partial item of each turn and kind, tools aside.
 	partials map[keys.Alias]partialItem
-	// cutSizes has the size of each envelope whose state is cut.
-	cutSizes map[keys.Alias]int
+	// cuts has each envelope whose state is cut.
+	cuts map[keys.Alias]cutCopy
 	// offeredCalls has the ids of the calls that can be found under an alias, oldest first.
 	// sameCall has, for a call that found one, its id.
 	offeredCalls map[keys.Alias][]string
@@ -42,6 +42,11 @@ type offer struct {
 	latest int64 // Unix time of the latest of them
 }
 
+type cutCopy struct {
+	size     int
+	redacted bool
+}
+
 // A partialItem is an item that was closed with what had streamed.
 type partialItem struct {
 	key, itemID string
@@ -58,7 +63,7 @@ var forever = time.Unix(1<<40, 0)
 func newFacts() facts {
 	return facts{
 		states: map[keys.Alias]state{}, offers: map[keys.Alias]offer{},
-		covers: map[keys.Alias]time.Time{}, partials: map[keys.Alias]partialItem{}, cutSizes: map[keys.Alias]int{},
+		covers: map[keys.Alias]time.Time{}, partials: map[keys.Alias]partialItem{}, cuts: map[keys.Alias]cutCopy{},
 		offeredCalls: map[keys.Alias][]string{}, sameCall: map[keys.Alias]string{},
 	}
 }
@@ -80,7 +85,7 @@ func (f *facts) record(e entry) {
 		f.states[key] = provisional
 	case e.Truncated:
 		f.states[key] = cut
-		f.cutSizes[key] = sizeOf(e)
+		f.cuts[key] = cutCopy{sizeOf(e), e.Redacted}
 	default:
 		f.states[key] = final
 	}
@@ -110,9 +115,11 @@ func (f *facts) improves(e entry) bool {
 		return !e.Provisional()
 	case f.states[key] != cut || e.Provisional():
 		return false
+	case f.cuts[key].redacted && !e.Redacted: // it would bring back what was taken out since
+		return false
 	default:
 		// The marks of a cut and of redaction change a copy's size a little.
-		stored := f.cutSizes[key]
+		stored := f.cuts[key].size
 		margin := stored / 8
 		return sizeOf(e) > stored+margin || !e.Truncated && sizeOf(e) >= stored-margin
 	}
