@@ -48,7 +48,7 @@ func generate(ctx context.Context, bin, home string, flags ...string) (string, e
 	}
 	if ctx.Err() != nil {
 		err = ctx.Err()
-	} else if said = bytes.TrimSpace(said); len(said) > 0 {
+	} else if said := bytes.TrimSpace(said); len(said) > 0 {
 		err = fmt.Errorf("%w: %s", err, said[max(0, len(said)-1000):])
 	}
 	return "", fmt.Errorf("%s app-server generate-json-schema: %w", bin, err)
