@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/codex/fact"
+	"github.com/steno/steno/internal/jsontext"
 	"github.com/steno/steno/internal/keys"
 )
 
@@ -63,16 +63,17 @@ func (r *Recorder) Append(ctx context.Context, envelopes ...envelope.Envelope) e
 }
 
 func check(e *envelope.Envelope) error {
+	const jsonDepth = 10_000 // as in encoding/json
 	switch input := strings.TrimSpace(e.ToolInputJSON); {
 	case e.Kind == "" || e.ThreadID == "":
 		return errors.New("it needs a Kind and a ThreadID")
 	case e.Ephemeral && (e.ItemID == "" || e.Kind == envelope.SessionStarted):
 		return errors.New("an ephemeral must be of an item, and have its ItemID")
-	case input != "" && (input[0] != '{' || !json.Valid([]byte(input))):
+	case input != "" && (input[0] != '{' || jsontext.Check(input, jsonDepth) != nil):
 		return errors.New("its ToolInputJSON is not a JSON object")
 	case len(e.Details)+len(e.Unknown) == 0:
 		return nil
 	}
-	_, err := (&envelope.Envelope{Details: e.Details, Unknown: e.Unknown}).AppendJSON(nil)
+	_, err := (&envelope.Envelope{Details: e.Details, Unknown: e.Unknown}).AppendSparseJSON(make([]byte, 0, 512))
 	return err
 }

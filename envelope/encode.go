@@ -20,6 +20,21 @@ func (e Envelope) MarshalJSON() ([]byte, error) {
 // only to grow dst. It fails, and returns dst as it was, if Details or Unknown
 // is not a JSON object.
 func (e *Envelope) AppendJSON(dst []byte) ([]byte, error) {
+	return encoding{Envelope: e}.append(dst)
+}
+
+// AppendSparseJSON is [Envelope.AppendJSON] without the members that are null or false. It
+// is for stores: it decodes to the same envelope, but a receiving server expects them all.
+func (e *Envelope) AppendSparseJSON(dst []byte) ([]byte, error) {
+	return encoding{Envelope: e, sparse: true}.append(dst)
+}
+
+type encoding struct {
+	*Envelope
+	sparse bool
+}
+
+func (e encoding) append(dst []byte) ([]byte, error) {
 	if err := e.checkObjects(); err != nil {
 		return dst, err
 	}
@@ -27,12 +42,12 @@ func (e *Envelope) AppendJSON(dst []byte) ([]byte, error) {
 	b = strconv.AppendInt(append(b, `,"seq":`...), e.Seq, 10)
 	b = jsontext.AppendQuote(append(b, `,"kind":`...), string(e.Kind))
 	b = e.appendString(b, `,"text":`, e.Text, MemberText)
-	b = strconv.AppendBool(append(b, `,"thinking_encrypted":`...), e.ThinkingEncrypted)
+	b = e.appendBool(b, `,"thinking_encrypted":`, e.ThinkingEncrypted)
 	b = e.appendString(b, `,"tool_call_id":`, e.ToolCallID, MemberToolCallID)
 	b = e.appendString(b, `,"tool_name":`, e.ToolName, MemberToolName)
 	b = e.appendString(b, `,"tool_input_json":`, e.ToolInputJSON, MemberToolInputJSON)
 	b = e.appendString(b, `,"tool_result":`, e.ToolResult, MemberToolResult)
-	b = strconv.AppendBool(append(b, `,"tool_is_error":`...), e.ToolIsError)
+	b = e.appendBool(b, `,"tool_is_error":`, e.ToolIsError)
 	b = e.appendString(b, `,"model":`, e.Model, MemberModel)
 	b = e.appendString(b, `,"cwd":`, e.Cwd, MemberCwd)
 	b = e.appendString(b, `,"raw_session_id":`, e.RawSessionID, MemberRawSessionID)
@@ -41,7 +56,7 @@ func (e *Envelope) AppendJSON(dst []byte) ([]byte, error) {
 	b = e.appendInt(b, `,"context_used_tokens":`, e.ContextUsedTokens, MemberContextUsedTokens)
 	b = e.appendInt(b, `,"context_window_tokens":`, e.ContextWindowTokens, MemberContextWindowTokens)
 	b = appendTime(append(b, `,"timestamp_iso":`...), e.Time)
-	b = strconv.AppendBool(append(b, `,"ephemeral":`...), e.Ephemeral)
+	b = e.appendBool(b, `,"ephemeral":`, e.Ephemeral)
 	b = e.appendString(b, `,"item_id":`, e.ItemID, MemberItemID)
 	b = e.appendInt(b, `,"usage_input_tokens":`, e.InputTokens, MemberInputTokens)
 	b = e.appendInt(b, `,"usage_cached_input_tokens":`, e.CachedInputTokens, MemberCachedInputTokens)
@@ -100,20 +115,32 @@ func isObject(data []byte) bool {
 	return false
 }
 
-func (e *Envelope) appendString(b []byte, name, value string, m Members) []byte {
-	b = append(b, name...)
+func (e encoding) appendString(b []byte, name, value string, m Members) []byte {
 	if value == "" && e.Empty&m == 0 {
-		return append(b, "null"...)
+		return e.appendZero(b, name, "null")
 	}
-	return jsontext.AppendQuote(b, value)
+	return jsontext.AppendQuote(append(b, name...), value)
 }
 
-func (e *Envelope) appendInt(b []byte, name string, value int64, m Members) []byte {
-	b = append(b, name...)
+func (e encoding) appendInt(b []byte, name string, value int64, m Members) []byte {
 	if value == 0 && e.Empty&m == 0 {
-		return append(b, "null"...)
+		return e.appendZero(b, name, "null")
 	}
-	return strconv.AppendInt(b, value, 10)
+	return strconv.AppendInt(append(b, name...), value, 10)
+}
+
+func (e encoding) appendBool(b []byte, name string, value bool) []byte {
+	if !value {
+		return e.appendZero(b, name, "false")
+	}
+	return append(append(b, name...), "true"...)
+}
+
+func (e encoding) appendZero(b []byte, name, zero string) []byte {
+	if e.sparse {
+		return b
+	}
+	return append(append(b, name...), zero...)
 }
 
 func appendTime(b []byte, t time.Time) []byte {

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	maxBatch = 256
+	maxBatch = 512
 	// maxConflicts bounds the rounds lost in a row to another writer.
 	maxConflicts = 100
 	// StopGrace is how long to wait for a sink whose context has ended.

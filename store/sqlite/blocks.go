@@ -13,8 +13,8 @@ import (
 // one must be quick. Those are sealed into a block when their turn ends, or when there
 // are many.
 const (
-	// blockBytes is how much text makes a block full.
-	blockBytes = 256 << 10
+	// blockBytes is how much text makes a block full. zstd is quicker below 128 KiB.
+	blockBytes = 112 << 10
 	// looseBytes is how much text stays loose. A block with less is filled up later.
 	looseBytes = 48 << 10
 	// pageRows bounds a page of loose rows, as a thread of format 1 has nothing else.

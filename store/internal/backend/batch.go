@@ -29,7 +29,7 @@ func Split(batch []envelope.Envelope) ([]Run, error) {
 	size := 0
 	for i := range batch {
 		if !batch[i].Ephemeral {
-			size += batch[i].Size() + 256
+			size += batch[i].Size()
 		}
 	}
 	var runs []Run
@@ -43,7 +43,7 @@ func Split(batch []envelope.Envelope) ([]Run, error) {
 		}
 		err := check(e)
 		if err == nil {
-			lines, err = e.AppendJSON(lines)
+			lines, err = e.AppendSparseJSON(lines)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot store seq %d of thread %q: %w", e.Seq, e.ThreadID, err)
@@ -118,6 +118,6 @@ func recode(line []byte) []byte {
 	if e.UnmarshalJSON(line) != nil {
 		return nil
 	}
-	line, _ = e.AppendJSON(nil) // nil if it fails
+	line, _ = e.AppendSparseJSON(nil) // nil if it fails
 	return line
 }

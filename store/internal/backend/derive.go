@@ -35,7 +35,7 @@ func Edit(line []byte, threadID string, seq int64, change func(*envelope.Envelop
 	if e.ThreadID != threadID || e.Seq != seq || e.Kind != was.Kind || e.Key != was.Key || e.Ephemeral {
 		return e, nil, fmt.Errorf("an edit changed what identifies seq %d of thread %q", seq, threadID)
 	}
-	edited, err = e.AppendJSON(nil)
+	edited, err = e.AppendSparseJSON(nil)
 	if err != nil || Same(line, edited) {
 		return was, nil, err
 	}
@@ -53,9 +53,9 @@ func NeedsEdit(ctx context.Context, s store.Store, threadID string, edit store.E
 		if err != nil {
 			return false, err
 		}
-		before, _ = e.AppendJSON(before[:0]) // it was decoded from JSON
+		before, _ = e.AppendSparseJSON(before[:0]) // it was decoded from JSON
 		edit.Change(&e)
-		after, err = e.AppendJSON(after[:0])
+		after, err = e.AppendSparseJSON(after[:0])
 		if err != nil || !bytes.Equal(before, after) {
 			return err == nil, err
 		}
