@@ -10,6 +10,9 @@ TYPESCRIPT_VERSION    := 7.1.2
 
 CODEX         := $(CODEX_VERSIONS:%=.tools/codex-%/.installed)
 KIMI          := $(KIMI_VERSIONS:%=.tools/kimi-%/.installed)
+DOTNET        := .tools/dotnet/lib/dotnet/dotnet
+HUB           := .tools/hub/hub.dll
+OTLP_RECEIVER := .tools/bin/otlp-receiver
 NODE          := .tools/node/bin/node
 GOLANGCI_LINT := .tools/bin/.golangci-lint-$(GOLANGCI_LINT_VERSION).installed
 NATS_SERVER   := .tools/bin/.nats-server-$(NATS_SERVER_VERSION).installed
@@ -80,7 +83,7 @@ yardstick:
 	STENO_GITLEAKS="$(CURDIR)/.tools/bin/gitleaks" STENO_GITLEAKS_RULES="$$(go list -m -f '{{.Dir}}' $(GITLEAKS))/config/gitleaks.toml" \
 		go test ./redact -run '^$$' -bench Gitleaks -benchtime 1x
 
-tools: $(CODEX) $(KIMI) $(GOLANGCI_LINT) $(NATS_SERVER) $(TSC) chromium
+tools: $(CODEX) $(KIMI) $(GOLANGCI_LINT) $(NATS_SERVER) $(TSC) $(HUB) $(OTLP_RECEIVER) chromium
 
 # npm succeeds even if it fails to fetch the native binary, which is an optional
 # dependency, so Codex has to run before it counts as installed.
@@ -126,6 +129,30 @@ $(NATS_SERVER):
 $(TSC):
 	mkdir -p .tools/typescript-$(TYPESCRIPT_VERSION)
 	npm install --prefix .tools/typescript-$(TYPESCRIPT_VERSION) --save-exact --ignore-scripts --no-audit --no-fund typescript@$(TYPESCRIPT_VERSION)
+
+# Capacitor's stand-in is a real ASP.NET Core hub. $(DOTNET) is a link to the machine's own
+# .NET 10 SDK if it has one, and otherwise comes from conda-forge.
+$(DOTNET):
+	@if dotnet --list-sdks 2>/dev/null | grep -q '^10\.'; then \
+		mkdir -p $(@D) && ln -s "$$(command -v dotnet)" $@; \
+	elif command -v micromamba >/dev/null; then \
+		micromamba create --yes --quiet --root-prefix "$(CURDIR)/.tools/mamba" --prefix "$(CURDIR)/.tools/dotnet" \
+			--override-channels --channel conda-forge 'dotnet>=10,<11'; \
+	else \
+		echo "Capacitor's tests need the .NET 10 SDK. Install it, or install micromamba, which fetches it." >&2; \
+		exit 1; \
+	fi
+
+# The hub needs no package, so its only source of packages is an empty folder.
+$(HUB): $(wildcard forward/capacitor/testdata/hub/*) | $(DOTNET)
+	mkdir -p $(@D)/home/packages
+	HOME="$(CURDIR)/$(@D)/home" DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1 DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 \
+		$(DOTNET) build forward/capacitor/testdata/hub --configuration Release --disable-build-servers \
+		--source "$(CURDIR)/$(@D)/home/packages" --artifacts-path "$(CURDIR)/$(@D)/build" --output "$(CURDIR)/$(@D)"
+	touch $@
+
+$(OTLP_RECEIVER): $(wildcard otel/testdata/receiver/*)
+	go build -C otel/testdata/receiver -buildvcs=false -o "$(CURDIR)/$@"
 
 # The viewer's tests drive the machine's own browser. internal/testenv looks for
 # the same names.

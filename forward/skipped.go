@@ -10,9 +10,15 @@ import (
 // persisted_seq never reaches one at a thread's end. The sink must not wait for those. It
 // keeps them all the same, since a server that restarts asks for them again.
 
-// noServerKnows reports whether steno has added a kind to the contract.
+// noServerKnows reports whether a kind is outside the contract, as those that steno adds are.
 func noServerKnows(kind envelope.Kind) bool {
-	return kind == envelope.TurnStarted || kind == envelope.TurnEnded || kind == envelope.TurnReverted
+	switch kind {
+	case envelope.SessionStarted, envelope.SessionTitle, envelope.SessionEnded, envelope.UserMessage,
+		envelope.AssistantText, envelope.AssistantThinking, envelope.ToolCall, envelope.ToolResult,
+		envelope.Plan, envelope.SystemNote, envelope.Usage, envelope.TokenUsage:
+		return false
+	}
+	return true
 }
 
 func olderServerLacks(kind envelope.Kind) bool {

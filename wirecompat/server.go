@@ -60,7 +60,7 @@ func (s *Server) Send(ctx context.Context, threadID string, batch []byte) ([]byt
 	case Reject:
 		t.rejected = true
 	}
-	a := ack{Rejected: t.rejected}
+	a := ack{Accepted: -1, Persisted: -1, Rejected: t.rejected}
 	if !t.rejected {
 		a.Expected = t.take(records)
 		if t.history = append(t.history, len(t.accepted)); len(t.history) > s.PersistLag {
@@ -70,8 +70,10 @@ func (s *Server) Send(ctx context.Context, threadID string, batch []byte) ([]byt
 	if fault == LostAck {
 		return nil, ErrLost
 	}
-	a.Accepted = len(t.accepted) - 1
-	a.Persisted = s.persistedSeq(t)
+	if !t.rejected {
+		a.Accepted = len(t.accepted) - 1
+		a.Persisted = s.persistedSeq(t)
+	}
 	return json.Marshal(a)
 }
 
@@ -79,11 +81,13 @@ func (s *Server) Send(ctx context.Context, threadID string, batch []byte) ([]byt
 // kind, which is accepted and dropped.
 func (s *Server) persistedSeq(t *thread) int {
 	seq := t.persisted - 1
-	for seq >= 0 && !knows(t.accepted[seq].Kind, s.Older) {
+	for seq >= 0 && !s.stores(&t.accepted[seq]) {
 		seq--
 	}
 	return seq
 }
+
+func (s *Server) stores(r *Record) bool { return r.ContractVersion == 1 && knows(r.Kind, s.Older) }
 
 func (s *Server) read(batch []byte) ([]Record, error) {
 	var elements []json.RawMessage
@@ -106,6 +110,7 @@ func (t *thread) take(records []Record) *int {
 		switch next := len(t.accepted); {
 		case r.Ephemeral:
 			t.relayed = append(t.relayed, r)
+		case r.Seq == int64(next) && next > 0 && t.accepted[next-1].Kind == "session_ended": // it is dropped
 		case r.Seq == int64(next):
 			t.accepted = append(t.accepted, r)
 		case r.Seq > int64(next):
@@ -143,7 +148,7 @@ func (s *Server) persisted(threadID string, known bool) (records []Record) {
 	defer s.mu.Unlock()
 	t := s.thread(threadID)
 	for seq, r := range t.accepted {
-		if knows(r.Kind, s.Older) == known && (!known || seq < t.persisted) {
+		if s.stores(&r) == known && (!known || seq < t.persisted) {
 			records = append(records, r)
 		}
 	}

@@ -46,7 +46,7 @@ func TestCursorRulesAndFaults(t *testing.T) {
 		{wirecompat.NoFault, `[{"seq":0},{"seq":1}]`, `"accepted_seq":1,"persisted_seq":0,"expected_next_seq":null`},
 		{wirecompat.NoFault, `[]`, `"accepted_seq":1,"persisted_seq":0`}, // seq 1 is of no known kind
 		{wirecompat.Restart, `[{"seq":2}]`, `"accepted_seq":0,"persisted_seq":0,"expected_next_seq":1`},
-		{wirecompat.Reject, `[{"seq":1}]`, `"accepted_seq":0,"persisted_seq":0,"expected_next_seq":null,"rejected":true`},
+		{wirecompat.Reject, `[{"seq":1}]`, `"accepted_seq":-1,"persisted_seq":-1,"expected_next_seq":null,"rejected":true`},
 		{wirecompat.NoFault, `[]`, `"rejected":true`},
 		{wirecompat.NoFault, `[{"seq":null}]`, "seq is null"},
 		{wirecompat.NoFault, `{}`, "not a JSON array"},

@@ -17,22 +17,15 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/steno/steno/forward"
-	"github.com/steno/steno/ingest"
 	"github.com/steno/steno/store"
 )
 
 const forwardTokenVariable = "STENO_FORWARD_TOKEN"
 
-// destinations has each kind of destination by what its URL has before "http".
-var destinations = map[string]func(address, token string, f *forwardFlags) (forward.Destination, error){
-	"": func(address, token string, _ *forwardFlags) (forward.Destination, error) {
-		return ingest.NewClient(address, token, nil)
-	},
-}
-
 // forwardFlags are the flags of every command that can forward.
 type forwardFlags struct {
 	url, tokenFile string
+	content        bool
 }
 
 func newForwardCommand() *cobra.Command {
@@ -71,6 +64,7 @@ $` + forwardTokenVariable + `.`,
 	where.bind(cmd)
 	cmd.Flags().BoolVar(&once, "once", false, "deliver what is stored now, and exit 0 only if all of it was")
 	bindString(cmd, &f.tokenFile, "token-file", "read the token from `FILE`")
+	cmd.Flags().BoolVar(&f.content, "content", false, "put prompts, answers and tools' input and output in OpenTelemetry's spans")
 	return cmd
 }
 
@@ -78,6 +72,7 @@ $` + forwardTokenVariable + `.`,
 func (f *forwardFlags) bind(cmd *cobra.Command) {
 	bindString(cmd, &f.url, "forward", "also forward the store to `URL`, as steno forward does")
 	bindString(cmd, &f.tokenFile, "forward-token-file", "read the token for --forward from `FILE` (default $"+forwardTokenVariable+")")
+	cmd.Flags().BoolVar(&f.content, "forward-content", false, "as steno forward's --content")
 	complete(cmd, "forward", cobra.NoFileCompletions)
 	cmd.Args = cobra.MatchAll(cmd.Args, func(cmd *cobra.Command, _ []string) error {
 		if f.url == "" {

@@ -63,7 +63,7 @@ func serviceAction(use, short string, act func(*cobra.Command, *service.Manager)
 
 var (
 	// A service has none of the shell's environment, nor its folder.
-	keptVariables = regexp.MustCompile(`^(STENO_\w+|NATS_\w+|CODEX_HOME|CLAUDE_CONFIG_DIR|XDG_(DATA|CONFIG)_HOME|SSL_CERT_(FILE|DIR))=.`)
+	keptVariables = regexp.MustCompile(`^(STENO_\w+|NATS_\w+|OTEL_EXPORTER_OTLP_HEADERS|CODEX_HOME|CLAUDE_CONFIG_DIR|XDG_(DATA|CONFIG)_HOME|SSL_CERT_(FILE|DIR))=.`)
 	pathSettings  = regexp.MustCompile(`^(--store|--forward-token-file|STENO_STORE|CODEX_HOME|CLAUDE_CONFIG_DIR|NATS_(CREDS|NKEY|CA|CERT|KEY))$`)
 )
 
