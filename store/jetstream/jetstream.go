@@ -43,6 +43,11 @@ type Options struct {
 	// Replicas is how many servers hold a new stream, from 1 to 5. The default is 3
 	// in a cluster and 1 otherwise. If it is set, a stream with fewer is refused.
 	Replicas int
+	// MaxBytes bounds a new stream. The default is no bound or, in an account that requires
+	// one, as much of 1 GiB as that allows.
+	MaxBytes int64
+	// Domain names the JetStream domain that has the stream, if that is not the server's own.
+	Domain string
 	// MustExist makes Open create nothing, and fail with an error that wraps
 	// [fs.ErrNotExist] if the stream is not there.
 	MustExist bool
@@ -97,7 +102,7 @@ var (
 
 // Open connects to the servers of url, and opens the stream or creates it. The url is
 //
-//	nats://[USER:PASSWORD@|TOKEN@]HOST[:PORT][,HOST[:PORT]…][?stream=NAME&replicas=N]
+//	nats://[USER:PASSWORD@|TOKEN@]HOST[:PORT][,HOST[:PORT]…][?stream=NAME&replicas=N&max_bytes=SIZE&domain=NAME]
 //
 // or the same with tls://. What it says overrides opts, which may be nil. Open
 // fails at once if no server answers, and waits 20 seconds for a quorum. It upgrades an earlier
@@ -165,29 +170,30 @@ func connect(ctx context.Context, servers string, options []nats.Option) (*nats.
 
 // attach finds or creates the stream.
 func (s *Store) attach(ctx context.Context, o *Options) (err error) {
-	if s.js, err = natsjs.New(s.conn); err != nil {
+	if o.Domain == "" {
+		s.js, err = natsjs.New(s.conn)
+	} else {
+		s.js, err = natsjs.NewWithDomain(s.conn, o.Domain)
+	}
+	if err != nil {
 		return err
 	}
-	clustered := s.conn.ConnectedClusterName() != ""
-	config := natsjs.StreamConfig{
-		Name: s.name, Description: "steno transcripts", Subjects: []string{s.subject(">")},
-		Storage: natsjs.FileStorage, Replicas: o.Replicas, Discard: natsjs.DiscardNew, AllowRollup: true,
-		Metadata: map[string]string{formatKey: strconv.Itoa(format)},
-	}
-	if clustered {
-		config.Replicas = cmp.Or(o.Replicas, 3)
-	}
+	// In a cluster, nobody answers during an election. A leaf node is a cluster of its own.
+	cluster := s.conn.ConnectedClusterName()
+	clustered := cluster != "" && cluster != s.conn.ConnectedServerName()
 	err = s.retry(ctx, func(ctx context.Context) (err error) {
 		s.stream, err = s.js.Stream(ctx, s.name)
 		switch {
+		case errors.Is(err, nats.ErrNoResponders) && !clustered && o.Domain != "":
+			return fmt.Errorf("no JetStream answers in the domain %q", o.Domain)
 		case errors.Is(err, nats.ErrNoResponders) && !clustered:
-			return errors.New("JetStream is not enabled on the server")
+			return errors.New("JetStream is not enabled on the server; from a leaf node, name the hub's with ?domain=NAME")
 		case !errors.Is(err, natsjs.ErrStreamNotFound):
 			return err
 		case o.MustExist:
 			return fmt.Errorf("there is no store yet: %w", fs.ErrNotExist)
 		}
-		s.stream, err = s.js.CreateStream(ctx, config)
+		s.stream, err = s.create(ctx, o)
 		if errors.Is(err, natsjs.ErrStreamNameAlreadyInUse) {
 			return fmt.Errorf("%w: %w", errAgain, err)
 		}

@@ -70,7 +70,8 @@ func (r *relay) place(batch []envelope.Envelope) (snapshots []outgoing) {
 
 func (r *relay) note(threadID string, next int64) {
 	if _, known := r.next[threadID]; r.next == nil || !known && len(r.next) == maxHeads {
-		r.next, r.epoch = map[string]int64{}, r.epoch+1
+		r.next = map[string]int64{}
+		r.epoch++
 	}
 	r.next[threadID] = next
 }

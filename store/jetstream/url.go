@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 )
 
 var (
@@ -49,7 +52,8 @@ func parseURL(text string, o *Options) (address, error) {
 		}
 		u.User = cmp.Or(u.User, first.User)
 		// The client splits at commas, which String leaves as they are.
-		servers, hosts = append(servers, strings.ReplaceAll(u.String(), ",", "%2C")), append(hosts, u.Host)
+		servers = append(servers, strings.ReplaceAll(u.String(), ",", "%2C"))
+		hosts = append(hosts, u.Host)
 	}
 	for name := range params {
 		switch name {
@@ -59,8 +63,16 @@ func parseURL(text string, o *Options) (address, error) {
 			if o.Replicas, err = strconv.Atoi(params.Get(name)); err != nil {
 				o.Replicas = -1
 			}
+		case "domain":
+			o.Domain = params.Get(name)
+		case "max_bytes":
+			size, err := humanize.ParseBytes(params.Get(name))
+			if err != nil || size == 0 || size > math.MaxInt64 {
+				return address{}, errors.New("max_bytes must be a size, such as 10GiB")
+			}
+			o.MaxBytes = int64(size)
 		default:
-			return address{}, fmt.Errorf("the NATS URL takes the parameters stream and replicas, not %q", name)
+			return address{}, fmt.Errorf("the NATS URL takes the parameters stream, replicas, max_bytes and domain, not %q", name)
 		}
 	}
 	if o.Replicas < 0 || o.Replicas > 5 {
@@ -68,6 +80,9 @@ func parseURL(text string, o *Options) (address, error) {
 	}
 	if !streamName.MatchString(o.Stream) {
 		return address{}, fmt.Errorf("the stream's name %q must be at most 200 letters, digits, '-' and '_'", o.Stream)
+	}
+	if !streamName.MatchString(o.Domain) {
+		return address{}, fmt.Errorf("the domain %q must be letters, digits, '-' and '_'", o.Domain)
 	}
 	return address{strings.Join(servers, ","), strings.Join(hosts, ",")}, nil
 }

@@ -122,7 +122,8 @@ func (s *Store) append(ctx context.Context, entries []backend.Entry) (err error)
 
 // reconcile reads a thread's head, and drops the leading entries that are stored.
 func (s *Store) reconcile(ctx context.Context, entries []backend.Entry) (run, []backend.Entry, error) {
-	id, from := entries[0].ThreadID, entries[0].Seq
+	id := entries[0].ThreadID
+	from := entries[0].Seq
 	head, err := s.last(ctx, s.runsOf(id))
 	if err != nil {
 		return run{}, nil, err

@@ -13,12 +13,15 @@ import (
 func DefaultPath() (string, error) { return defaultPath(runtime.GOOS) }
 
 func defaultPath(goos string) (string, error) {
-	folder, inHome := os.Getenv("XDG_DATA_HOME"), ".local/share"
+	folder := os.Getenv("XDG_DATA_HOME")
+	inHome := ".local/share"
 	switch goos {
 	case "windows":
-		folder, inHome = os.Getenv("LocalAppData"), "AppData/Local"
+		folder = os.Getenv("LocalAppData")
+		inHome = "AppData/Local"
 	case "darwin":
-		folder, inHome = "", "Library/Application Support"
+		folder = ""
+		inHome = "Library/Application Support"
 	}
 	if !filepath.IsAbs(folder) {
 		home, err := os.UserHomeDir()

@@ -31,7 +31,8 @@ type NATSServer struct {
 	release   func()
 }
 
-// NATS starts a single server. Each of config is a line for its configuration file.
+// NATS starts a single server. Each of config is a line for its configuration file, in
+// which $dir is its folder. A later line replaces an earlier one with the same key.
 func NATS(t testing.TB, config ...string) *NATSServer {
 	t.Helper()
 	s := newNATS(t, "single", freeAddresses(t, 1)[0], config)
@@ -42,7 +43,7 @@ func NATS(t testing.TB, config ...string) *NATSServer {
 func newNATS(t testing.TB, name, address string, config []string) *NATSServer {
 	t.Helper()
 	s := &NATSServer{URL: "nats://" + address, t: t, name: name, dir: t.TempDir()}
-	text := fmt.Sprintf("server_name: %s\nlisten: %q\njetstream { store_dir: %q }\n%s\n",
+	text := fmt.Sprintf("server_name: %s\nlisten: %q\ndir: %q\njetstream { store_dir: $dir }\n%s\n",
 		name, address, s.dir, strings.Join(config, "\n"))
 	if err := os.WriteFile(filepath.Join(s.dir, "config"), []byte(text), 0o600); err != nil {
 		t.Fatal(err)
@@ -75,6 +76,20 @@ func (s *NATSServer) Start() {
 		if err == nil && !strings.Contains(string(text), "Server is ready") {
 			err = fmt.Errorf("its log is:\n%s", text)
 		}
+		return err
+	})
+}
+
+// AwaitDomain returns once a leaf node can reach the JetStream of a domain.
+func (s *NATSServer) AwaitDomain(domain string) {
+	s.t.Helper()
+	await(s.t, "the domain "+domain, func(ctx context.Context) error {
+		conn, err := nats.Connect(s.URL)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		_, err = conn.RequestWithContext(ctx, "$JS."+domain+".API.INFO", nil)
 		return err
 	})
 }

@@ -91,11 +91,14 @@ var warnings = map[envelope.Note]struct {
 func (t *Text) note(th *thread, e *envelope.Envelope) {
 	first, more, _ := strings.Cut(strings.TrimSpace(e.Text), "\n")
 	if e.Note == envelope.NoteSpawned && th.ParentID != "" {
-		first, more = "This thread is a "+t.lineage(th)+".", ""
+		first = "This thread is a " + t.lineage(th) + "."
+		more = ""
 	}
-	title, st := "• "+cmp.Or(first, string(e.Note)), dim
+	title := "• " + cmp.Or(first, string(e.Note))
+	st := dim
 	if warning, ok := warnings[e.Note]; ok {
-		title, st = warning.label+when(first != "", ": "+first), warning.style
+		title = warning.label + when(first != "", ": "+first)
+		st = warning.style
 	}
 	t.heading(th, st, dotted(title, when(e.Detail().WillRetry, "will retry"), when(e.Recovered, "recovered"), flaws(e)))
 	t.lines(speech, plain, trimmed(more))

@@ -96,7 +96,8 @@ func (m *Markdown) print(e *envelope.Envelope, c transcript.Change) {
 }
 
 func (m *Markdown) message(c transcript.Change) {
-	item, text := c.Item, body(c.Item)
+	item := c.Item
+	text := body(c.Item)
 	if text == "" && item.Envelope.Kind == envelope.AssistantThinking && !item.Envelope.ThinkingEncrypted && !item.Envelope.Partial {
 		return
 	}
@@ -113,8 +114,10 @@ func (m *Markdown) message(c transcript.Change) {
 }
 
 func (m *Markdown) call(c transcript.Change) {
-	item, d := c.Item, describe(c.Item)
-	title, language := d.title, "text"
+	item := c.Item
+	d := describe(c.Item)
+	title := d.title
+	language := "text"
 	if command, ok := strings.CutPrefix(title, "$ "); ok {
 		title = "Command"
 		language = "sh"
@@ -129,7 +132,8 @@ func (m *Markdown) call(c transcript.Change) {
 }
 
 func (m *Markdown) result(c transcript.Change) {
-	e, output := c.Item.Result, body(c.Item)
+	e := c.Item.Result
+	output := body(c.Item)
 	if c.Item.Envelope.ToolName != shell {
 		output = readable(output)
 	}

@@ -41,8 +41,11 @@ func body(item *transcript.Item) string {
 
 // message prints a final message, thought or plan, but for what has streamed.
 func (t *Text) message(th *thread, c transcript.Change) {
-	item, v, detail := c.Item, voiceOf(c.Item), c.Item.Envelope.Detail()
-	text, shown := body(item), t.endStream(item)
+	item := c.Item
+	v := voiceOf(c.Item)
+	detail := c.Item.Envelope.Detail()
+	text := body(item)
+	shown := t.endStream(item)
 	if len(detail.Steps) > 0 {
 		text = explanation(item.Envelope.Text, detail.Steps)
 	}
@@ -102,12 +105,15 @@ func explanation(text string, steps []envelope.Step) string {
 
 func (t *Text) checklist(steps []envelope.Step) {
 	for _, step := range steps {
-		box, st := "[ ] ", plain
+		box := "[ ] "
+		st := plain
 		switch step.Status {
 		case "completed":
-			box, st = "[x] ", green
+			box = "[x] "
+			st = green
 		case "inProgress":
-			box, st = "[>] ", bold
+			box = "[>] "
+			st = bold
 		}
 		t.lines(speech, st, box+strings.ReplaceAll(step.Step, "\n", "\n    "))
 	}

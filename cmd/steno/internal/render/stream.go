@@ -40,7 +40,8 @@ func (t *Text) snapshot(th *thread, item *transcript.Item, e *envelope.Envelope)
 	case holder == nil, holder == s, holder.output() && !s.output(), e.Time.Sub(holder.heard) >= patience:
 		t.advance(s)
 	case !s.queued:
-		s.queued, t.waiting = true, append(t.waiting, s)
+		s.queued = true
+		t.waiting = append(t.waiting, s)
 	}
 }
 
@@ -48,7 +49,9 @@ func (t *Text) snapshot(th *thread, item *transcript.Item, e *envelope.Envelope)
 func (t *Text) catchUp() {
 	for len(t.waiting) > 0 && t.streams[t.floor] == nil {
 		s := t.waiting[0]
-		t.waiting[0], t.waiting, s.queued = nil, t.waiting[1:], false
+		t.waiting[0] = nil
+		t.waiting = t.waiting[1:]
+		s.queued = false
 		if t.streams[s.item] == s {
 			t.advance(s)
 		}
@@ -90,7 +93,8 @@ func (t *Text) resume(th *thread, item *transcript.Item, begun bool) {
 // endStream forgets item's stream, and returns what the reader has seen of it.
 func (t *Text) endStream(item *transcript.Item) (shown string) {
 	if s := t.streams[item]; s != nil {
-		shown, s.shown = s.shown, ""
+		shown = s.shown
+		s.shown = ""
 		delete(t.streams, item)
 	}
 	return shown

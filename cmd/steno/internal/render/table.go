@@ -85,7 +85,8 @@ func (l layout) fit(s string, n int) string {
 		for used := 1; used+runeCells(runes[keep]) <= n; keep++ {
 			used += runeCells(runes[keep])
 		}
-		if runes = append(runes[:keep], '…'); l == cutStart {
+		runes = append(runes[:keep], '…')
+		if l == cutStart {
 			slices.Reverse(runes)
 		}
 		s = string(runes)

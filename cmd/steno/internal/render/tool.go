@@ -98,9 +98,11 @@ func (t *Text) call(th *thread, c transcript.Change) {
 }
 
 func (t *Text) result(th *thread, c transcript.Change) {
-	item, e := c.Item, c.Item.Result
+	item := c.Item
+	e := c.Item.Result
 	detail := e.Detail()
-	output, shown := body(item), t.endStream(item)
+	output := body(item)
+	shown := t.endStream(item)
 	if (item.Envelope.ToolName == "apply_patch" || item.Envelope.ToolName == "subagent") && !strings.ContainsAny(output, " \n") {
 		detail.Status = cmp.Or(detail.Status, output) // their result is a word of status
 	}
@@ -114,7 +116,8 @@ func (t *Text) result(th *thread, c transcript.Change) {
 	rest, goesOn := remainder(output, shown)
 	if !goesOn {
 		t.line(yellow, "├ final output, in place of what streamed")
-		rest, shown = output, ""
+		rest = output
+		shown = ""
 	}
 	t.shortened(rest, outputHead.after(shown), func(s string) { t.content(quoted, plain, s) })
 
