@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/steno/steno/agent"
+	"github.com/steno/steno/internal/capture"
 	"github.com/steno/steno/store"
 )
 
@@ -102,18 +103,7 @@ func (s *Source) identify(agents agent.Table, known string) agent.Agent {
 	if i := slices.IndexFunc(agents, func(a agent.Agent) bool { return a.Name == known }); i >= 0 {
 		return agents[i]
 	}
-	const longest = 1 << 20
-	var head []byte
-	if s.Stream != nil {
-		buffered := bufio.NewReaderSize(s.Stream, longest)
-		s.Stream = buffered
-		head, _ = buffered.Peek(longest) // the reader meets the error again, and words it
-	} else if file, err := os.Open(s.Path); err == nil {
-		head, _ = bufio.NewReader(io.LimitReader(file, longest)).ReadBytes('\n')
-		_ = file.Close() // nothing was written
-	}
-	line, _, _ := bytes.Cut(bytes.TrimLeft(head, "\ufeff \t\r\n"), []byte("\n"))
-	if a, ok := append(agent.Table{transcripts}, agents...).ByFirstLine(line); ok {
+	if a, ok := append(agent.Table{transcripts}, agents...).ByFirstLine(s.firstLine()); ok {
 		return a
 	}
 	for _, a := range agents {
@@ -122,4 +112,31 @@ func (s *Source) identify(agents agent.Table, known string) agent.Agent {
 		}
 	}
 	return transcripts
+}
+
+// firstLine returns the first JSON object, however the text was saved, or nil. Whoever
+// reads the source meets any error again, and words it.
+func (s *Source) firstLine() []byte {
+	const longest = 4 << 20
+	var head io.Reader
+	if s.Stream != nil {
+		buffered := bufio.NewReaderSize(s.Stream, longest)
+		s.Stream = buffered
+		peeked, _ := buffered.Peek(longest)
+		head = bytes.NewReader(peeked)
+	} else {
+		file, err := os.Open(s.Path)
+		if err != nil {
+			return nil
+		}
+		defer file.Close()
+		head = io.LimitReader(file, longest)
+	}
+	objects, err := capture.NewObjects(head, `{"`)
+	if err != nil {
+		return nil
+	}
+	defer objects.Close()
+	object, _ := objects.Next()
+	return []byte(object.Text)
 }

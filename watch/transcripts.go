@@ -2,13 +2,12 @@ package watch
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
 	"os"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/steno/steno/agent"
 	"github.com/steno/steno/envelope"
@@ -28,7 +27,10 @@ func (transcriptFiles) Find(string) iter.Seq2[string, error] {
 }
 
 func (transcriptFiles) Recognizes(line []byte) bool {
-	return gjson.GetBytes(line, "contract_version").Exists()
+	var e struct {
+		Version *int `json:"contract_version"`
+	}
+	return json.Unmarshal(line, &e) == nil && e.Version != nil
 }
 
 func (transcriptFiles) Read(ctx context.Context, file agent.File, _ agent.Place, emit func(envelope.Envelope) error) (agent.Place, error) {
@@ -41,6 +43,10 @@ func (transcriptFiles) Read(ctx context.Context, file agent.File, _ agent.Place,
 		file.Stream = opened
 	}
 	objects, err := capture.NewObjects(file.Stream, `{"contract_version"`)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file.Path, err)
+	}
+	defer objects.Close()
 	next := map[string]int64{}
 	for err == nil && ctx.Err() == nil {
 		var object capture.Object

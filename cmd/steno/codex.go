@@ -35,7 +35,7 @@ func adviseInstall(err error) error {
 func codexEnv() []string {
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		switch name, value, _ := strings.Cut(variable, "="); strings.ToUpper(name) {
-		case siteTokenVariable, tokenVariable, "NATS_PASSWORD", "NATS_TOKEN":
+		case siteTokenVariable, forwardTokenVariable, tokenVariable, "NATS_PASSWORD", "NATS_TOKEN":
 			return true
 		case "NATS_USER": // alone, it is a token
 			return os.Getenv("NATS_PASSWORD") == ""

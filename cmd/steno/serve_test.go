@@ -296,7 +296,7 @@ func TestDemoStreamsAndLeavesNothingBehind(t *testing.T) {
 func TestCodexGetsNoneOfStenosSecrets(t *testing.T) {
 	t.Parallel()
 	secrets := []string{
-		"STENO_TOKEN=hunter2", "STENO_CODEX_TOKEN=hunter2", "NATS_PASSWORD=hunter2", "NATS_TOKEN=hunter2",
+		"STENO_TOKEN=hunter2", "STENO_FORWARD_TOKEN=hunter2", "STENO_CODEX_TOKEN=hunter2", "NATS_PASSWORD=hunter2", "NATS_TOKEN=hunter2",
 		"STENO_STORE=nats://u:hunter2@127.0.0.1:1", "HARMLESS=kept",
 	}
 	want := func(printed string) {

@@ -275,4 +275,14 @@ func TestImportMergesStoresAndJSONLines(t *testing.T) {
 			t.Error(diff)
 		}
 	}
+	for form, saved := range savedForms(t, lines) {
+		if form == "jsonrpc" { // it adds a member, which is kept
+			continue
+		}
+		fresh := newStorePath(t)
+		succeed(t, "import", "--store", fresh, savedAs(t, saved))
+		if diff := cmp.Diff(transcriptsOf(t, second), transcriptsOf(t, fresh)); diff != "" {
+			t.Errorf("%s: %s", form, diff)
+		}
+	}
 }
