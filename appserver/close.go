@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/steno/steno/appserver/internal/rpc"
 )
 
 // exitDelay is how long Codex has to exit after its input has ended.
@@ -19,26 +21,28 @@ const exitDelay = 5 * time.Second
 // recorder has it all and the connection had not failed. Later calls return the same.
 func (c *Conn) Close(ctx context.Context) error {
 	c.closeOnce.Do(func() {
-		unsettled := c.settle(ctx)
-		c.fail(ErrClosed)
-		c.transport.hangUp()
-		c.awaitEnd(ctx)
+		unfinished := c.quiesce(ctx)
+		stop := context.AfterFunc(ctx, c.stopRecording)
+		unrecorded := c.wire.Shutdown(ctx, exitDelay)
+		stop()
+		c.stopRecording()
+		c.watching.Wait()
 		switch {
 		case !errors.Is(c.Err(), ErrClosed):
 			c.closeErr = c.Err()
-		case c.unrecorded != nil:
-			c.closeErr = fmt.Errorf("closing Codex with its output still waiting for the sink: %w", c.unrecorded)
-		case unsettled != nil:
-			c.closeErr = fmt.Errorf("closing Codex before it had finished: %w", unsettled)
+		case unrecorded != nil:
+			c.closeErr = fmt.Errorf("closing Codex with its output still waiting for the sink: %w", unrecorded)
+		case unfinished != nil:
+			c.closeErr = fmt.Errorf("closing Codex before it had finished: %w", unfinished)
 		}
 	})
 	return c.closeErr
 }
 
-// settle brings Codex to rest and catches up with its output. At the end of its
+// quiesce brings Codex to rest and catches up with its output. At the end of its
 // input Codex exits at once, and says nothing of the turns that it abandons.
-func (c *Conn) settle(ctx context.Context) error {
-	ctx, cancel := c.bound(ctx)
+func (c *Conn) quiesce(ctx context.Context) error {
+	ctx, cancel := c.wire.Bound(ctx)
 	defer cancel()
 	for {
 		// Output keeps its order, so any response shows that what preceded it is read.
@@ -46,11 +50,11 @@ func (c *Conn) settle(ctx context.Context) error {
 		if err := c.interruptAll(ctx); err != nil {
 			return err
 		}
-		err := c.Call(ctx, "thread/loaded/list", object{"limit": 1}, nil)
-		if err != nil && !refused(err) {
+		err := c.Call(ctx, "thread/loaded/list", rpc.Object{"limit": 1}, nil)
+		if err != nil && !rpc.Refused(err) {
 			return err
 		}
-		if c.shared || len(c.turns.running()) == 0 {
+		if c.wire.Shared() || len(c.turns.running()) == 0 {
 			return c.describeThreads(ctx)
 		}
 	}
@@ -63,7 +67,7 @@ func (c *Conn) describeThreads(ctx context.Context) error {
 		return nil
 	}
 	for _, id := range c.turns.used() {
-		if _, _, err := readThread(ctx, c.Call, id); err != nil && !refused(err) {
+		if _, _, err := rpc.ReadThread(ctx, c.Call, id); err != nil && !rpc.Refused(err) {
 			return err
 		}
 	}
@@ -72,7 +76,7 @@ func (c *Conn) describeThreads(ctx context.Context) error {
 
 // interruptAll interrupts the running turns together, and waits for their ends.
 func (c *Conn) interruptAll(ctx context.Context) error {
-	if c.shared {
+	if c.wire.Shared() {
 		return nil
 	}
 	turns := c.turns.running()
@@ -89,25 +93,10 @@ func (c *Conn) interruptAll(ctx context.Context) error {
 	return first
 }
 
-// awaitEnd waits for Codex's output to end, and forces that when it takes too long.
-func (c *Conn) awaitEnd(ctx context.Context) {
-	defer c.stopRecording()
-	stop := context.AfterFunc(ctx, c.stopRecording)
-	defer stop()
-	patience, cancel := c.clock.withTimeout(ctx, exitDelay)
-	defer cancel(nil)
-	select {
-	case <-c.rpc.DisconnectNotify():
-	case <-patience.Done():
-		c.transport.abort()
-	}
-	c.loops.Wait()
-}
-
 // abort ends the connection without waiting for Codex or the recorder.
 func (c *Conn) abort() {
-	c.fail(ErrClosed)
+	c.wire.Fail(ErrClosed)
 	c.stopRecording()
-	c.transport.abort()
-	c.loops.Wait()
+	c.wire.Abort()
+	c.watching.Wait()
 }

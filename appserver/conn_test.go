@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/steno/steno"
+	"github.com/steno/steno/appserver/internal/rpc"
 	"github.com/steno/steno/envelope"
 )
 
@@ -24,10 +25,10 @@ type wire struct {
 	end                context.CancelFunc
 }
 
-func (w *wire) hangUp() { w.end() }
-func (w *wire) abort()  { w.end() }
+func (w *wire) HangUp() { w.end() }
+func (w *wire) Abort()  { w.end() }
 
-func (w *wire) read() ([]byte, error) {
+func (w *wire) Receive() ([]byte, error) {
 	select {
 	case line := <-w.fromCodex:
 		return []byte(line), nil
@@ -36,7 +37,7 @@ func (w *wire) read() ([]byte, error) {
 	}
 }
 
-func (w *wire) write(message []byte) error {
+func (w *wire) Send(message []byte) error {
 	select {
 	case w.toCodex <- string(message):
 		return nil
@@ -52,7 +53,7 @@ func response(request string) string {
 func wired(t *testing.T, rec *steno.Recorder) (*Conn, *wire) {
 	w := &wire{fromCodex: make(chan string), toCodex: make(chan string)}
 	w.cut, w.end = context.WithCancel(context.Background())
-	c := newConn(t.Context(), w, rec, &Options{})
+	c := newConn(rpc.New(t.Context(), w, rpc.Options{Experimental: rec.Emitting()}), rec, nil, nil)
 	t.Cleanup(func() {
 		c.abort()
 		_ = rec.Close(context.Background())
@@ -77,7 +78,7 @@ func TestCallsEndOnTimeWhileInputIsFull(t *testing.T) {
 		if err := c.Call(ctx, "abandoned", nil, nil); !errors.Is(err, context.DeadlineExceeded) || time.Since(began) != time.Second {
 			t.Errorf("the call behind a stuck write gave %v after %v", err, time.Since(began))
 		}
-		if err := <-stuck; !errors.Is(err, context.DeadlineExceeded) || time.Since(began) != defaultCallTimeout {
+		if err := <-stuck; !errors.Is(err, context.DeadlineExceeded) || time.Since(began) != rpc.DefaultCallTimeout {
 			t.Errorf("the stuck call gave %v after %v", err, time.Since(began))
 		}
 
@@ -116,7 +117,7 @@ func TestTheDeadlineStandsStillWhileTheSinkIsPaused(t *testing.T) {
 		if err := <-answered; err != nil || time.Since(began) != time.Hour {
 			t.Errorf("the answered call gave %v after %v", err, time.Since(began))
 		}
-		if err := <-ignored; !errors.Is(err, context.DeadlineExceeded) || time.Since(began) != time.Hour+defaultCallTimeout {
+		if err := <-ignored; !errors.Is(err, context.DeadlineExceeded) || time.Since(began) != time.Hour+rpc.DefaultCallTimeout {
 			t.Errorf("the ignored call gave %v after %v", err, time.Since(began))
 		}
 	})
@@ -188,7 +189,7 @@ func TestInitializeFollowsTheGate(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			sink := steno.SinkFunc(func(context.Context, []envelope.Envelope) error { return nil })
 			c, w := wired(t, steno.New(sink, &steno.Options{Emit: emit}))
-			go func() { _ = c.initialize(t.Context(), &Options{}) }()
+			go func() { _, _ = c.initialize(t.Context()) }()
 			asked := gjson.Get(<-w.toCodex, "params.capabilities")
 			optOut := asked.Get("optOutNotificationMethods").Raw
 			if asked.Get("experimentalApi").Bool() != emit ||
@@ -201,9 +202,9 @@ func TestInitializeFollowsTheGate(t *testing.T) {
 }
 
 func TestDeltasAreNotDecoded(t *testing.T) {
-	c := &Conn{life: t.Context()}
+	c := &Conn{}
 	delta := []byte(`{"method":"item/agentMessage/delta","params":{"threadId":"t","turnId":"u","itemId":"i","delta":"a\n"}}`)
-	if n := testing.AllocsPerRun(100, func() { c.route(delta, nil) }); n > 0 {
+	if n := testing.AllocsPerRun(100, func() { c.route(delta) }); n > 0 {
 		t.Errorf("routing a delta allocates %v times", n)
 	}
 }
@@ -228,6 +229,20 @@ func TestAnUnreadEarlierTurnIsNotTakenForTheNewOne(t *testing.T) {
 		play("new", "interrupted")
 		if err := <-ran; !errors.Is(err, ErrInterrupted) {
 			t.Errorf("Run gave %v, want the new turn's end", err)
+		}
+	})
+}
+
+func TestRunGivesUpOnATurnThatNeverStarts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, w := wired(t, steno.New(nil, nil))
+		go func() {
+			w.fromCodex <- fmt.Sprintf(`{"id":%s,"result":{"turn":{"id":"ghost"}}}`, gjson.Get(<-w.toCodex, "id").Raw)
+		}()
+		began := time.Now()
+		_, err := (&Thread{conn: c, id: "t"}).Run(t.Context(), "Go.")
+		if !errors.Is(err, ErrTurnFailed) || time.Since(began) != rpc.DefaultCallTimeout || len(c.turns.running()) > 0 {
+			t.Errorf("Run gave %v after %v", err, time.Since(began))
 		}
 	})
 }

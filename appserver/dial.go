@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/steno/steno"
+	"github.com/steno/steno/appserver/internal/rpc"
 )
 
 // DialOptions configures a connection to a shared server. Nil, like the zero
@@ -34,10 +35,10 @@ type DialOptions struct {
 	MaxLine                   int
 }
 
-func (d *DialOptions) options() *Options {
-	return &Options{
-		ClientName: d.ClientName, ClientVersion: d.ClientVersion, Experimental: d.Experimental,
-		Handler: d.Handler, CallTimeout: d.CallTimeout, shared: true,
+func (d DialOptions) rpc() rpc.Options {
+	return rpc.Options{
+		Token: d.Token, TokenFile: d.TokenFile, TLS: d.TLS, ClientName: d.ClientName, ClientVersion: d.ClientVersion,
+		Experimental: d.Experimental, CallTimeout: d.CallTimeout, MaxLine: d.MaxLine,
 	}
 }
 
@@ -55,9 +56,10 @@ func Dial(ctx context.Context, rec *steno.Recorder, address string, opts *DialOp
 		return nil, errors.New("connecting to Codex: the recorder is nil")
 	}
 	d := orZero(opts)
-	s, err := dialSocket(ctx, address, &d)
+	d.Experimental = d.Experimental || rec.Emitting()
+	wire, err := rpc.Dial(ctx, address, d.rpc())
 	if err != nil {
 		return nil, fmt.Errorf("connecting to Codex: %w", err)
 	}
-	return connect(ctx, s, rec, d.options())
+	return newConn(wire, rec, d.Handler, nil).initialize(ctx)
 }

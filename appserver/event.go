@@ -36,11 +36,3 @@ func announce(events ...chan struct{}) {
 		}
 	}
 }
-
-// stir leaves a token in a channel with room for one, unless one is there.
-func stir(news chan<- struct{}) {
-	select {
-	case news <- struct{}{}:
-	default:
-	}
-}

@@ -1,15 +1,13 @@
 package appserver
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
 	"github.com/steno/steno"
-	"github.com/steno/steno/agent"
+	"github.com/steno/steno/appserver/internal/observer"
 )
 
 // ObserveOptions configures [Observe]. Nil, like the zero value, means the defaults.
@@ -35,45 +33,6 @@ type ObserveOptions struct {
 	maxHeld int
 }
 
-// An observer is what outlives each connection of one call of [Observe].
-type observer struct {
-	ObserveOptions
-	rec       *steno.Recorder
-	address   string
-	started   time.Time
-	lastHeard atomic.Int64 // when Codex last sent anything, in Unix milliseconds
-
-	// These belong to the current watch.
-	connection int // counts the watches
-	outages    []outage
-	// unlisted is the start of the first outage whose threads have yet to be listed, if any.
-	unlisted time.Time
-	known    map[string]*memory // the threads that were loaded when they were last heard of
-	requests map[string]request // that Codex has made and not closed, by their ids
-}
-
-// A memory is what an observer keeps of a thread from one connection to the next.
-type memory struct {
-	mark   mark
-	wanted bool // it is to be recorded
-	// healedBy is the latest connection that has read its history.
-	healedBy int
-	// held is the traffic that waits for the thread's history.
-	held [][]byte
-	// missedRequest says that a request has come and gone unheard, and no note says so yet.
-	missedRequest bool
-}
-
-// A mark is how far a thread is known to be recorded.
-type mark struct {
-	turn   string // all before the start of this turn is
-	ended  bool   // the turn's end is
-	rested bool   // and so is the turn, with all its commands
-	// doubted says that a legacy turn was joined midway. A command that had just ended
-	// reaches the rollout only later, so history is read again at the turn's end.
-	doubted bool
-}
-
 // Observe records the threads of a shared server, at an address as for [Dial],
 // until ctx ends; it then returns nil. It follows every loaded thread and each new
 // one, and appends what they did before it came or while it was away, as
@@ -90,20 +49,12 @@ type mark struct {
 // Turns that are running when Observe returns are left open: [steno.Recorder.Detach]
 // keeps them so, and Close calls them lost until they are healed.
 func Observe(ctx context.Context, rec *steno.Recorder, address string, opts *ObserveOptions) error {
-	o := &observer{ObserveOptions: orZero(opts), rec: rec, address: address, known: map[string]*memory{}, requests: map[string]request{}}
-	return o.run(ctx)
-}
-
-func (o *observer) run(ctx context.Context) error {
+	o := orZero(opts)
 	if o.Dial.Handler != nil {
 		return errors.New("observing Codex: an observer takes no Handler, since its answer would overrule the owner's")
 	}
-	o.Idle = cmp.Or(max(o.Idle, 0), time.Minute)
-	o.started = time.Now()
-	o.maxHeld = cmp.Or(o.maxHeld, 64<<20)
-	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
-	return agent.Reconnect{
-		Server: "Codex", Follow: o.watch, Lasting: []error{errUnknownThread},
-		MinBackoff: o.MinBackoff, MaxBackoff: o.MaxBackoff, Logger: o.Logger,
-	}.Run(ctx, o.rec)
+	return observer.Run(ctx, rec, address, observer.Options{
+		Dial: o.Dial.rpc(), ThreadID: o.ThreadID, Idle: o.Idle,
+		MinBackoff: o.MinBackoff, MaxBackoff: o.MaxBackoff, Logger: o.Logger, MaxHeld: o.maxHeld,
+	})
 }

@@ -1,8 +1,10 @@
 package appserver
 
-import "time"
-
-const defaultCallTimeout = time.Minute
+import (
+	"io"
+	"regexp"
+	"time"
+)
 
 // Options configures [Spawn]. Nil, like the zero value, means the defaults.
 type Options struct {
@@ -24,16 +26,21 @@ type Options struct {
 	// Handler answers Codex's requests. Nil declines them all.
 	Handler Handler
 
-	// CallTimeout is how long Codex may take to respond to a call; the default is a
-	// minute. It does not bound a turn. Nor does it count time in which a sink holds
-	// up Codex's output, which the recorder's stall timeout bounds.
+	// CallTimeout is how long Codex may take to respond to a call, or to start a turn that
+	// it has accepted; the default is a minute. It does not bound a running turn. Nor does it
+	// count time in which a sink holds up Codex's output, which the recorder's stall timeout bounds.
 	CallTimeout time.Duration
 	// MaxLine is the size in bytes of the longest message that is read; the default
 	// is 256 MiB. A longer one is skipped and leaves a gap note in the transcript.
 	MaxLine int
 
-	// shared says that the server is not this connection's own.
-	shared bool
+	// Capture, if set, gets both directions of the traffic, as "steno replay" and
+	// stenotest.Golden read them. It is written to as the traffic passes, and its
+	// error ends the connection.
+	Capture io.Writer
+	// NoRedact and Secrets are for the capture, as in [ProxyOptions].
+	NoRedact bool
+	Secrets  []*regexp.Regexp
 }
 
 // orZero returns what p points to, or the zero value if p is nil.

@@ -1,6 +1,10 @@
 package appserver
 
-import "maps"
+import (
+	"maps"
+
+	"github.com/steno/steno/appserver/internal/rpc"
+)
 
 // PromptOptions adds to the text of a prompt. Nil, like the zero value, adds nothing.
 type PromptOptions struct {
@@ -21,10 +25,10 @@ type PromptOptions struct {
 }
 
 // params returns what turn/start and turn/steer are told of a prompt.
-func (o PromptOptions) params(text string) object {
-	params := object{}
+func (o PromptOptions) params(text string) rpc.Object {
+	params := rpc.Object{}
 	maps.Copy(params, o.Params)
-	params["input"] = append([]object{{"type": "text", "text": text}}, o.Input...)
+	params["input"] = append([]rpc.Object{{"type": "text", "text": text}}, o.Input...)
 	if o.ClientID != "" {
 		params["clientUserMessageId"] = o.ClientID
 	}

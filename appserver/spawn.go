@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 
 	"github.com/steno/steno"
+	"github.com/steno/steno/appserver/internal/capturing"
+	"github.com/steno/steno/appserver/internal/rpc"
 )
 
 // Spawn starts `codex app-server`, connects to it over stdio and initializes it.
@@ -29,7 +32,10 @@ func Spawn(ctx context.Context, rec *steno.Recorder, opts *Options) (*Conn, erro
 	}
 	o := orZero(opts)
 	// The program is found from here and not from Dir, as the user meant it.
-	binary, err := findProgram(cmp.Or(o.Binary, "codex"))
+	binary, err := exec.LookPath(cmp.Or(o.Binary, "codex"))
+	if err == nil {
+		binary, err = filepath.Abs(binary)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("starting Codex: %w", err)
 	}
@@ -38,10 +44,19 @@ func Spawn(ctx context.Context, rec *steno.Recorder, opts *Options) (*Conn, erro
 		return nil, fmt.Errorf("starting Codex: its working directory: %w", err)
 	}
 	cmd := exec.Command(binary, append([]string{"app-server"}, o.Args...)...)
-	cmd.Env, cmd.Dir = o.Env, o.Dir
-	p, err := startProcess(cmd, o.MaxLine)
+	cmd.Env = o.Env
+	cmd.Dir = o.Dir
+	stdio, err := rpc.StartStdio(cmd, o.MaxLine)
 	if err != nil {
 		return nil, fmt.Errorf("starting Codex: %w", err)
 	}
-	return connect(ctx, p, rec, &o)
+	wire := rpc.New(ctx, stdio, rpc.Options{
+		ClientName: o.ClientName, ClientVersion: o.ClientVersion,
+		Experimental: o.Experimental || rec.Emitting(), CallTimeout: o.CallTimeout,
+	})
+	var capture *capturing.Writer
+	if o.Capture != nil {
+		capture = capturing.NewWriter(o.Capture, o.NoRedact, o.Secrets)
+	}
+	return newConn(wire, rec, o.Handler, capture).initialize(ctx)
 }

@@ -1,32 +1,35 @@
 package appserver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
-	"github.com/sourcegraph/jsonrpc2"
+	"github.com/steno/steno/appserver/internal/rpc"
 )
 
-// Run is [Thread.Start] with no options and then [Turn.Wait]: the error is nil only if
-// the turn completed. The turn is returned with an error too, if there is one by then.
+// Run is [Thread.Start] and then [Turn.Wait]: the error is nil only if the turn completed.
+// The turn is returned with an error too, if there is one by then. It takes at most one opts.
 //
 // If ctx ends first, Run returns at once and has the turn interrupted. The thread's
 // next prompt waits for that.
-func (t *Thread) Run(ctx context.Context, prompt string) (*Turn, error) {
+func (t *Thread) Run(ctx context.Context, prompt string, opts ...*PromptOptions) (*Turn, error) {
+	if len(opts) > 1 {
+		return nil, fmt.Errorf("turn/start: a prompt takes one PromptOptions, and got %d", len(opts))
+	}
 	if err := t.ready(ctx); err != nil {
 		return nil, err
 	}
-	var (
-		turn             *Turn
-		failure          error
-		started, settled = make(chan struct{}), make(chan struct{})
-	)
+	var turn *Turn
+	var failure error
+	started := make(chan struct{})
+	over := make(chan struct{})
 	go func() {
-		defer close(settled)
+		defer close(over)
 		// A start is seen through even if ctx ends, or its turn could not be stopped.
 		detached := context.WithoutCancel(ctx)
-		turn, failure = t.start(detached, prompt, nil)
+		turn, failure = t.start(detached, prompt, cmp.Or(opts...))
 		close(started)
 		if failure == nil && t.conn.await(ctx, turn.ended) != nil {
 			_ = turn.stop(detached) // no one is left to tell, and Close tries again
@@ -34,7 +37,7 @@ func (t *Thread) Run(ctx context.Context, prompt string) (*Turn, error) {
 	}()
 	defer func() {
 		if ctx.Err() != nil {
-			t.abandoned.Store(&settled)
+			t.abandoned.Store(&over)
 		}
 	}()
 	if err := t.conn.await(ctx, started); err != nil {
@@ -48,8 +51,8 @@ func (t *Thread) Run(ctx context.Context, prompt string) (*Turn, error) {
 
 // ready waits until no abandoned turn is left, whose interrupt would discard a prompt.
 func (t *Thread) ready(ctx context.Context) error {
-	if settled := t.abandoned.Load(); settled != nil {
-		if err := t.conn.await(ctx, *settled); err != nil {
+	if over := t.abandoned.Load(); over != nil {
+		if err := t.conn.await(ctx, *over); err != nil {
 			return err
 		}
 	}
@@ -70,7 +73,7 @@ func (t *Thread) Start(ctx context.Context, prompt string, opts *PromptOptions) 
 
 func (t *Thread) start(ctx context.Context, prompt string, opts *PromptOptions) (*Turn, error) {
 	for {
-		turn, fresh := t.conn.turns.claim(t.conn, t.id, false)
+		turn, fresh := t.conn.turns.claim(t.id, false)
 		if fresh {
 			return t.begin(ctx, turn, "turn/start", orZero(opts).params(prompt))
 		}
@@ -91,23 +94,24 @@ func (t *Thread) Review(ctx context.Context, instructions string) (*Turn, error)
 	if err := t.ready(ctx); err != nil {
 		return nil, err
 	}
-	turn, fresh := t.conn.turns.claim(t.conn, t.id, true)
+	turn, fresh := t.conn.turns.claim(t.id, true)
 	if !fresh {
 		return nil, fmt.Errorf("review/start: thread %s is running a turn", t.id)
 	}
-	target := object{"type": "uncommittedChanges"}
+	target := rpc.Object{"type": "uncommittedChanges"}
 	if instructions != "" {
-		target = object{"type": "custom", "instructions": instructions}
+		target = rpc.Object{"type": "custom", "instructions": instructions}
 	}
-	return t.begin(ctx, turn, "review/start", object{"target": target, "delivery": "inline"})
+	return t.begin(ctx, turn, "review/start", rpc.Object{"target": target, "delivery": "inline"})
 }
 
 // begin asks Codex for the turn that was claimed.
-func (t *Thread) begin(ctx context.Context, turn *Turn, method string, params object) (*Turn, error) {
+func (t *Thread) begin(ctx context.Context, turn *Turn, method string, params rpc.Object) (*Turn, error) {
 	params["threadId"] = t.id
 	request := t.conn.turns.ask(turn)
-	err := t.conn.call(ctx, method, params, nil, jsonrpc2.PickID(jsonrpc2.ID{Str: request, IsString: true}))
-	if turn = t.conn.turns.answered(request, err); err != nil {
+	err := t.conn.wire.CallAs(ctx, request, method, params)
+	turn = t.conn.turns.answered(request, err)
+	if err != nil {
 		return nil, err
 	}
 	return turn, nil

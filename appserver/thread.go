@@ -2,12 +2,13 @@ package appserver
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"sync/atomic"
 
-	"github.com/steno/steno/internal/codex/history"
+	"github.com/steno/steno"
+	"github.com/steno/steno/appserver/internal/permissions"
+	"github.com/steno/steno/appserver/internal/rpc"
 )
 
 // ThreadOptions overrides Codex's configuration for one thread. Nil, like the zero
@@ -21,13 +22,16 @@ type ThreadOptions struct {
 	ApprovalPolicy string
 	// Sandbox is "read-only", "workspace-write" or "danger-full-access".
 	Sandbox string
+	// Labels are set on the thread as by [steno.Recorder.Label], such as tenant=acme.
+	// A [Request] of the thread or of its sub-agents has them too.
+	Labels map[string]string
 	// Params are further parameters of the call, by their names in the protocol.
 	// They win over all others.
 	Params map[string]any
 }
 
-func (o ThreadOptions) params() object {
-	params := object{"model": o.Model, "cwd": o.Cwd, "approvalPolicy": o.ApprovalPolicy, "sandbox": o.Sandbox}
+func (o ThreadOptions) params() rpc.Object {
+	params := rpc.Object{"model": o.Model, "cwd": o.Cwd, "approvalPolicy": o.ApprovalPolicy, "sandbox": o.Sandbox}
 	maps.DeleteFunc(params, func(_ string, value any) bool { return value == "" })
 	maps.Copy(params, o.Params)
 	return params
@@ -54,48 +58,49 @@ func (t *Thread) Model() string { return t.model }
 // StartThread starts a new thread. With the recorder's gate on, Codex reports the
 // bill of each of its responses, reviews and compactions included.
 func (c *Conn) StartThread(ctx context.Context, opts *ThreadOptions) (*Thread, error) {
-	params := object{}
-	if c.rec.Emitting() {
-		params["experimentalRawEvents"] = true
-	}
-	maps.Copy(params, orZero(opts).params())
-	thread, _, err := c.loadThread(ctx, "thread/start", params)
-	return thread, err
+	const method = "thread/start"
+	return c.loadThread(ctx, method, orZero(opts), func(named rpc.Object) (got permissions.Loaded, err error) {
+		params := rpc.Object{}
+		if c.rec.Emitting() {
+			params["experimentalRawEvents"] = true
+		}
+		maps.Copy(params, named)
+		err = c.Call(ctx, method, params, &got)
+		return got, err
+	})
 }
 
-// loadThread makes a call that opens a thread, and also returns the thread's permissions.
-func (c *Conn) loadThread(ctx context.Context, method string, params object) (*Thread, permissions, error) {
-	var result struct {
-		Thread struct{ ID string }
-		Model  string
-		permissions
+// loadThread labels and returns the thread that load opens with the options' parameters.
+func (c *Conn) loadThread(ctx context.Context, method string, o ThreadOptions, load func(rpc.Object) (permissions.Loaded, error)) (*Thread, error) {
+	if err := steno.CheckLabels(o.Labels); err != nil {
+		return nil, fmt.Errorf("%s: %w", method, err)
 	}
-	if err := c.Call(ctx, method, params, &result); err != nil {
-		return nil, permissions{}, err
+	got, err := load(o.params())
+	if err != nil {
+		return nil, err
 	}
-	if result.Thread.ID == "" {
-		return nil, permissions{}, fmt.Errorf("%s: the response names no thread", method)
+	id := got.Thread.ID
+	if id == "" {
+		return nil, fmt.Errorf("%s: the response names no thread", method)
 	}
-	return &Thread{conn: c, id: result.Thread.ID, cwd: result.Cwd, model: result.Model}, result.permissions, nil
+	if len(o.Labels) > 0 {
+		c.labelled.Store(true)
+		c.labels.Store(id, maps.Clone(o.Labels))
+		if err := c.rec.Label(ctx, id, o.Labels); err != nil {
+			return nil, fmt.Errorf("%s: labelling thread %s: %w", method, id, err)
+		}
+	}
+	return &Thread{conn: c, id: id, cwd: got.Cwd, model: got.Model}, nil
 }
 
-// readThread asks about a thread, which does not load it. raw is the whole result.
-func readThread(ctx context.Context, call history.Call, id string) (thread history.Thread, raw json.RawMessage, err error) {
-	var result struct{ Thread history.Thread }
-	if err = call(ctx, "thread/read", object{"threadId": id}, &raw); err == nil {
-		err = json.Unmarshal(raw, &result)
+// labelsOf returns the labels that a thread, or else its nearest ancestor, was given here.
+func (c *Conn) labelsOf(ctx context.Context, threadID string) map[string]string {
+	for c.labelled.Load() && threadID != "" {
+		if labels, ok := c.labels.Load(threadID); ok {
+			return maps.Clone(labels.(map[string]string))
+		}
+		thread, _, _ := rpc.ReadThread(ctx, c.Call, threadID) // one that cannot be read has no parent
+		threadID = thread.ParentThreadID
 	}
-	result.Thread.ID = id
-	return result.Thread, raw, err
-}
-
-// fetchRollout reads a session file through the server, which may be on another
-// machine. A thread that has had no turn has none.
-func (c *Conn) fetchRollout(ctx context.Context, path string) ([]byte, error) {
-	var file struct{ DataBase64 []byte }
-	err := c.Call(ctx, "fs/readFile", object{"path": path}, &file)
-	if says(err, "(os error 2)") || says(err, "(os error 3)") { // no such file; on Windows, no such folder
-		return nil, nil
-	}
-	return file.DataBase64, err
+	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/steno/steno/mapper"
 )
 
 // A tracker knows the running turn of each thread, whoever started it.
@@ -14,15 +16,23 @@ import (
 // the ids disagree: a review starts under one and ends under another, and a
 // response can name a turn that never starts.
 type tracker struct {
+	conn *Conn
+
 	mu       sync.Mutex
 	byThread map[string]*Turn
 	asked    map[string]*Turn // by the id of the request for it
 	requests int
 	ran      map[string]bool // the loaded threads that have had a turn
+	// mapper gives the turns' answers and bills by the transcript's rules, also while the
+	// recorder's gate is closed.
+	mapper *mapper.Mapper
 }
 
-func newTracker() *tracker {
-	return &tracker{byThread: map[string]*Turn{}, asked: map[string]*Turn{}, ran: map[string]bool{}}
+func newTracker(c *Conn) *tracker {
+	return &tracker{
+		conn: c, byThread: map[string]*Turn{}, asked: map[string]*Turn{}, ran: map[string]bool{},
+		mapper: mapper.New(&mapper.Options{NoEphemeral: true}),
+	}
 }
 
 func (k *tracker) running() []*Turn {
@@ -40,18 +50,19 @@ func (k *tracker) used() []string {
 
 // claim returns the thread's turn, which is fresh if the thread had none. A turn
 // is claimed before it is asked for, as news of it can overtake the response.
-func (k *tracker) claim(c *Conn, threadID string, review bool) (turn *Turn, fresh bool) {
+func (k *tracker) claim(threadID string, review bool) (turn *Turn, fresh bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return k.claimLocked(c, threadID, review)
+	return k.claimLocked(threadID, review)
 }
 
-func (k *tracker) claimLocked(c *Conn, threadID string, review bool) (turn *Turn, fresh bool) {
-	if turn = k.byThread[threadID]; turn != nil {
+func (k *tracker) claimLocked(threadID string, review bool) (turn *Turn, fresh bool) {
+	turn = k.byThread[threadID]
+	if turn != nil {
 		return turn, false
 	}
 	turn = &Turn{
-		conn: c, threadID: threadID, review: review,
+		conn: k.conn, threadID: threadID, review: review, changes: map[string][]string{},
 		named: make(chan struct{}), started: make(chan struct{}), ended: make(chan struct{}),
 	}
 	k.byThread[threadID] = turn
@@ -92,7 +103,7 @@ func (k *tracker) granted(request, id string) {
 	}
 	if happened(turn.ended) && turn.startedAs != "" && turn.id != id && !turn.review {
 		// That was an earlier turn, of which nothing had been read.
-		turn, _ = k.claimLocked(turn.conn, turn.threadID, false)
+		turn, _ = k.claimLocked(turn.threadID, false)
 		k.asked[request] = turn
 	}
 	if turn.review || turn.id == "" {
@@ -102,10 +113,10 @@ func (k *tracker) granted(request, id string) {
 	announce(turn.named)
 }
 
-func (k *tracker) started(c *Conn, n *notification) {
+func (k *tracker) started(n *notification) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	turn, _ := k.claimLocked(c, n.ThreadID, false)
+	turn, _ := k.claimLocked(n.ThreadID, false)
 	if !turn.review || turn.id == "" {
 		turn.id = n.Turn.ID
 	}
@@ -138,6 +149,15 @@ func (k *tracker) errored(n *notification) {
 			k.end(turn, turnFailed(n.Error.Message))
 		}
 	})
+}
+
+// neverStarted ends a turn that has been waited for long enough, unless it has started by now.
+func (k *tracker) neverStarted(turn *Turn, cause error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if !happened(turn.started) {
+		k.end(turn, fmt.Errorf("%w: it was accepted, and did not start: %w", ErrTurnFailed, cause))
+	}
 }
 
 func (k *tracker) threadClosed(n *notification) {

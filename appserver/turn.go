@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+
+	"github.com/steno/steno/appserver/internal/rpc"
+	"github.com/steno/steno/usage"
 )
 
 // A Turn is Codex's work on one prompt or review. It is safe for concurrent use.
@@ -24,6 +27,9 @@ type Turn struct {
 	faulted   bool   // the thread has reported a system error
 	idle      bool   // the thread has stopped work, so the turn's end is the next news of it
 	err       error
+	answer    string
+	bill      usage.Tokens
+	changes   map[string][]string // the paths of each change of files that has yet to end, by item
 }
 
 // ID returns the id that the turn's envelopes carry.
@@ -31,6 +37,22 @@ func (t *Turn) ID() string {
 	t.conn.turns.mu.Lock()
 	defer t.conn.turns.mu.Unlock()
 	return t.id
+}
+
+// Answer returns the last message that the model has completed in the turn, or a review's
+// findings. It is as Codex gave it: only the transcript is redacted.
+func (t *Turn) Answer() string {
+	t.conn.turns.mu.Lock()
+	defer t.conn.turns.mu.Unlock()
+	return t.answer
+}
+
+// Bill returns the sum of the turn's bills, which is final once [Turn.Wait] has seen the
+// turn end. A sub-agent is billed in a thread of its own.
+func (t *Turn) Bill() usage.Tokens {
+	t.conn.turns.mu.Lock()
+	defer t.conn.turns.mu.Unlock()
+	return t.bill
 }
 
 // activeID returns the id by which Codex lets the turn be interrupted.
@@ -49,11 +71,18 @@ func (t *Turn) dropped() bool {
 
 // Wait waits for the turn's end, however long that takes, and returns nil if it
 // completed. Otherwise the error is [ErrInterrupted], wraps [ErrTurnFailed], or is
-// that of the connection or of ctx. The end of ctx leaves the turn running.
+// that of the connection or of ctx. The end of ctx leaves the turn running. A turn
+// that Codex accepts and does not start within [Options.CallTimeout] has failed.
 //
 // The recorder has the turn's end before Wait sees it; [steno.Recorder.Flush] then
 // waits for the sink. A command can outlive its turn.
 func (t *Turn) Wait(ctx context.Context) error {
+	starting, cancel := t.conn.wire.Bound(ctx)
+	err := t.conn.await(starting, t.started)
+	cancel()
+	if err != nil && ctx.Err() == nil && t.conn.Err() == nil {
+		t.conn.turns.neverStarted(t, err)
+	}
 	if err := t.conn.await(ctx, t.ended); err != nil {
 		return err
 	}
@@ -67,7 +96,7 @@ func (t *Turn) Wait(ctx context.Context) error {
 // interrupt can still discard it. The proof is its user_message in the transcript,
 // which has the [PromptOptions.ClientID].
 func (t *Turn) Steer(ctx context.Context, prompt string, opts *PromptOptions) error {
-	ctx, cancel := t.conn.bound(ctx)
+	ctx, cancel := t.conn.wire.Bound(ctx)
 	defer cancel()
 	err := t.conn.await(ctx, t.started)
 	if err == nil && !happened(t.ended) {
@@ -76,8 +105,9 @@ func (t *Turn) Steer(ctx context.Context, prompt string, opts *PromptOptions) er
 			return fmt.Errorf("turn/steer: thread %s is running a turn, which cannot take a prompt's Params", t.threadID)
 		}
 		params := o.params(prompt)
-		params["threadId"], params["expectedTurnId"] = t.threadID, t.ID()
-		if err = t.conn.Call(ctx, "turn/steer", params, nil); !noSuchTurn(err) {
+		params["threadId"] = t.threadID
+		params["expectedTurnId"] = t.ID()
+		if err = t.conn.Call(ctx, "turn/steer", params, nil); !rpc.NoSuchTurn(err) {
 			return err
 		}
 		err = t.conn.await(ctx, t.ended)
@@ -94,7 +124,7 @@ func (t *Turn) Steer(ctx context.Context, prompt string, opts *PromptOptions) er
 // The request goes out even while a sink holds up Codex's output, though Interrupt
 // then returns only with the response, or when ctx ends.
 func (t *Turn) Interrupt(ctx context.Context) error {
-	ctx, cancel := t.conn.bound(ctx)
+	ctx, cancel := t.conn.wire.Bound(ctx)
 	defer cancel()
 	// Codex may never respond for a turn that ends by itself meanwhile.
 	go func() {
@@ -110,12 +140,12 @@ func (t *Turn) Interrupt(ctx context.Context) error {
 		if err = t.conn.await(ctx, ready); err != nil || happened(t.ended) {
 			break
 		}
-		err = t.conn.Call(ctx, "turn/interrupt", object{"threadId": t.threadID, "turnId": t.activeID()}, nil)
-		if !noSuchTurn(err) {
+		err = t.conn.Call(ctx, "turn/interrupt", rpc.Object{"threadId": t.threadID, "turnId": t.activeID()}, nil)
+		if !rpc.NoSuchTurn(err) {
 			break
 		}
 	}
-	if noSuchTurn(err) {
+	if rpc.NoSuchTurn(err) {
 		_ = t.conn.await(ctx, t.ended)
 	}
 	if happened(t.ended) {
@@ -126,7 +156,7 @@ func (t *Turn) Interrupt(ctx context.Context) error {
 
 // stop interrupts the turn and waits for its end.
 func (t *Turn) stop(ctx context.Context) error {
-	ctx, cancel := t.conn.bound(ctx)
+	ctx, cancel := t.conn.wire.Bound(ctx)
 	defer cancel()
 	if err := t.Interrupt(ctx); err != nil {
 		return err

@@ -85,7 +85,8 @@ func (f serverFile) young() bool { return time.Since(f.StartedAt.Time) < startup
 func (f serverFile) address(instance bool) (none netip.AddrPort, _ error) {
 	host, err := netip.ParseAddr(strings.Trim(f.Host, "[]"))
 	if strings.EqualFold(f.Host, "localhost") {
-		host, err = netip.AddrFrom4([4]byte{127, 0, 0, 1}), nil
+		host = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+		err = nil
 	}
 	switch age := time.Since(f.HeartbeatAt.Time); {
 	case instance && f.HeartbeatAt.IsZero():

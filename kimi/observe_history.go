@@ -92,7 +92,8 @@ func (w *watch) consider(ctx context.Context, l *listing) error {
 		w.sessions[l.ID] = s
 	}
 	unheard := s.updated != l.UpdatedAt && !s.heard
-	s.updated, s.heard = l.UpdatedAt, false
+	s.updated = l.UpdatedAt
+	s.heard = false
 	if !unheard {
 		return nil
 	}

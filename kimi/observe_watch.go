@@ -51,7 +51,8 @@ type watch struct {
 // watch records until the connection ends.
 func (o *observer) watch(ctx context.Context) (connected bool, err error) {
 	w := &watch{observer: o}
-	if w.client, err = connect(ctx, &o.Discover); err != nil {
+	w.client, err = connect(ctx, &o.Discover)
+	if err != nil {
 		return false, err
 	}
 	var meta struct {
@@ -64,14 +65,17 @@ func (o *observer) watch(ctx context.Context) (connected bool, err error) {
 	if !recordable(meta.Version) {
 		return false, fmt.Errorf("%w, and the server at %s is %s", ErrTooOld, w.client.server.URL, meta.Version)
 	}
-	if w.feed, err = w.client.openFeed(ctx); err != nil {
+	w.feed, err = w.client.openFeed(ctx)
+	if err != nil {
 		return false, err
 	}
 	defer w.feed.close()
 	o.Logger.Info("connected to Kimi", "url", w.client.server.URL)
 
 	for _, s := range o.sessions {
-		if s.link, s.updated = (link{}), ""; meta.Run != o.run {
+		s.link = (link{})
+		s.updated = ""
+		if meta.Run != o.run {
 			s.mapper.Doubt()
 		}
 	}
@@ -128,7 +132,8 @@ func (w *watch) take(ctx context.Context, data []byte) error {
 	if err := s.mapper.Received(data); err != nil {
 		w.Logger.Warn("reading history in place of a frame", "cause", err)
 	}
-	s.heard, s.missed = s.heard || streamed, s.missed || alive && s.asked
+	s.heard = s.heard || streamed
+	s.missed = s.missed || alive && s.asked
 	if alive && !s.streaming {
 		if err := w.subscribe(ctx, s); err != nil {
 			return err
@@ -143,7 +148,9 @@ func (w *watch) subscribe(ctx context.Context, s *followed) error {
 	if s.asked {
 		return nil
 	}
-	s.asked, s.missed, s.waited = true, false, 0
+	s.asked = true
+	s.missed = false
+	s.waited = 0
 	return w.feed.send(ctx, "subscribe_v2", s.id, map[string]any{
 		"session_id": s.id, "transcript": map[string]string{"*": "delta"}, "transcript_since": s.mapper.Cursors(),
 	})
@@ -160,7 +167,8 @@ func (w *watch) acknowledged(ctx context.Context, ack gjson.Result) error {
 		return fmt.Errorf("the server refuses the stream of %s: %s", s.id, ack.Get("msg").Str)
 	}
 	was := s.streaming
-	s.asked, s.streaming = false, len(ack.Get("payload.accepted").Array()) > 0
+	s.asked = false
+	s.streaming = len(ack.Get("payload.accepted").Array()) > 0
 	if !s.streaming && s.missed {
 		return w.subscribe(ctx, s)
 	}
@@ -180,11 +188,13 @@ func (w *watch) acknowledged(ctx context.Context, ack gjson.Result) error {
 // subscription that fails within the server gets no answer at all.
 func (w *watch) expire(ctx context.Context) error {
 	for _, s := range w.sessions {
-		if s.waited++; !s.asked || s.waited < round {
+		s.waited++
+		if !s.asked || s.waited < round {
 			continue
 		}
 		w.Logger.Warn("the server does not answer a subscription; reading history instead", "session", s.id)
-		s.asked, s.streaming = false, false
+		s.asked = false
+		s.streaming = false
 		s.mapper.Doubt()
 		if err := w.record(ctx, s); err != nil {
 			return err

@@ -117,7 +117,8 @@ func (s *sender) submit(ctx context.Context) receipt.Receipt {
 	case answer.ID == "":
 		return s.receipt.As(receipt.AckUnknown, "the server's answer has no prompt id")
 	}
-	s.receipt.Accepted, s.receipt.ClientID = true, answer.ID
+	s.receipt.Accepted = true
+	s.receipt.ClientID = answer.ID
 	if answer.Status == "blocked" {
 		return s.blocked()
 	}

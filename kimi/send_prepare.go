@@ -11,7 +11,8 @@ import (
 
 // prepare finds the server, and returns nil if the line should go to it. It sends nothing.
 func (s *sender) prepare(ctx context.Context) (err error) {
-	if s.client, err = connect(ctx, &s.opts.Discover); err != nil {
+	s.client, err = connect(ctx, &s.opts.Discover)
+	if err != nil {
 		return err
 	}
 	var session struct {
@@ -33,7 +34,8 @@ func (s *sender) prepare(ctx context.Context) (err error) {
 	if e, ok := errors.AsType[*apiError](err); err != nil && (!ok || e.Status != http.StatusNotFound) {
 		return err
 	}
-	s.hasTranscript, s.unloaded = err == nil, s.unloaded || err == nil && page.Seq == nil
+	s.hasTranscript = err == nil
+	s.unloaded = s.unloaded || err == nil && page.Seq == nil
 
 	var status struct {
 		Model string `json:"model"`

@@ -74,7 +74,8 @@ func (s *sender) seen(ctx context.Context, m sessionMessage, running bool) (none
 		// The proof stands even if the turn cannot be named. A steered line that an
 		// abort overtakes begins a turn of its own.
 		page, _ := s.latestTurns(ctx, 10)
-		if r.TurnID = page.turnOf(m.ID); r.TurnID != m.ID {
+		r.TurnID = page.turnOf(m.ID)
+		if r.TurnID != m.ID {
 			return r.As(receipt.DeliveredSteer, ""), nil
 		}
 	}

@@ -82,7 +82,8 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	s := &stream{ctx: r.Context(), w: w}
 	for _, step := range m.respond(req) {
-		if step.play(s); s.over() {
+		step.play(s)
+		if s.over() {
 			return
 		}
 	}

@@ -76,7 +76,8 @@ func toolCall(kind, tool, payloadKey, payload string) Step {
 	return stepFunc(func(s *stream) {
 		item := object{"type": kind, "id": newID("fc"), "call_id": newID("call"), "name": tool, payloadKey: ""}
 		if namespace, name, ok := strings.Cut(tool, "."); ok {
-			item["namespace"], item["name"] = namespace, name
+			item["namespace"] = namespace
+			item["name"] = name
 		}
 		s.itemAdded(item)
 		item[payloadKey] = payload

@@ -76,7 +76,8 @@ func (p *probe) send(ctx context.Context, batch ...envelope.Envelope) error {
 	p.Helper()
 	before, lent := p.lines(batch), slices.Clone(batch)
 	for i := range lent {
-		lent[i].Details, lent[i].Unknown = slices.Clone(lent[i].Details), slices.Clone(lent[i].Unknown)
+		lent[i].Details = slices.Clone(lent[i].Details)
+		lent[i].Unknown = slices.Clone(lent[i].Unknown)
 	}
 	err := p.within("Write", func() error { return p.Sink.Write(ctx, lent) })
 	if diff := golden.Diff(before, p.lines(lent)); diff != "" {

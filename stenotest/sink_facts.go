@@ -13,7 +13,8 @@ const mainThread = "0199a000-0000-7000-8000-000000000000"
 
 // fact returns e as a thread's next canonical envelope, and expects it to arrive.
 func (p *probe) fact(thread string, e envelope.Envelope) envelope.Envelope {
-	e.ThreadID, e.Seq = thread, int64(len(p.facts[thread]))
+	e.ThreadID = thread
+	e.Seq = int64(len(p.facts[thread]))
 	e.Time = time.Date(2026, 1, 2, 15, 4, 5, 123_456_700, time.UTC).Add(time.Duration(e.Seq) * time.Second)
 	if e.Key == "" {
 		e.Key = fmt.Sprint("fact/", e.Seq)

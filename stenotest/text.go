@@ -36,7 +36,8 @@ func (t Text) Pace(d time.Duration) Text {
 // last if there are fewer. It is meant for a [Hold], [Cut] or [Fail]. A text
 // has room for one such step.
 func (t Text) After(n int, step Step) Text {
-	t.after, t.then = n, step
+	t.after = n
+	t.then = step
 	return t
 }
 

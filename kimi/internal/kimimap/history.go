@@ -19,11 +19,13 @@ func (m *Mapper) Recall(e *envelope.Envelope) {
 	m.account.add(e)
 	switch e.Kind {
 	case envelope.TurnStarted:
-		a.turns, a.stale = append(a.turns, &turn{agent: a, name: e.TurnID}), true
+		a.turns = append(a.turns, &turn{agent: a, name: e.TurnID})
+		a.stale = true
 	case envelope.TurnEnded, envelope.TurnReverted:
 		for _, t := range slices.Backward(a.turns) {
 			if t.name == e.TurnID {
-				t.ended, t.stands = true, e.Kind == envelope.TurnEnded && stands(e)
+				t.ended = true
+				t.stands = e.Kind == envelope.TurnEnded && stands(e)
 				break
 			}
 		}
@@ -42,7 +44,8 @@ func (m *Mapper) History(agentID string, p *Page) {
 	if a == nil {
 		return
 	}
-	m.now, m.recovered = time.Time{}, true
+	m.now = time.Time{}
+	m.recovered = true
 	for _, listed := range p.Agents {
 		known := m.agents[listed.AgentID] != nil
 		if other := m.agent(listed.AgentID); other != nil && other.id != Main {
@@ -58,7 +61,9 @@ func (m *Mapper) History(agentID string, p *Page) {
 	if a.id == Main {
 		a.announce()
 	}
-	if a.stale, a.placed = false, p.Seq != nil; a.placed {
+	a.stale = false
+	a.placed = p.Seq != nil
+	if a.placed {
 		a.seq = *p.Seq
 	}
 }
@@ -91,7 +96,8 @@ func (a *agent) replace(p *Page) {
 		}
 	}
 
-	a.timeline, a.recovered = timeline{}, true
+	a.timeline = timeline{}
+	a.recovered = true
 	for _, attachment := range p.Attachments {
 		a.attach(attachment)
 	}
@@ -113,7 +119,9 @@ func (a *agent) replace(p *Page) {
 		a.place(t, it)
 		t.recover(it, asked, was)
 	}
-	a.now, a.recovered, a.attachments = now, recovered, nil
+	a.now = now
+	a.recovered = recovered
+	a.attachments = nil
 }
 
 // olderThan returns how many items there are up to the last turn from before a time.
@@ -146,7 +154,8 @@ func (t *turn) recover(it *item, asked map[*frame][]*interaction, was *turn) {
 		for _, f := range frames {
 			s.upsert(f, asked[f]...)
 		}
-		if a.at(w.EndedAt); s.ended() {
+		a.at(w.EndedAt)
+		if s.ended() {
 			s.close(false)
 		}
 	}

@@ -24,7 +24,8 @@ func unhook(items []item) []item {
 		blocked := vetoed && it.State == stateCompleted && it.EndedAt.IsZero()
 		var veto string
 		if n := len(it.Steps) - 1; n >= 0 && it.Steps[n].veto() {
-			veto, it.Steps = it.Steps[n].Frames[0].Text, it.Steps[:n]
+			veto = it.Steps[n].Frames[0].Text
+			it.Steps = it.Steps[:n]
 		}
 		vetoed = veto != ""
 		switch {
@@ -35,7 +36,8 @@ func unhook(items []item) []item {
 			kept = append(kept, hookMarker(it.Prompt))
 		case len(it.Steps) == 0 && (blocked || vetoed && it.Origin.headless() && it.TriggerPromptID == ""):
 		default:
-			last, kept = len(kept), append(kept, it)
+			last = len(kept)
+			kept = append(kept, it)
 		}
 		if vetoed {
 			kept = append(kept, hookMarker(veto))

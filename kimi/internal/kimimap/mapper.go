@@ -119,8 +119,10 @@ func (m *Mapper) Doubt() {
 // stale again with its next batch.
 func (m *Mapper) Unreadable(agentID string, cause error) {
 	if a := m.agent(agentID); a != nil {
-		m.now, m.recovered = time.Time{}, true
-		a.stale, a.placed = false, false
+		m.now = time.Time{}
+		m.recovered = true
+		a.stale = false
+		a.placed = false
 		a.note("", envelope.NoteGap, "history", "Kimi's history of this thread could not be read: "+cause.Error())
 	}
 }
@@ -130,7 +132,9 @@ func (m *Mapper) Titled(title string, at time.Time) {
 	if title == "" || title == m.title {
 		return
 	}
-	m.title, m.now, m.recovered = title, at, false
+	m.title = title
+	m.now = at
+	m.recovered = false
 	m.agent(Main).emit("", envelope.SessionTitle, keys.Event("", string(envelope.SessionTitle), title)).Text = title
 }
 
@@ -150,7 +154,8 @@ func (m *Mapper) receive(data []byte) error {
 	if err := json.Unmarshal(data, &msg); err != nil {
 		return err
 	}
-	m.now, m.recovered = msg.Timestamp.Time, false
+	m.now = msg.Timestamp.Time
+	m.recovered = false
 	switch msg.Type {
 	case "session.meta.updated":
 		var update struct{ Title string }
@@ -231,7 +236,8 @@ func (a *agent) item(turnID, itemID string, kind envelope.Kind) *envelope.Envelo
 // note adds the one note of its code about a subject.
 func (a *agent) note(turnID string, code envelope.Note, subject, text string) *envelope.Envelope {
 	e := a.emit(turnID, envelope.SystemNote, keys.Event(turnID, string(code)+":"+subject, ""))
-	e.Note, e.Text = code, text
+	e.Note = code
+	e.Text = text
 	return e
 }
 

@@ -39,14 +39,18 @@ func (a *agent) ask(turnID string, i *interaction) {
 		for _, q := range gjson.GetBytes(i.Request, "questions.#.question").Array() {
 			questions = append(questions, q.String())
 		}
-		requested, resolved, decision = envelope.NoteInputRequested, envelope.NoteInputResolved, cmp.Or(textOf(i.Response), i.State)
+		requested = envelope.NoteInputRequested
+		resolved = envelope.NoteInputResolved
+		decision = cmp.Or(textOf(i.Response), i.State)
 		text = "Kimi asks: " + strings.Join(questions, "\n")
 	}
 	e := a.note("", requested, i.InteractionID, text)
-	e.TurnID, e.ToolCallID = turnID, i.ToolCallID
+	e.TurnID = turnID
+	e.ToolCallID = i.ToolCallID
 	if i.State != "pending" {
 		e = a.note("", resolved, i.InteractionID, "The request was answered: "+decision)
-		e.TurnID, e.ToolCallID = turnID, i.ToolCallID
+		e.TurnID = turnID
+		e.ToolCallID = i.ToolCallID
 		e.SetDetail(envelope.Detail{Decision: decision})
 	}
 }

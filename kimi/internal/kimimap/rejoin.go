@@ -32,7 +32,10 @@ func (it *item) continues(head *item) bool {
 // under way: it is the tail's first, or has no id until that comes.
 func (it *item) after(head *item) item {
 	whole := *it
-	whole.Origin, whole.Prompt, whole.AttachmentIDs, whole.rejoined = head.Origin, head.Prompt, head.AttachmentIDs, true
+	whole.Origin = head.Origin
+	whole.Prompt = head.Prompt
+	whole.AttachmentIDs = head.AttachmentIDs
+	whole.rejoined = true
 	whole.Steps = slices.Concat(head.Steps, it.Steps)
 	n := len(head.Steps)
 	if len(it.Steps) > 1 && it.Steps[0].State == stateRunning {

@@ -40,9 +40,11 @@ var speeches = [...]struct {
 func (s *step) ended() bool { return s.state == stateCompleted || s.state == "interrupted" }
 
 func (s *step) update(w *wireStep) {
-	s.state, s.whole = w.State, s.whole || w.State == stateRunning && !w.StartedAt.IsZero()
+	s.state = w.State
+	s.whole = s.whole || w.State == stateRunning && !w.StartedAt.IsZero()
 	if s.blind && !w.StartedAt.IsZero() {
-		s.blind, s.late = false, true
+		s.blind = false
+		s.late = true
 	}
 	if w.Usage != nil {
 		s.usage = w.Usage
@@ -78,7 +80,9 @@ func (s *step) upsert(f *frame, asked ...*interaction) {
 	if p.called {
 		f.ToolCallID = p.ToolCallID // so that its result pairs with it
 	}
-	p.frame, p.Text, p.asked = *f, "", asked
+	p.frame = *f
+	p.Text = ""
+	p.asked = asked
 	switch {
 	case f.Kind == kindTool:
 		s.tool(p, progressed)
@@ -87,7 +91,8 @@ func (s *step) upsert(f *frame, asked ...*interaction) {
 			s.steer(f)
 		}
 	case f.Text != p.text.String():
-		s.bytes, p.units = s.bytes-p.text.Len(), 0
+		s.bytes = s.bytes - p.text.Len()
+		p.units = 0
 		p.text.Reset()
 		s.write(p, f.Text)
 		s.preview(p)
@@ -114,7 +119,8 @@ func (s *step) write(p *part, text string) {
 		p.units += utf16.RuneLen(r)
 	}
 	if room := maxStepBytes - s.bytes; len(text) > room {
-		text, s.cut = strings.ToValidUTF8(text[:room], ""), true
+		text = strings.ToValidUTF8(text[:room], "")
+		s.cut = true
 	}
 	s.bytes += len(text)
 	p.text.WriteString(text)
@@ -135,7 +141,9 @@ func (s *step) preview(p *part) {
 	for _, sp := range speeches {
 		if sp.frame == p.Kind && !s.spoken && !s.agent.recovered {
 			e := s.agent.item(s.turn.name, s.name+"."+sp.frame, sp.kind)
-			e.Key, e.Ephemeral, e.Text = "", true, s.speech(sp.frame)
+			e.Key = ""
+			e.Ephemeral = true
+			e.Text = s.speech(sp.frame)
 		}
 	}
 }
@@ -147,13 +155,16 @@ func (s *step) speak(finished bool) {
 		return
 	}
 	doubtful := !s.whole || s.late
-	s.spoken, s.joined = true, s.joined || doubtful
+	s.spoken = true
+	s.joined = s.joined || doubtful
 	for _, sp := range speeches {
 		text := s.speech(sp.frame)
 		overwritten := slices.ContainsFunc(s.parts, func(p *part) bool { return p.Kind == sp.frame && p.State == stateOverwritten })
 		if text != "" || overwritten {
 			e := s.agent.item(s.turn.name, s.name+"."+sp.frame, sp.kind)
-			e.Text, e.Partial, e.Truncated = text, !finished || doubtful || overwritten, s.cut || overwritten
+			e.Text = text
+			e.Partial = !finished || doubtful || overwritten
+			e.Truncated = s.cut || overwritten
 			e.Keep(envelope.MemberText)
 		}
 	}
@@ -170,7 +181,8 @@ func (s *step) close(last bool) {
 	case s.usage != nil && *s.usage != spend{}:
 		s.billed = true
 		e := s.agent.item(s.turn.name, s.name, envelope.TokenUsage)
-		e.ItemID, e.Model = "", s.model
+		e.ItemID = ""
+		e.Model = s.model
 		e.SetTokens(s.usage.tokens())
 	case last:
 		s.unbilled = s.unbilled || s.state == stateCompleted || slices.ContainsFunc(s.parts, func(p *part) bool { return p.Role != "user" })

@@ -10,7 +10,8 @@ import (
 
 // restart takes transcript.reset, with which a stream begins that has no cursor.
 func (a *agent) restart(b *batch) {
-	a.seq, a.placed = b.Seq, true
+	a.seq = b.Seq
+	a.placed = true
 	a.stale = a.stale || b.HasMoreOlder || len(b.Snapshot.Items) > 0 || len(a.turns) > 0
 	for _, other := range a.agents {
 		// Only history says which of several running agents spawned this one.
@@ -67,7 +68,8 @@ func (a *agent) apply(o *op) {
 	case "meta.merge":
 		a.merge(&o.Meta)
 	case "reset": // an undo
-		if a.stale = o.Snapshot.HasMoreOlder; !a.stale {
+		a.stale = o.Snapshot.HasMoreOlder
+		if !a.stale {
 			a.replace(&o.Snapshot)
 		}
 	case "items.remove":
@@ -112,7 +114,8 @@ func (a *agent) stepAt(turnID, stepID string) *step {
 	case s != nil && s.id == stepID:
 	case s != nil && (s.id == "" || s.late && s.state == stateRunning):
 		// The step in which the stream began has had no id, or a made-up one.
-		t.past[s.id], s.id = true, stepID
+		t.past[s.id] = true
+		s.id = stepID
 	default:
 		t.next(stepID)
 	}
@@ -129,7 +132,8 @@ func (a *agent) merge(m *meta) {
 		return
 	}
 	grown := slices.DeleteFunc(slices.Collect(maps.Keys(byModel)), func(name string) bool { return byModel[name] == a.spent[name] })
-	if a.spent = byModel; len(grown) == 1 {
+	a.spent = byModel
+	if len(grown) == 1 {
 		a.model = grown[0]
 	}
 }

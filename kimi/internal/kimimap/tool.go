@@ -43,7 +43,9 @@ func (s *step) tool(p *part, progressed bool) {
 		s.speak(true)
 		e := s.ofCall(p, envelope.ToolCall)
 		rule := tools[p.Name]
-		e.ToolName, e.ToolKind, e.ToolInputJSON = cmp.Or(rule.name, p.Name, kindTool), cmp.Or(rule.kind, envelope.ToolOther), p.input()
+		e.ToolName = cmp.Or(rule.name, p.Name, kindTool)
+		e.ToolKind = cmp.Or(rule.kind, envelope.ToolOther)
+		e.ToolInputJSON = p.input()
 	}
 	for _, i := range p.asked {
 		s.agent.ask(s.turn.name, i)
@@ -54,7 +56,9 @@ func (s *step) tool(p *part, progressed bool) {
 	} else if progressed && (p.Progress.Kind == "stdout" || p.Progress.Kind == "stderr") && !s.agent.recovered {
 		s.write(p, p.Progress.Text)
 		e := s.ofCall(p, envelope.ToolResult)
-		e.Key, e.Ephemeral, e.ToolResult = "", true, p.text.String()
+		e.Key = ""
+		e.Ephemeral = true
+		e.ToolResult = p.text.String()
 	}
 }
 
@@ -88,7 +92,9 @@ func (s *step) answer(p *part, partial bool) {
 		d.ChildThreadIDs = append(d.ChildThreadIDs, s.agent.threadOf(ref.AgentID))
 	}
 	e := s.ofCall(p, envelope.ToolResult)
-	e.ToolResult, e.ToolIsError, e.Partial = cmp.Or(textOf(p.Output), textOf(p.Error)), p.State != "done", partial
+	e.ToolResult = cmp.Or(textOf(p.Output), textOf(p.Error))
+	e.ToolIsError = p.State != "done"
+	e.Partial = partial
 	if partial {
 		e.ToolResult = p.text.String()
 	}

@@ -66,7 +66,8 @@ func (l *timeline) place(t *turn, it *item) {
 	if l.positions == nil {
 		l.positions = map[string]*turn{}
 	}
-	l.turns, l.positions[it.TurnID] = append(l.turns, t), t
+	l.turns = append(l.turns, t)
+	l.positions[it.TurnID] = t
 }
 
 // begin starts the turn that follows all others.
@@ -85,7 +86,8 @@ func (a *agent) loseRunning() {
 
 func (t *turn) start(it *item) {
 	a := t.agent
-	a.running, t.past = t, map[string]bool{}
+	a.running = t
+	t.past = map[string]bool{}
 	t.blind = it.StartedAt.IsZero() && (it.State == stateRunning || it.Origin.headless() || it.rejoined)
 	if it.DurationMs != nil && !it.EndedAt.IsZero() {
 		a.at(stamp{it.EndedAt.Add(-time.Duration(*it.DurationMs) * time.Millisecond)})
@@ -122,7 +124,9 @@ func (t *turn) told(itemID, text, clientID string, attachmentIDs []string) {
 		}
 	}
 	e := t.agent.item(t.name, itemID, envelope.UserMessage)
-	e.Text, e.ClientID, e.Truncated = text, clientID, len(attachments) < len(attachmentIDs)
+	e.Text = text
+	e.ClientID = clientID
+	e.Truncated = len(attachments) < len(attachmentIDs)
 	e.Keep(envelope.MemberText)
 	e.SetDetail(envelope.Detail{Attachments: attachments})
 }
@@ -131,7 +135,8 @@ func (t *turn) told(itemID, text, clientID string, attachmentIDs []string) {
 // was tried again, and Kimi forgets it.
 func (t *turn) next(stepID string) *step {
 	if s := t.step; s != nil {
-		if t.past[s.id] = true; s.state == stateCompleted || s.spoken {
+		t.past[s.id] = true
+		if s.state == stateCompleted || s.spoken {
 			s.close(true)
 			t.responses++
 		} else {
@@ -148,10 +153,13 @@ func (t *turn) end(it *item, reason envelope.EndReason) {
 		t.step.close(true)
 	}
 	a.at(it.EndedAt)
-	if reason = cmp.Or(reason, envelope.Lost); reason == envelope.Lost {
+	reason = cmp.Or(reason, envelope.Lost)
+	if reason == envelope.Lost {
 		lost := keys.LostUsage(a.thread, t.name)
 		e := a.emit(t.name, lost.Kind, lost.Key)
-		e.Note, e.Text, e.Details = lost.Note, lost.Text, lost.Details
+		e.Note = lost.Note
+		e.Text = lost.Text
+		e.Details = lost.Details
 	} else if t.inherited {
 		a.note(t.name, envelope.NoteUsageUnreported, "", "This turn is older than its session, so it is billed to the session that this one was forked from.").
 			SetDetail(envelope.Detail{Reason: "inherited"})
@@ -160,12 +168,17 @@ func (t *turn) end(it *item, reason envelope.EndReason) {
 			SetDetail(envelope.Detail{Reason: string(reason)})
 	}
 	e := a.emit(t.name, envelope.TurnEnded, keys.Turn(t.name, envelope.TurnEnded))
-	e.EndReason, e.Text = reason, it.Error
+	e.EndReason = reason
+	e.Text = it.Error
 	e.SetDetail(envelope.Detail{DurationMs: it.DurationMs})
 
-	t.ended, t.stands, t.failure = true, stands(e), it.Error
+	t.ended = true
+	t.stands = stands(e)
+	t.failure = it.Error
 	t.settled = reason == envelope.Completed && !t.joined && !t.unbilled
-	t.step, t.past, t.heard = nil, nil, nil
+	t.step = nil
+	t.past = nil
+	t.heard = nil
 	if a.running == t {
 		a.running = nil
 	}

@@ -63,7 +63,8 @@ func (p *Page) Before() string {
 
 // Prepend adds the next older page to p.
 func (p *Page) Prepend(older *Page) {
-	p.Items, p.HasMore = append(older.Items, p.Items...), older.HasMore
+	p.Items = append(older.Items, p.Items...)
+	p.HasMore = older.HasMore
 }
 
 const (

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/codex"
 	"github.com/steno/steno/internal/jsontext"
 	"github.com/steno/steno/transcript"
 )
@@ -32,7 +33,7 @@ type arguments struct {
 // are not as expected returns no title, and is shown like any other.
 var tools = map[string]func(arguments) call{
 	shell: func(a arguments) call {
-		first, more, _ := strings.Cut(trimmed(unwrapped(a.Command)), "\n")
+		first, more, _ := strings.Cut(trimmed(codex.Unwrapped(a.Command)), "\n")
 		return call{title: titled("$", first), input: more, cwd: a.Cwd}
 	},
 	"apply_patch": func(a arguments) call {
