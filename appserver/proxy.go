@@ -29,6 +29,10 @@ type ProxyOptions struct {
 	// their rollouts. The sink must be a [steno.Historian]. If the first recorder's gate is
 	// closed, Reopen is called at once. Calls do not overlap.
 	Reopen func(context.Context) (*steno.Recorder, error)
+	// Check, if set, is called every second and at the session's end. Its error counts as the
+	// recorder's: it is for a fault that would else show only at the next write, such as a
+	// store that was deleted. Its calls and those of Reopen do not overlap.
+	Check func(context.Context) error
 	// Strict ends the session at the first fault of recording. It turns Reopen off.
 	Strict bool
 	// Signals are passed on to Codex, which has a process group of its own.

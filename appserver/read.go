@@ -65,6 +65,9 @@ func (c *Conn) route(message []byte) {
 		return
 	}
 	c.turns.mapReceived(message)
+	if method == "item/started" || method == "item/completed" {
+		c.turns.itemChanged(method, message)
+	}
 	if id := gjson.Get(text, "id"); id.Type == gjson.String && gjson.Get(text, "result").Exists() {
 		// The message is only lent, and the turn's id is kept.
 		c.turns.granted(strings.Clone(id.Str), strings.Clone(gjson.Get(text, "result.turn.id").Str))

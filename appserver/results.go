@@ -1,9 +1,12 @@
 package appserver
 
 import (
+	"strings"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/jsontext"
 )
 
 func (k *tracker) mapSent(message []byte) {
@@ -31,18 +34,25 @@ func (t *Turn) add(e *envelope.Envelope) {
 		t.bill = t.bill.Add(e.Tokens())
 	case e.Kind == envelope.AssistantText && !e.Partial:
 		t.answer = e.Text
-	case e.Kind == envelope.ToolCall && e.ToolName == "apply_patch":
-		t.changes[e.ItemID] = changedPaths(e.ToolInputJSON)
-	case e.Kind == envelope.ToolResult:
-		delete(t.changes, e.ItemID)
 	}
 }
 
-func changedPaths(input string) (paths []string) {
-	for _, path := range gjson.Get(input, "changes.#.[path,move_path]|@flatten").Array() {
-		paths = append(paths, path.Str)
+// itemChanged keeps the paths of a change of files for as long as it may ask for approval.
+// Codex's request names only the item.
+func (k *tracker) itemChanged(method string, message []byte) {
+	params := gjson.Get(jsontext.String(message), "params")
+	if params.Get("item.type").Str != "fileChange" {
+		return
 	}
-	return paths
+	item := strings.Clone(params.Get("item.id").Str)
+	k.update(params.Get("threadId").Str, func(turn *Turn) {
+		delete(turn.changes, item)
+		for _, path := range params.Get("item.changes.#.[path,kind.move_path]|@flatten").Array() {
+			if method == "item/started" && path.Str != "" {
+				turn.changes[item] = append(turn.changes[item], strings.Clone(path.Str))
+			}
+		}
+	})
 }
 
 // pathsOf returns the files that an item of a thread's running turn is about to change.

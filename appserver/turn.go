@@ -39,8 +39,8 @@ func (t *Turn) ID() string {
 	return t.id
 }
 
-// Answer returns the last message that the model has completed in the turn, or a review's
-// findings. It is as Codex gave it: only the transcript is redacted.
+// Answer returns the last message that the model has completed in the turn.
+// It is as Codex gave it: only the transcript is redacted.
 func (t *Turn) Answer() string {
 	t.conn.turns.mu.Lock()
 	defer t.conn.turns.mu.Unlock()

@@ -11,8 +11,6 @@ const DefaultWait = 30 * time.Second
 
 // A Line is what to send, and how.
 type Line struct {
-	_ [0]func() // not comparable, so that it can gain any field
-
 	// ThreadID is the thread's whole id.
 	ThreadID string
 	// Text must be valid UTF-8, and not blank.

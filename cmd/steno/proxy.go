@@ -110,6 +110,7 @@ func (f *proxyFlags) record(ctx context.Context, codex *exec.Cmd) (err error) {
 	defer endSession()
 	kept := &proxyStore{flags: f, stderr: stderr, endSession: endSession}
 	opts.Reopen = kept.reopen
+	opts.Check = kept.check
 	opening := ctx
 	if !f.strict {
 		var cancel context.CancelFunc

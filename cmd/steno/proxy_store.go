@@ -73,6 +73,20 @@ func (p *proxyStore) reopen(ctx context.Context) (*steno.Recorder, error) {
 	return p.rec, nil
 }
 
+// check fails once the store's file has been deleted or moved. Any other fault is left to
+// the next write, which can wait it out.
+func (p *proxyStore) check(ctx context.Context) error {
+	if p.store == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if _, err := p.store.Thread(ctx, "none"); errors.Is(err, store.ErrReplaced) {
+		return err
+	}
+	return nil
+}
+
 // close finishes the transcript, for as long as ctx allows.
 func (p *proxyStore) close(ctx context.Context) error {
 	if p.store == nil {

@@ -116,6 +116,7 @@ func (f *runFlags) run(cmd *cobra.Command, prompt string) (err error) {
 func (f *runFlags) turn(ctx context.Context, codex *appserver.Conn, opts *appserver.ThreadOptions, prompt string) (err error) {
 	var thread *appserver.Thread
 	if f.resume != "" {
+		opts.Labels = f.recording.labels // the recorder labels only a thread that is new to the store
 		thread, err = codex.ResumeThread(ctx, f.resume, opts)
 		if errors.As(err, new(*appserver.Error)) && len(f.resume) < 32 { // too short for a UUID
 			err = fmt.Errorf("%w (--resume takes a whole id, or the start of one that steno list shows)", err)

@@ -20,6 +20,7 @@ func TestARunAndItsResumeAreOneStoredTranscript(t *testing.T) {
 			stenotest.Reply{stenotest.Say("Unkept."), stenotest.Bill{Input: 7, Output: 7}},
 			stenotest.Reply{stenotest.Say("Hello."), stenotest.Bill{Input: 900, Cached: 100, Output: 12, Reasoning: 5}},
 			stenotest.Reply{stenotest.Say("Again."), stenotest.Bill{Input: 950, Cached: 800, Output: 3}},
+			stenotest.Reply{stenotest.Say("Labelled.")},
 		))
 		where := filepath.Join(t.TempDir(), "new", "steno.db")
 		codex.Env = append(codex.Env, "STENO_STORE="+where)
@@ -44,5 +45,10 @@ func TestARunAndItsResumeAreOneStoredTranscript(t *testing.T) {
 			t.Errorf("billed %+v, want %+v", got, want)
 		}
 		succeed(t, "verify", "--store", where)
+
+		startLiveRun(t, codex, "--resume", id, "--label", "tenant=acme", "Last.").wantExit(0, "")
+		if listed := succeed(t, "list", "--store", where, "--json", "--label", "tenant=acme"); !strings.Contains(listed, id) {
+			t.Errorf("the resumed thread has no label: %s", listed)
+		}
 	})
 }

@@ -51,12 +51,20 @@ func (p *proxy) record(ctx context.Context, rec *steno.Recorder) (finish func())
 
 // watch acts on each recorder's fault until watching ends. Attempts last as long as ctx.
 func (r *recording) watch(watching, ctx context.Context) {
+	checks := time.NewTicker(time.Second)
+	defer checks.Stop()
 	for {
 		a := r.current.Load()
 		select {
 		case <-a.rec.Failed():
 			a.fail(a.rec.Err())
 		case <-a.ctx.Done():
+		case <-checks.C:
+			err := r.proxy.Check(watching)
+			if err == nil {
+				continue
+			}
+			a.fail(err)
 		case <-watching.Done():
 			return
 		}
@@ -85,7 +93,7 @@ func (r *recording) fail(cause error) {
 // finish records the end of the session, with one more recorder if the current one fails.
 func (r *recording) finish(ctx context.Context) {
 	a := r.current.Load()
-	err := cmp.Or(context.Cause(a.ctx), a.rec.Err())
+	err := cmp.Or(context.Cause(a.ctx), a.rec.Err(), r.proxy.Check(ctx))
 	if r.proxy.Reopen == nil {
 		// After a fault the end is recorded all the same, without a wait for a stalled sink.
 		if err = cmp.Or(err, a.rec.End(a.ctx)); err != nil {

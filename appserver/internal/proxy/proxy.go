@@ -34,6 +34,7 @@ type Options struct {
 	NoRedact     bool
 	Secrets      []*regexp.Regexp
 	Reopen       func(context.Context) (*steno.Recorder, error)
+	Check        func(context.Context) error
 	Strict       bool
 	Signals      <-chan os.Signal
 	OnWarning    func(error)
@@ -57,6 +58,9 @@ func Run(ctx context.Context, rec *steno.Recorder, cmd *exec.Cmd, opts Options) 
 	}
 	if p.MaxLine <= 0 {
 		p.MaxLine = lines.DefaultMax
+	}
+	if p.Check == nil {
+		p.Check = func(context.Context) error { return nil }
 	}
 	if p.Strict {
 		p.Reopen = nil

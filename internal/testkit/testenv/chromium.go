@@ -10,6 +10,7 @@ import (
 // of one in PATH. The Makefile looks for the same names.
 func Chromium(t testing.TB) string {
 	t.Helper()
+	Slow(t)
 	names := []string{"chromium", "chromium-browser", "google-chrome"}
 	if name := os.Getenv("STENO_CHROMIUM"); name != "" {
 		names = []string{name}

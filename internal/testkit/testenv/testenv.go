@@ -32,6 +32,7 @@ var startDir, _ = os.Getwd()
 // pattern, a slash-separated glob such as "bin/golangci-lint".
 func Tool(t testing.TB, pattern string) string {
 	t.Helper()
+	Slow(t)
 	tools := filepath.Join(Root(t), ".tools")
 	matches, err := fs.Glob(os.DirFS(tools), pattern)
 	if err != nil {
@@ -50,4 +51,12 @@ func missing(t testing.TB, reason string) {
 		t.Fatal(reason)
 	}
 	t.Skip(reason)
+}
+
+// Slow skips the test under -short, which runs only what is quick and needs Go alone.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it is slow, or runs another program")
+	}
 }
