@@ -62,6 +62,9 @@ func (l *log) recorder() *steno.Recorder {
 func (l *log) story() map[string][]string {
 	threads := map[string][]string{}
 	for _, e := range l.all() {
+		if e.Kind == envelope.SessionStarted {
+			e.Model = "" // it is written once, perhaps before the file names a model
+		}
 		line := fmt.Sprintf("%s %s %q %q %q %s %v", e.Key, e.Kind, e.Text, e.ToolInputJSON, e.ToolResult, e.Model, e.Tokens())
 		threads[e.ThreadID] = append(threads[e.ThreadID], line)
 	}
