@@ -58,14 +58,15 @@ func (l *log) recorder() *steno.Recorder {
 	return steno.New(l, &steno.Options{Emit: true, NoEphemeral: true, Offline: true})
 }
 
-// story returns a line for each envelope, by thread.
+// story returns a line for each envelope, by thread. It has no keys, since an item that was
+// read before its id came is known by a second identity.
 func (l *log) story() map[string][]string {
 	threads := map[string][]string{}
 	for _, e := range l.all() {
 		if e.Kind == envelope.SessionStarted {
 			e.Model = "" // it is written once, perhaps before the file names a model
 		}
-		line := fmt.Sprintf("%s %s %q %q %q %s %v", e.Key, e.Kind, e.Text, e.ToolInputJSON, e.ToolResult, e.Model, e.Tokens())
+		line := fmt.Sprintf("%s %s %s%s %q %q %q %s %v", e.TurnID, e.Kind, e.Note, e.EndReason, e.Text, e.ToolInputJSON, e.ToolResult, e.Model, e.Tokens())
 		threads[e.ThreadID] = append(threads[e.ThreadID], line)
 	}
 	return threads
