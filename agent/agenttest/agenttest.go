@@ -3,6 +3,7 @@
 package agenttest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -58,15 +59,19 @@ func (l *log) recorder() *steno.Recorder {
 	return steno.New(l, &steno.Options{Emit: true, NoEphemeral: true, Offline: true})
 }
 
-// story returns a line for each envelope, by thread. It has no keys, since an item that was
-// read before its id came is known by a second identity.
+// story returns a line for each envelope, by thread, and in order within each kind. It leaves
+// out what a growing file may tell otherwise: keys, a call's input, and the order among kinds.
 func (l *log) story() map[string][]string {
+	all := l.all()
+	slices.SortStableFunc(all, func(a, b envelope.Envelope) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Note, b.Note))
+	})
 	threads := map[string][]string{}
-	for _, e := range l.all() {
+	for _, e := range all {
 		if e.Kind == envelope.SessionStarted {
 			e.Model = "" // it is written once, perhaps before the file names a model
 		}
-		line := fmt.Sprintf("%s %s %s%s %q %q %q %s %v", e.TurnID, e.Kind, e.Note, e.EndReason, e.Text, e.ToolInputJSON, e.ToolResult, e.Model, e.Tokens())
+		line := fmt.Sprintf("%s %s %s%s %q %q %q %s %v", e.TurnID, e.Kind, e.Note, e.EndReason, e.Text, e.ToolName, e.ToolResult, e.Model, e.Tokens())
 		threads[e.ThreadID] = append(threads[e.ThreadID], line)
 	}
 	return threads

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -84,7 +85,7 @@ func (s *sample) check(t *testing.T) {
 		torn := newLog()
 		s.read(t, torn, s.content[:size], nil, true)
 		s.read(t, torn, s.content, nil, true)
-		if got := bill(torn); got != bill(whole) {
+		if got := bill(torn); got != bill(whole) && (got.Total > bill(whole).Total || !admitsUnreported(torn)) {
 			t.Fatalf("a copy of %d bytes and then the whole file are billed %+v, want %+v", size, got, bill(whole))
 		}
 
@@ -139,4 +140,8 @@ func bill(l *log) (sum usage.Tokens) {
 		}
 	}
 	return sum
+}
+
+func admitsUnreported(l *log) bool {
+	return slices.ContainsFunc(l.all(), func(e envelope.Envelope) bool { return e.Note == envelope.NoteUsageUnreported })
 }

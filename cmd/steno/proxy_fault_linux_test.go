@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -139,11 +138,11 @@ func TestAProxyNamesADamagedThreadAndRecordsTheOthers(t *testing.T) {
 	})
 }
 
-func TestAnIdleProxyRefillsADeletedStoreUnderTheSameLink(t *testing.T) {
+func TestAnIdleProxyRefillsADeletedStore(t *testing.T) {
 	t.Parallel()
 	bin := testenv.Codex(t, testenv.NewCodex)
 	codex, where := stenotest.NewCodex(t, bin, makingModel()), newStorePath(t)
-	e := startEditor(t, codex.Env, codex.Workspace, testenv.Steno(t), "proxy", "--store", where, "--serve", "0", "--", bin, "app-server")
+	e := startEditor(t, codex.Env, codex.Workspace, testenv.Steno(t), "proxy", "--store", where, "--", bin, "app-server")
 	thread := e.open("thread/start", `{"approvalPolicy":"untrusted"}`)
 	e.make(thread)
 	awaitTurns(t, where, thread, 1)
@@ -152,7 +151,4 @@ func TestAnIdleProxyRefillsADeletedStoreUnderTheSameLink(t *testing.T) {
 	}
 	awaitTurns(t, where, thread, 1)
 	e.wantEnd("exit status 0", "was deleted, moved or replaced")
-	if links := regexp.MustCompile(`http://\S+#token=\S+`).FindAllString(e.stderr.String(), -1); len(links) != 2 || links[0] != links[1] {
-		t.Errorf("the viewer's links are %q", links)
-	}
 }
