@@ -76,3 +76,13 @@ func (k *Keyring) load(ctx context.Context) error {
 	k.loaded = began
 	return nil
 }
+
+// Authorize returns an error unless r's token may read t, or may read at all if t has no ID.
+// It fits feed.Options.AuthorizeThread.
+func (k *Keyring) Authorize(r *http.Request, t store.Thread) error {
+	token, err := k.Authenticate(r)
+	if err == nil && (token.Write || t.ID != "" && !token.Reads(t)) {
+		return errors.New("the token may not read this")
+	}
+	return err
+}
