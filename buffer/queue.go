@@ -62,7 +62,8 @@ func (q *queue) push(e *envelope.Envelope) {
 	if q.canonical == len(q.ring) {
 		ring := make([]entry, max(2*len(q.ring), 16))
 		copy(ring[copy(ring, q.ring[q.head:]):], q.ring[:q.head])
-		q.ring, q.head = ring, 0
+		q.ring = ring
+		q.head = 0
 	}
 	q.ring[(q.head+q.canonical)%len(q.ring)] = entry{*e, q.pushed}
 	q.canonical++

@@ -26,7 +26,8 @@ func (b *Buffer) watch() {
 	if w.timeout < 0 || waiting == w.armed {
 		return
 	}
-	w.armed, w.since = waiting, time.Now()
+	w.armed = waiting
+	w.since = time.Now()
 	switch {
 	case !waiting:
 		w.timer.Stop()

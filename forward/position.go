@@ -33,7 +33,11 @@ func (s *Sink) Position(ctx context.Context, threadID string) (steno.Position, e
 		t.mark.next += t.shift
 		t.mark.skipped = nil
 	}
-	t.asking, t.numbered, t.guessed, t.next, t.shift = true, false, false, 0, 0
+	t.asking = true
+	t.numbered = false
+	t.guessed = false
+	t.next = 0
+	t.shift = 0
 	s.wake(t)
 
 	patience, cancel := context.WithTimeout(ctx, cursorWait)
@@ -43,7 +47,8 @@ func (s *Sink) Position(ctx context.Context, threadID string) (steno.Position, e
 		return steno.Position{}, err
 	}
 	if t.asking {
-		t.numbered, t.guessed = true, true
+		t.numbered = true
+		t.guessed = true
 		s.setTrouble(t, cmp.Or(t.trouble, errNoCursor))
 	}
 	return t.position(), nil
@@ -54,11 +59,14 @@ func (s *Sink) anchor(t *thread, cursor int64) error {
 	t.asking = false
 	switch {
 	case !t.numbered:
-		t.numbered, t.next, t.unsent = true, cursor+1, cursor+1
+		t.numbered = true
+		t.next = cursor + 1
+		t.unsent = cursor + 1
 	case cursor <= 0: // at most a session_started, which a thread has once
 	case t.guessed:
-		t.shift, t.unsent = cursor, 1
-		s.release(t, 0)
+		t.shift = cursor
+		t.unsent = 1
+		s.dropThrough(t, 0)
 	case cursor >= t.unsent:
 		return fmt.Errorf("%w: it stands at seq %d, and would skip from %d", ErrServerAhead, cursor, t.unsent)
 	}

@@ -137,7 +137,7 @@ func (s *Sink) applyAck(t *thread, b batch, a ack) error {
 		return err
 	}
 	t.unsent = unsent
-	s.release(t, min(a.persisted-t.shift, unsent-1))
+	s.dropThrough(t, min(a.persisted-t.shift, unsent-1))
 	s.setAside(t, noServerKnows)
 	return nil
 }

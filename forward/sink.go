@@ -88,7 +88,8 @@ func (s *Sink) checkOrder(batch []envelope.Envelope) error {
 		}
 		want, known := next[e.ThreadID]
 		if t := s.threads[e.ThreadID]; !known && t != nil {
-			want, known = t.next, t.numbered
+			want = t.next
+			known = t.numbered
 		}
 		if known && e.Seq != want {
 			return fmt.Errorf("forwarding thread %q: got seq %d where %d is next", e.ThreadID, e.Seq, want)

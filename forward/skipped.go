@@ -31,7 +31,7 @@ func (s *Sink) setAside(t *thread, skipped func(envelope.Kind) bool) {
 		return
 	}
 	t.mark.skipped = append(t.skippedBeforeWindow(), t.window...)
-	s.release(t, t.next-1)
+	s.dropThrough(t, t.next-1)
 }
 
 // takeBack returns what was set aside to the window.

@@ -85,7 +85,8 @@ func (s *Sink) thread(id string) *thread {
 // hold puts a canonical envelope in the window.
 func (s *Sink) hold(t *thread, e *entry) {
 	if !t.numbered {
-		t.numbered, t.unsent = true, e.Seq
+		t.numbered = true
+		t.unsent = e.Seq
 		// Numbers from elsewhere, such as a Tee's first sink, may be taken on the server.
 		t.asking = t.asking || !t.marked || t.mark.next != e.Seq
 	}
@@ -98,11 +99,12 @@ func (s *Sink) hold(t *thread, e *entry) {
 	s.window = s.window.plus(e.load)
 }
 
-// release lets go of the canonical envelopes up to and including seq.
-func (s *Sink) release(t *thread, seq int64) {
+// dropThrough lets go of the canonical envelopes up to and including seq.
+func (s *Sink) dropThrough(t *thread, seq int64) {
 	for len(t.window) > 0 && t.window[0].Seq <= seq {
 		s.window = s.window.minus(t.window[0].load)
-		t.window[0], t.window = nil, t.window[1:]
+		t.window[0] = nil
+		t.window = t.window[1:]
 	}
 }
 
@@ -136,7 +138,8 @@ func (s *Sink) setTrouble(t *thread, err error) {
 	if t.trouble != nil {
 		s.troubled--
 	}
-	if t.trouble = err; err != nil {
+	t.trouble = err
+	if err != nil {
 		s.troubled++
 		s.dropLive(t, func(*entry) bool { return true })
 	}

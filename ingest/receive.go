@@ -189,7 +189,8 @@ func (h *Handler) positions(ctx context.Context, token access.Token, body []byte
 			err = h.owners.check(ctx, token.Name, id, true, false)
 		}
 		if errors.Is(err, errForeign) || errors.Is(err, store.ErrDamaged) {
-			next, err = 0, nil // sending it tells why
+			next = 0
+			err = nil // sending it tells why
 		}
 		if err != nil {
 			return answer, err

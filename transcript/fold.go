@@ -47,14 +47,18 @@ type fact struct {
 // time. It takes any envelope: what is wrong with one goes into the verdict.
 func (t *Thread) Add(e envelope.Envelope) Change {
 	if t.facts == nil {
-		t.byID, t.facts = map[string]*Turn{}, map[uint64]fact{}
-		t.drafts, t.calls, t.orphans = map[itemID]*Item{}, map[itemID][]*Item{}, map[itemID]*Item{}
+		t.byID = map[string]*Turn{}
+		t.facts = map[uint64]fact{}
+		t.drafts = map[itemID]*Item{}
+		t.calls = map[itemID][]*Item{}
+		t.orphans = map[itemID]*Item{}
 	}
 	if t.Outline && t.last != nil {
 		t.last.forget()
 	}
 	t.ID = cmp.Or(t.ID, e.ThreadID)
-	e.Details, e.Unknown = bytes.Clone(e.Details), bytes.Clone(e.Unknown)
+	e.Details = bytes.Clone(e.Details)
+	e.Unknown = bytes.Clone(e.Unknown)
 
 	var c Change
 	before := len(t.findings)
@@ -95,7 +99,8 @@ func (t *Thread) addCanonical(e *envelope.Envelope) Change {
 			billed = c.Turn
 		}
 	case envelope.TurnStarted, envelope.TurnEnded, envelope.TurnReverted:
-		if c.Skipped = e.TurnID == ""; c.Skipped {
+		c.Skipped = e.TurnID == ""
+		if c.Skipped {
 			t.findings.add(Damaged, Pairing, e, "%s names no turn", e.Kind)
 			break
 		}
@@ -169,7 +174,9 @@ func (t *Thread) addSession(e *envelope.Envelope) {
 			return
 		}
 		t.announced = true
-		t.Model, t.Cwd, t.Fork = e.Model, e.Cwd, e.Detail().Fork
+		t.Model = e.Model
+		t.Cwd = e.Cwd
+		t.Fork = e.Detail().Fork
 		t.ParentID = cmp.Or(e.ParentThreadID, t.ParentID)
 	case envelope.SessionTitle:
 		if advance(&t.titledAt, e) {
@@ -177,7 +184,8 @@ func (t *Thread) addSession(e *envelope.Envelope) {
 		}
 	case envelope.Usage:
 		if advance(&t.filledAt, e) {
-			t.ContextUsed, t.ContextWindow = e.ContextUsedTokens, cmp.Or(e.ContextWindowTokens, t.ContextWindow)
+			t.ContextUsed = e.ContextUsedTokens
+			t.ContextWindow = cmp.Or(e.ContextWindowTokens, t.ContextWindow)
 		}
 	default:
 		t.Ended = true
@@ -245,7 +253,10 @@ func (t *Thread) listedTurn(e *envelope.Envelope) *Turn {
 	}
 	turn := t.turn(e)
 	if !turn.listed {
-		turn.listed, turn.seq, turn.Time, turn.Recovered = true, e.Seq, e.Time, e.Recovered
+		turn.listed = true
+		turn.seq = e.Seq
+		turn.Time = e.Time
+		turn.Recovered = e.Recovered
 		t.turns = append(t.turns, turn)
 	}
 	return turn

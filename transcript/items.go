@@ -37,7 +37,8 @@ func (t *Thread) addItem(e *envelope.Envelope, superseded *Item) (item *Item, va
 // recovered call of, or nil.
 func (t *Thread) otherHalf(id itemID, e *envelope.Envelope) *Item {
 	if waiting := t.calls[id]; e.Kind == envelope.ToolResult && len(waiting) > 0 {
-		if t.calls[id] = waiting[1:]; len(waiting) == 1 {
+		t.calls[id] = waiting[1:]
+		if len(waiting) == 1 {
 			delete(t.calls, id)
 		}
 		return waiting[0]
@@ -61,7 +62,8 @@ func (t *Thread) open(id itemID, item *Item, e *envelope.Envelope) {
 			item.turn.live[id] = item
 		}
 	case envelope.ToolResult:
-		item.Envelope, item.orphan = callOf(e), true
+		item.Envelope = callOf(e)
+		item.orphan = true
 		t.orphans[id] = item
 	default:
 	}
@@ -90,7 +92,8 @@ func (t *Thread) addEphemeral(e *envelope.Envelope) Change {
 
 	if item.turn.live[id] == nil {
 		t.arrivals++
-		item.arrival, item.turn.live[id] = t.arrivals, item
+		item.arrival = t.arrivals
+		item.turn.live[id] = item
 	}
 	if e.Kind == envelope.ToolResult {
 		item.Result = e

@@ -119,12 +119,18 @@ func (i *Item) forget() {
 		i.turn.drop(i)
 		return
 	}
-	i.Envelope.Text, i.Envelope.Details, i.Envelope.Unknown = "", nil, nil
+	i.Envelope.Text = ""
+	i.Envelope.Details = nil
+	i.Envelope.Unknown = nil
 	if i.Result == nil || !i.Result.Provisional() && !i.Result.Truncated { // else the real result may yet need its call
 		i.Envelope.ToolInputJSON = ""
 	}
 	if r := i.Result; r != nil {
-		r.Text, r.ToolInputJSON, r.ToolResult, r.Details, r.Unknown = "", "", "", nil, nil
+		r.Text = ""
+		r.ToolInputJSON = ""
+		r.ToolResult = ""
+		r.Details = nil
+		r.Unknown = nil
 	}
 }
 
@@ -165,7 +171,8 @@ func place[T any](arrived []T, when func(T) (at time.Time, recovered bool)) []T 
 	placed := make([]T, 0, len(arrived))
 	for _, x := range fixed {
 		for len(moving) > 0 && compare(moving[0], x) < 0 {
-			placed, moving = append(placed, moving[0]), moving[1:]
+			placed = append(placed, moving[0])
+			moving = moving[1:]
 		}
 		placed = append(placed, x)
 	}

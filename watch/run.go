@@ -81,7 +81,7 @@ func (w *watcher) run(ctx context.Context) error {
 				return w.rec.Err()
 			case <-ticks.C:
 				break waiting
-			case <-w.folders.errors: // events were lost
+			case <-w.folders.errors: //nolint:errcheck // whatever it is, events may have been lost
 				swept = time.Time{}
 			case event := <-w.folders.events:
 				w.note(event)

@@ -27,7 +27,8 @@ func (s *Server) Inject(faults ...Fault) {
 
 func (s *Server) nextFault() (f Fault) {
 	if len(s.faults) > 0 {
-		f, s.faults = s.faults[0], s.faults[1:]
+		f = s.faults[0]
+		s.faults = s.faults[1:]
 	}
 	return f
 }

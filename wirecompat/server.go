@@ -63,8 +63,10 @@ func (s *Server) Send(ctx context.Context, threadID string, batch []byte) ([]byt
 	a := ack{Accepted: -1, Persisted: -1, Rejected: t.rejected}
 	if !t.rejected {
 		a.Expected = t.take(records)
-		if t.history = append(t.history, len(t.accepted)); len(t.history) > s.PersistLag {
-			t.persisted, t.history = t.history[0], t.history[1:]
+		t.history = append(t.history, len(t.accepted))
+		if len(t.history) > s.PersistLag {
+			t.persisted = t.history[0]
+			t.history = t.history[1:]
 		}
 	}
 	if fault == LostAck {
@@ -97,7 +99,8 @@ func (s *Server) read(batch []byte) ([]Record, error) {
 	records := make([]Record, len(elements))
 	for i, element := range elements {
 		var err error
-		if records[i], err = decode(element, s.Older); err != nil {
+		records[i], err = decode(element, s.Older)
+		if err != nil {
 			return nil, fmt.Errorf("wirecompat: envelope %d of the batch: %w", i, err)
 		}
 	}

@@ -55,12 +55,14 @@ func (f *checkFlags) readCapture(cmd *cobra.Command, path string) (stats steno.S
 	c := capture.Capture{MaxLine: int(f.maxLine), OnBadLine: func(err *capture.LineError) { warnf(cmd.ErrOrStderr(), "%v", err) }}
 	c.IgnoreBanner = true // it says nothing of Codex
 	var release func()
-	if c.Stream, release, err = openInput(cmd, path); err != nil {
+	c.Stream, release, err = openInput(cmd, path)
+	if err != nil {
 		return stats, err
 	}
 	defer release()
 	if f.client != "" {
-		if c.Client, release, err = openInput(cmd, f.client); err != nil {
+		c.Client, release, err = openInput(cmd, f.client)
+		if err != nil {
 			return stats, err
 		}
 		defer release()

@@ -73,7 +73,9 @@ func (f *proxyFlags) run(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("%s leads back to steno proxy (give the full path of the real Codex)", codex.Path)
 	}
 	codex.Env = append(codexEnv(), fmt.Sprint(depthVariable, "=", depth+1))
-	codex.Stdin, codex.Stdout, codex.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+	codex.Stdin = cmd.InOrStdin()
+	codex.Stdout = cmd.OutOrStdout()
+	codex.Stderr = cmd.ErrOrStderr()
 	serves, unrecordable := servesStdio(args)
 	if unrecordable != nil && f.strict {
 		return unrecordable

@@ -41,7 +41,8 @@ func servesStdio(args []string) (bool, error) {
 	for i, arg := range rest {
 		url, listens := strings.CutPrefix(arg, "--listen=")
 		if arg == "--listen" && i+1 < len(rest) {
-			url, listens = rest[i+1], true
+			url = rest[i+1]
+			listens = true
 		}
 		if arg == "proxy" || listens && url != "stdio://" {
 			return false, fmt.Errorf(`not recording: with %s the server is not on stdio ("steno attach" records a shared one)`, arg)

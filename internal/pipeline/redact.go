@@ -94,7 +94,8 @@ func (r *redactor) applyPatterns(e *envelope.Envelope) {
 	text, document := r.patterns.Text, r.patterns.JSON
 	switch {
 	case e.Ephemeral:
-		text, document = r.patterns.Snapshot, r.patterns.SnapshotJSON
+		text = r.patterns.Snapshot
+		document = r.patterns.SnapshotJSON
 	case e.Partial || e.Truncated:
 		text = r.patterns.Cut
 	}

@@ -57,7 +57,7 @@ func (p *Pacer) Offer(dst []envelope.Envelope, e *envelope.Envelope, now time.Ti
 		p.hold(it)
 		return dst
 	}
-	return p.release(dst, it, now)
+	return p.pass(dst, it, now)
 }
 
 // finalise forgets the items that a canonical envelope ends.
@@ -85,13 +85,15 @@ func (p *Pacer) hold(it *item) {
 	if len(p.held) == 0 || it.allowed.Before(p.next) {
 		p.next = it.allowed
 	}
-	it.held, p.held = true, append(p.held, it)
+	it.held = true
+	p.held = append(p.held, it)
 }
 
-func (p *Pacer) release(dst []envelope.Envelope, it *item, now time.Time) []envelope.Envelope {
+func (p *Pacer) pass(dst []envelope.Envelope, it *item, now time.Time) []envelope.Envelope {
 	size := len(it.latest.Text) + len(it.latest.ToolResult) + len(it.latest.ToolInputJSON)
 	factor := min(max(float64(size)/evenBytes, 1), slowest)
-	it.held, it.allowed = false, now.Add(time.Duration(factor*float64(p.interval)))
+	it.held = false
+	it.allowed = now.Add(time.Duration(factor * float64(p.interval)))
 	return append(dst, it.latest)
 }
 
@@ -105,7 +107,7 @@ func (p *Pacer) Due(dst []envelope.Envelope, now time.Time) []envelope.Envelope 
 		switch {
 		case !it.held:
 		case !now.Before(it.allowed):
-			dst = p.release(dst, it, now)
+			dst = p.pass(dst, it, now)
 		case p.next.IsZero() || it.allowed.Before(p.next):
 			p.next = it.allowed
 		}

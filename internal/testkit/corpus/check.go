@@ -123,7 +123,8 @@ func (s *summary) compare(want Thread) (f findings) {
 func printed(text string) int { return len(text) - strings.Count(text, "\n") }
 
 func matchTools(results []*envelope.Envelope, tools []Tool) (f findings) {
-	results, tools = slices.Clone(results), slices.Clone(tools)
+	results = slices.Clone(results)
+	tools = slices.Clone(tools)
 	// Calls without an id choose last, so that they cannot take another's result.
 	slices.SortStableFunc(tools, func(a, b Tool) int { return min(len(b.ID), 1) - min(len(a.ID), 1) })
 	for _, tool := range tools {

@@ -70,7 +70,8 @@ func (a *audit) see(e *envelope.Envelope) (f findings) {
 	f.require(e.Seq == a.next, "seq %d is due", a.next)
 	f.require((e.Kind == envelope.SessionStarted) == (a.next == 0), "session_started comes first, and only then")
 	f.require(e.Key != "" && !a.keys[e.Key], "key %q is missing or repeated", e.Key)
-	a.next, a.keys[e.Key] = e.Seq+1, true
+	a.next = e.Seq + 1
+	a.keys[e.Key] = true
 
 	switch e.Kind {
 	case envelope.TurnStarted:

@@ -20,7 +20,8 @@ func List(w io.Writer, room int, now time.Time, trees []*report.Tree) error {
 	var rows [][]string
 	for _, tree := range trees {
 		for depth, t := range tree.Walk() {
-			ids, marks = append(ids, t.ID), append(marks, when(depth > 0, strings.Repeat(" ", max(depth-1, 0))+"└ "))
+			ids = append(ids, t.ID)
+			marks = append(marks, when(depth > 0, strings.Repeat(" ", max(depth-1, 0))+"└ "))
 			rows = append(rows, []string{"", age(now, t.Updated), t.State, grouped(t.Tokens.Sum()), t.Model, t.Cwd, Subject(t.Thread)})
 		}
 	}
