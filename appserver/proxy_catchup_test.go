@@ -129,6 +129,9 @@ func (c *proxiedClient) run(thread, text string) {
 // mend frees the disk, and waits without any traffic until the store has caught up.
 func (c *proxiedClient) mend() {
 	c.t.Helper()
+	for len(c.caughtUp) > 0 { // it did so early on, while the rollouts had nothing new
+		<-c.caughtUp
+	}
 	c.store.full.Store(false)
 	select {
 	case <-c.caughtUp:

@@ -68,7 +68,7 @@ func (all *threads) follow(line passedLine) (ended *thread) {
 		all.thread(params.Get("thread.id").Str).describe(params.Get("thread"))
 	case "turn/started": // the first that is heard of a sub-agent
 		t := all.thread(id)
-		t.lastTurn = strings.Clone(params.Get("turn.ID").Str)
+		t.lastTurn = strings.Clone(params.Get("turn.id").Str)
 		t.running = true
 		t.closed = false
 	case "thread/deleted":
