@@ -20,8 +20,8 @@ import (
 // A Store keeps transcripts. It is a [steno.Sink] and a [steno.Historian], and is
 // safe for concurrent use, also by several processes.
 //
-// The interface will gain no methods. What only some stores can do is an interface
-// of its own, as [Relay] is, which a type that wraps a Store must pass on.
+// What a store may lack is an interface of its own, such as [Searcher], [Pruner] or
+// [Relay], which a type that wraps a Store must pass on.
 type Store interface {
 	// Write appends the canonical envelopes of batch to their threads, and passes
 	// over the ephemeral ones. Once it returns nil they are durable. Whatever fails

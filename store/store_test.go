@@ -122,3 +122,13 @@ func TestASubagentTakesALateFolderFromItsSpawn(t *testing.T) {
 		}
 	}
 }
+
+func TestAThreadThatNamesNoAgentIsKnownByItsID(t *testing.T) {
+	for id, want := range map[string]string{"01a2ac59-d7c6-72a0": "codex", "session_352f": "kimi", "session_352f/agent-0": "kimi"} {
+		var got store.Thread
+		got.Add(envelope.Envelope{ThreadID: id, Kind: envelope.SessionStarted})
+		if got.Agent != want {
+			t.Errorf("%s: got %q", id, got.Agent)
+		}
+	}
+}

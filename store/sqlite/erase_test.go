@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -50,6 +51,21 @@ func TestABlockAndItsWordsLeaveTheFiles(t *testing.T) {
 		}
 	}
 	must(t, s.Check(t.Context()))
+}
+
+func TestSearchFollowsAStoreThatWasRestoredFromABackup(t *testing.T) {
+	path := tempPath(t)
+	backup := tempPath(t)
+	for _, word := range []string{"lost", "found"} {
+		s := open(t, path)
+		envs := messages("a", 0, 2)
+		envs[1].Text = word
+		must(t, s.Write(t.Context(), envs[:1]), s.Backup(t.Context(), backup), s.Write(t.Context(), envs[1:]))
+		if hits, err := s.Search(t.Context(), store.Search{Words: word}); len(hits) != 1 {
+			t.Errorf("%s: got %v, %v", word, hits, err)
+		}
+		must(t, s.Close(), os.Rename(backup, path))
+	}
 }
 
 func TestADamagedIndexIsMadeAnew(t *testing.T) {

@@ -113,6 +113,7 @@ func TestALockHoldsUpAWriteUntilItsContextEnds(t *testing.T) {
 }
 
 func TestDeletedContentLeavesTheFiles(t *testing.T) {
+	skipIfShort(t)
 	path := tempPath(t)
 	s := open(t, path)
 	const threads = 60
@@ -141,6 +142,7 @@ func TestDeletedContentLeavesTheFiles(t *testing.T) {
 }
 
 func TestADeleteThatLeavesCopiesSaysSoAndCanBeCompleted(t *testing.T) {
+	skipIfShort(t)
 	path := tempPath(t)
 	s := open(t, path)
 	must(t, s.Write(t.Context(), messages("a", 0, 3)))

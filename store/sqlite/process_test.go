@@ -61,6 +61,7 @@ func writeThread(path, id string, count int) error {
 }
 
 func child(t *testing.T, name string, args ...string) *exec.Cmd {
+	skipIfShort(t)
 	cmd := exec.CommandContext(t.Context(), os.Args[0], args...)
 	cmd.Env = append(os.Environ(), "STENO_TEST_CHILD="+name, "GORACE=atexit_sleep_ms=0")
 	cmd.Stderr = new(strings.Builder)

@@ -68,34 +68,44 @@ func (s *Store) upgrade(ctx context.Context, progress func(done, total int)) err
 
 func (s *Store) upgradeThreads(ctx context.Context, progress func(done, total int)) error {
 	var total, left int
-	err := s.change(ctx, func(w *writer) error { return w.scan(`SELECT count(*) FROM threads`, nil, &total) })
+	err := s.whileUpgrading(ctx, func(w *writer) error {
+		return w.scan(`SELECT (SELECT count(*) FROM threads), (SELECT count(*) FROM upgrading)`, nil, &total, &left)
+	})
 	for err == nil {
-		var id string
-		err = s.change(ctx, func(w *writer) (err error) {
-			id, left, err = w.nextToUpgrade()
-			if err != nil || left == 0 {
+		var id sql.NullString
+		err = s.whileUpgrading(ctx, func(w *writer) error {
+			if err := w.scan(`SELECT min(id) FROM upgrading`, nil, &id); err != nil || !id.Valid {
 				return err
 			}
-			return w.upgradeThread(id)
+			return w.upgradeThread(id.String)
 		})
-		if err == nil && left == 0 {
+		if err == nil && !id.Valid {
 			return s.finishUpgrade(ctx)
 		}
+		left--
 		if err == nil && progress != nil {
-			progress(max(total-left+1, 0), total)
+			progress(max(total-left, 0), total)
 		}
+	}
+	if errors.Is(err, errUpgraded) {
+		return nil
 	}
 	return err
 }
 
-func (w *writer) nextToUpgrade() (id string, left int, err error) {
-	var unfinished bool
-	if err := w.scan(selectUpgrading, nil, &unfinished); err != nil || !unfinished {
-		return "", 0, err // another process has finished
-	}
-	var first sql.NullString
-	err = w.scan(`SELECT (SELECT min(id) FROM upgrading), (SELECT count(*) FROM upgrading)`, nil, &first, &left)
-	return first.String, left, err
+var errUpgraded = errors.New("another process has finished the upgrade")
+
+func (s *Store) whileUpgrading(ctx context.Context, apply func(w *writer) error) error {
+	return s.change(ctx, func(w *writer) error {
+		var unfinished bool
+		if err := w.scan(selectUpgrading, nil, &unfinished); err != nil {
+			return err
+		}
+		if !unfinished {
+			return errUpgraded
+		}
+		return apply(w)
+	})
 }
 
 // upgradeThread leaves a damaged thread as it is, for its readers to find.

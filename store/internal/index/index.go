@@ -24,7 +24,8 @@ CREATE TABLE threads (
 	id      TEXT NOT NULL UNIQUE,
 	edition INTEGER NOT NULL,
 	change  INTEGER NOT NULL, -- -1 until all of it is indexed
-	next    INTEGER NOT NULL
+	next    INTEGER NOT NULL,
+	last    INTEGER NOT NULL -- the CRC-32 of the envelope before next
 ) STRICT;
 CREATE TABLE places (
 	id     INTEGER PRIMARY KEY AUTOINCREMENT, -- words.rowid
@@ -96,7 +97,7 @@ type entry struct {
 	n  int64
 	id string
 	Version
-	next int64
+	next, last int64
 }
 
 // compare drops the threads that the store no longer has as they were indexed, and
@@ -111,7 +112,7 @@ func (x *Index) compare(ctx context.Context, tx *sql.Tx) (behind []entry, err er
 		return nil, err
 	}
 	for id, e := range entries {
-		if v, stored := versions[id]; stored && v.Edition == e.Edition && v.Change >= e.Change {
+		if v, stored := versions[id]; stored && x.stillHas(ctx, &e, v) {
 			continue
 		}
 		delete(entries, id)
@@ -126,14 +127,26 @@ func (x *Index) compare(ctx context.Context, tx *sql.Tx) (behind []entry, err er
 	}
 	for _, id := range slices.Sorted(maps.Keys(versions)) {
 		if e, indexed := entries[id]; !indexed || e.Version != versions[id] {
-			behind = append(behind, entry{n: e.n, id: id, Version: versions[id], next: e.next})
+			behind = append(behind, entry{n: e.n, id: id, Version: versions[id], next: e.next, last: e.last})
 		}
 	}
 	return behind, nil
 }
 
+// stillHas reports whether a thread that is now at v begins with what was indexed of it. In
+// a store that was restored from a backup, it may have gone another way in the same edition.
+func (x *Index) stillHas(ctx context.Context, indexed *entry, v Version) bool {
+	if v.Edition != indexed.Edition || v == indexed.Version || indexed.next == 0 {
+		return v.Edition == indexed.Edition
+	}
+	for e, err := range x.source.Store.History(ctx, indexed.id, indexed.next-1) {
+		return err == nil && checksum(&e) == indexed.last
+	}
+	return false
+}
+
 func readEntries(tx *sql.Tx) (map[string]entry, error) {
-	rows, err := tx.Query(`SELECT n, id, edition, change, next FROM threads`)
+	rows, err := tx.Query(`SELECT n, id, edition, change, next, last FROM threads`)
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +154,7 @@ func readEntries(tx *sql.Tx) (map[string]entry, error) {
 	entries := map[string]entry{}
 	for rows.Next() {
 		var e entry
-		if err := rows.Scan(&e.n, &e.id, &e.Edition, &e.Change, &e.next); err != nil {
+		if err := rows.Scan(&e.n, &e.id, &e.Edition, &e.Change, &e.next, &e.last); err != nil {
 			return nil, err
 		}
 		entries[e.id] = e

@@ -2,6 +2,7 @@ package index
 
 import (
 	"database/sql"
+	"hash/crc32"
 	"iter"
 
 	"github.com/steno/steno/envelope"
@@ -29,12 +30,13 @@ func newWriter(tx *sql.Tx) (w *writer, err error) {
 // and returns the reader's error.
 func (w *writer) addThread(t entry, rest iter.Seq2[envelope.Envelope, error]) error {
 	if t.n == 0 {
-		err := w.tx.QueryRow(`INSERT INTO threads (id, edition, change, next) VALUES (?, ?, -1, 0) RETURNING n`, t.id, t.Edition).Scan(&t.n)
+		err := w.tx.QueryRow(`INSERT INTO threads (id, edition, change, next, last) VALUES (?, ?, -1, 0, 0) RETURNING n`, t.id, t.Edition).Scan(&t.n)
 		if err != nil {
 			return err
 		}
 	}
 	var unread error
+	var last envelope.Envelope
 	for e, err := range rest {
 		if err != nil {
 			unread = err
@@ -44,12 +46,21 @@ func (w *writer) addThread(t entry, rest iter.Seq2[envelope.Envelope, error]) er
 		if err := w.add(t.n, &e); err != nil {
 			return err
 		}
-		t.next = e.Seq + 1
+		last = e
 	}
-	if _, err := w.tx.Exec(`UPDATE threads SET change = ?, next = ? WHERE n = ?`, t.Change, t.next, t.n); err != nil {
+	if last.ThreadID != "" {
+		t.next = last.Seq + 1
+		t.last = checksum(&last)
+	}
+	if _, err := w.tx.Exec(`UPDATE threads SET change = ?, next = ?, last = ? WHERE n = ?`, t.Change, t.next, t.last, t.n); err != nil {
 		return err
 	}
 	return unread
+}
+
+func checksum(e *envelope.Envelope) int64 {
+	line, _ := e.AppendSparseJSON(nil) // it was decoded from JSON
+	return int64(crc32.ChecksumIEEE(line))
 }
 
 func (w *writer) add(thread int64, e *envelope.Envelope) error {
