@@ -1,5 +1,6 @@
 # The tools are installed into .tools, which ./... passes over because of its dot.
-# internal/testenv names the same versions of Codex and Kimi Code.
+# internal/testenv names the same versions of the agents.
+CLAUDE_VERSION        := 2.1.358
 CODEX_VERSIONS        := 0.147.0 0.177.3
 KIMI_VERSIONS         := 0.27.0 0.28.0 2.1.0
 CCUSAGE_VERSION       := 20.0.24
@@ -8,6 +9,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 NATS_SERVER_VERSION   := v2.15.3
 TYPESCRIPT_VERSION    := 7.1.2
 
+CLAUDE        := .tools/claude-$(CLAUDE_VERSION)/.installed
 CODEX         := $(CODEX_VERSIONS:%=.tools/codex-%/.installed)
 KIMI          := $(KIMI_VERSIONS:%=.tools/kimi-%/.installed)
 DOTNET        := .tools/dotnet/lib/dotnet/dotnet
@@ -83,7 +85,7 @@ yardstick:
 	STENO_GITLEAKS="$(CURDIR)/.tools/bin/gitleaks" STENO_GITLEAKS_RULES="$$(go list -m -f '{{.Dir}}' $(GITLEAKS))/config/gitleaks.toml" \
 		go test ./redact -run '^$$' -bench Gitleaks -benchtime 1x
 
-tools: $(CODEX) $(KIMI) $(GOLANGCI_LINT) $(NATS_SERVER) $(TSC) $(HUB) $(OTLP_RECEIVER) chromium
+tools: $(CLAUDE) $(CODEX) $(KIMI) $(GOLANGCI_LINT) $(NATS_SERVER) $(TSC) $(HUB) $(OTLP_RECEIVER) chromium
 
 # npm succeeds even if it fails to fetch the native binary, which is an optional
 # dependency, so Codex has to run before it counts as installed.
@@ -91,6 +93,13 @@ tools: $(CODEX) $(KIMI) $(GOLANGCI_LINT) $(NATS_SERVER) $(TSC) $(HUB) $(OTLP_REC
 	mkdir -p $(@D)/home
 	npm install --prefix $(@D) --save-exact --ignore-scripts --no-audit --no-fund @openai/codex@$*
 	CODEX_HOME="$(CURDIR)/$(@D)/home" $(@D)/node_modules/.bin/codex --version
+	touch $@
+
+# Claude Code's native binary is an optional dependency too.
+$(CLAUDE):
+	mkdir -p $(@D)/home
+	npm install --prefix $(@D) --save-exact --ignore-scripts --no-audit --no-fund @anthropic-ai/claude-code@$(CLAUDE_VERSION)
+	env -i HOME="$(CURDIR)/$(@D)/home" $$(ls $(@D)/node_modules/@anthropic-ai/claude-code-*/claude | head -1) --version
 	touch $@
 
 .tools/kimi-%/.installed: | $(NODE)

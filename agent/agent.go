@@ -30,9 +30,10 @@ type Agent struct {
 	// empty if the server takes no token from the user.
 	TokenVariable string
 
-	Files  Files
-	Live   Live
-	Sender Sender
+	Files    Files
+	Captures Captures
+	Live     Live
+	Sender   Sender
 }
 
 // Files reads the session files that an agent keeps itself. It is safe for concurrent use.
@@ -71,6 +72,14 @@ type File struct {
 // A Place is how far a file has been read: a few bytes that only its agent understands,
 // which hold nothing of the transcript and may be stored. Nil is the beginning.
 type Place []byte
+
+// Captures reads what an agent wrote to the program that hosted it.
+type Captures interface {
+	// Recognizes reports whether a capture that begins with line is the agent's.
+	Recognizes(line []byte) bool
+	// Replay records a capture to its end, where what is open is closed as lost.
+	Replay(ctx context.Context, rec *steno.Recorder, capture io.Reader) error
+}
 
 // Live follows an agent's running server.
 type Live interface {
@@ -112,6 +121,8 @@ type Sender interface {
 type SendOptions struct {
 	// Steer has the line join a running turn, where it would otherwise queue behind it.
 	Steer bool
+	// Env is the whole environment of a process that the sender starts. Nil means that of this one.
+	Env []string
 }
 
 // A Table is the agents that a program knows.
@@ -136,6 +147,16 @@ func (t Table) ByAddress(address string) (Agent, error) {
 func (t Table) ByFirstLine(line []byte) (Agent, bool) {
 	for _, a := range t {
 		if a.Files != nil && a.Files.Recognizes(line) {
+			return a, true
+		}
+	}
+	return Agent{}, false
+}
+
+// ByCapture returns the agent whose captures begin with line.
+func (t Table) ByCapture(line []byte) (Agent, bool) {
+	for _, a := range t {
+		if a.Captures != nil && a.Captures.Recognizes(line) {
 			return a, true
 		}
 	}

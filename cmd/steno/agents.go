@@ -7,6 +7,7 @@ import (
 
 	"github.com/steno/steno/agent"
 	"github.com/steno/steno/appserver"
+	"github.com/steno/steno/claude"
 	"github.com/steno/steno/kimi"
 )
 
@@ -14,6 +15,7 @@ import (
 var agents = agent.Table{
 	appserver.Agent(version()),
 	kimi.Agent(),
+	claude.Agent(),
 }
 
 // serverAt returns the agent that listens at address, and the way to its server.

@@ -2,11 +2,13 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"github.com/steno/steno"
 	"github.com/steno/steno/internal/capture"
 	"github.com/steno/steno/internal/capture/lines"
 	"github.com/steno/steno/store"
@@ -26,8 +28,8 @@ func newReplayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay [flags] FILE|-",
 		Short: "Make a transcript of a captured app-server stream",
-		Long: `Replay makes a transcript of what "codex app-server" wrote to stdout. The same
-capture always gives the same transcript.
+		Long: `Replay makes a transcript of what "codex app-server" wrote to stdout, or "claude -p"
+as stream-json. The same capture always gives the same transcript.
 
 FILE may be compressed with gzip, in UTF-16, pretty-printed or one JSON array. It
 may hold what the client sent as well; if that is a file of its own, name it with
@@ -105,7 +107,7 @@ func (f *replayFlags) replay(cmd *cobra.Command, path string) (err error) {
 		out.keep(s, func() {})
 		added, _ = s.(store.Counter)
 	}
-	stats, err := capture.Replay(cmd.Context(), c, out.sink, out.options)
+	stats, err := replayCapture(cmd.Context(), c, out)
 	if errors.As(err, new(*capture.FormatError)) {
 		return err
 	}
@@ -129,4 +131,27 @@ func (f *replayFlags) replay(cmd *cobra.Command, path string) (err error) {
 	}
 	warnf(stderr, "%s", skipped)
 	return err
+}
+
+// replayCapture has the agent read a capture that it knows by its first line. Any other is
+// the recorder's own to read, which takes Codex's traffic in many forms.
+func replayCapture(ctx context.Context, c capture.Capture, out output) (steno.Stats, error) {
+	first, text := capture.Peek(&c.Stream)
+	a, ok := agents.ByCapture(first)
+	if !ok {
+		return capture.Replay(ctx, c, out.sink, out.options)
+	}
+	listed := 0
+	out.options.Offline = true
+	out.options.StallTimeout = -1 // a pager may rest as long as it likes
+	out.options.OnBadLine = func(err error) {
+		listed++
+		if listed <= capture.MaxListed {
+			c.OnBadLine(&capture.LineError{File: c.Stream.Name, Err: err})
+		}
+	}
+	rec := steno.New(out.sink, &out.options)
+	err := a.Captures.Replay(ctx, rec, text)
+	err = cmp.Or(err, rec.Close(ctx))
+	return rec.Stats(), err
 }

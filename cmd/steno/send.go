@@ -32,9 +32,9 @@ func newSendCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "send [flags] THREAD LINE",
 		Short: "Send a line to a thread, and prove that it arrived",
-		Long: `Send a line to a thread of a shared Codex server, or to a session of Kimi Code,
-and wait to see it there. THREAD is its whole id. A LINE of - is read from stdin;
-any other that begins with a dash goes after --.
+		Long: `Send a line to a thread of a shared Codex server, or to a session of Kimi Code or
+Claude Code, and wait to see it there. THREAD is its whole id. A LINE of - is read
+from stdin; any other that begins with a dash goes after --.
 
 The exit status is 0 only if the line was seen in the thread. steno never sends it
 twice, answers no approval, and leaves the turn running.
@@ -43,7 +43,8 @@ The server is --server, else $` + serverVariable + `, else Codex's control socke
 else ` + fallbackServer + `. Its bearer token comes from --token-file, or else
 $` + tokenVariable + `.`,
 		Example: `  steno send THREAD "The build is green." --from ci --wait 30 --json
-  git log -1 | steno send SESSION - --server kimi:// --steer`,
+  git log -1 | steno send SESSION - --server kimi:// --steer
+  steno send SESSION "Why did it fail?" --server 'claude://?tools=Read,Grep'`,
 		// A wrong flag gets a receipt too, and cobra would stop before it came to --json.
 		DisableFlagParsing: true,
 		ValidArgsFunction:  cobra.NoFileCompletions,
@@ -53,7 +54,7 @@ $` + tokenVariable + `.`,
 	cmd.Flags().StringVar(&f.line.From, "from", "", "tell the model that the line is from `NAME`")
 	cmd.Flags().Var((*seconds)(&f.line.Wait), "wait", "give up after `S` seconds")
 	cmd.Flags().Var((*seconds)(&f.line.MinInterval), "min-interval", "refuse within `S` seconds of the thread's last user message")
-	bindString(cmd, &f.server, "server", "send to `URL`: ws://, wss://, unix:// or kimi://")
+	bindString(cmd, &f.server, "server", "send to `URL`: ws://, wss://, unix://, kimi:// or claude://")
 	bindString(cmd, &f.tokenFile, "token-file", "read Codex's bearer token from `FILE`")
 	cmd.Flags().BoolVar(&f.steer, "steer", false, "join Kimi Code's running turn instead of queueing, as a line to Codex always does")
 	return cmd
@@ -123,7 +124,7 @@ func (f *sendFlags) send(cmd *cobra.Command) (r receipt.Receipt, err error) {
 		}
 	}
 	f.agent = a
-	return a.Sender.Send(ctx, server, f.line, agent.SendOptions{Steer: f.steer})
+	return a.Sender.Send(ctx, server, f.line, agent.SendOptions{Steer: f.steer, Env: codexEnv()})
 }
 
 // readLineToSend returns all of stdin but its last line break, unless ctx ends first.

@@ -1,0 +1,83 @@
+package claude
+
+import (
+	"bufio"
+	"encoding/json"
+	"hash/crc32"
+	"io"
+
+	"github.com/steno/steno/agent"
+)
+
+// A place is what an [agent.Place] holds, as JSON.
+type place struct {
+	// Offset and Lines are how much is read, and Checksum is of the bytes just before.
+	Offset   int64
+	Lines    int
+	Checksum uint32
+	// Damaged says that a line was skipped.
+	Damaged bool
+	// Session is nil until the first line that is the file's own.
+	Session *session
+	// ForkOf is the session whose history the file begins with, if that is known.
+	ForkOf string
+	// Inline is the sub-agent of the latest line that named none.
+	Inline string
+	// Title is the checksum of the latest of so many Titles.
+	Title       uint32
+	Titles      int
+	CustomTitle bool
+	// Compactions counts the calls in the record of compactions that are billed, and
+	// RecordSize is the size that the record had when all were.
+	Compactions int
+	RecordSize  int64
+}
+
+// save returns the reader's place. Before the session has begun that is the file's start,
+// since a place cannot hold the lines that wait for it.
+func (r *reader) save() agent.Place {
+	if r.file == nil || r.Session == nil {
+		return agent.Place("{}")
+	}
+	r.Checksum = r.checksum(r.Offset)
+	saved, _ := json.Marshal(r.place) // it fails only for a year past 9999, and nil starts over
+	return saved
+}
+
+// restore goes to a saved place, if it is in this file.
+func (r *reader) restore(saved agent.Place) {
+	var p place
+	if json.Unmarshal(saved, &p) != nil || p.Session == nil || p.Offset <= 0 || p.Checksum != r.checksum(p.Offset) {
+		return
+	}
+	r.place = p
+	p.Session.files = r
+	for _, t := range p.Session.Threads {
+		t.session = p.Session
+	}
+}
+
+func (r *reader) checksum(end int64) uint32 {
+	const size = 4096
+	sum := crc32.NewIEEE()
+	_, _ = io.Copy(sum, io.NewSectionReader(r.file, max(end-size, 0), min(end, size))) // what is not read does not match
+	return sum.Sum32()
+}
+
+// lineOffset returns where the line in hand begins.
+func (r *reader) lineOffset() int64 {
+	if r == nil {
+		return 0
+	}
+	return r.Offset
+}
+
+// lineAt reads an earlier line again. It is nil if that cannot be done.
+func (r *reader) lineAt(offset int64) line {
+	if r == nil || r.file == nil {
+		return nil
+	}
+	data, _, _ := nextLine(bufio.NewReader(io.NewSectionReader(r.file, offset, 1<<62)), nil)
+	l, _ := parseLine(data)
+	return l
+}

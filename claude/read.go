@@ -1,0 +1,265 @@
+package claude
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/steno/steno/agent"
+	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/capture/lines"
+	"github.com/steno/steno/internal/keys"
+)
+
+// A reader is one pass over a session's or a sub-agent's file.
+type reader struct {
+	place
+	agent.File
+	files *Files
+	// file is nil if the lines have no offsets, as in a stream or under gzip.
+	file *os.File
+	opening
+	// torn says that the file ends within a line.
+	torn bool
+}
+
+// Read implements [agent.Files].
+func (f *Files) Read(ctx context.Context, file agent.File, from agent.Place, emit func(envelope.Envelope) error) (agent.Place, error) {
+	r := &reader{File: file, files: f}
+	in := file.Stream
+	var opened *os.File
+	if in == nil {
+		var err error
+		opened, err = openRegular(file.Path)
+		if err != nil {
+			return nil, err
+		}
+		defer opened.Close()
+		in = opened
+	}
+	text, plain, err := decode(in)
+	if err != nil {
+		return nil, r.locate(err)
+	}
+	if plain && opened != nil {
+		r.file = opened
+		r.restore(from)
+		text = io.NewSectionReader(opened, r.Offset, 1<<62)
+	}
+	deliver := func() error {
+		if r.Session == nil {
+			return ctx.Err()
+		}
+		for _, e := range r.Session.take() {
+			if err := emit(e); err != nil {
+				return err
+			}
+		}
+		return ctx.Err()
+	}
+	if err := r.readLines(text, deliver); err != nil {
+		return nil, err
+	}
+	r.billCompactions(true)
+	end := r.save()
+	r.showEnd()
+	return end, deliver()
+}
+
+// readLines takes each line. A last one that is cut short is left for the next read, unless
+// the file is finished.
+func (r *reader) readLines(text io.Reader, deliver func() error) error {
+	in := bufio.NewReaderSize(text, 64<<10)
+	var buffer []byte
+	for {
+		data, size, err := nextLine(in, buffer[:0])
+		buffer = data
+		if err != nil && !errors.Is(err, io.EOF) {
+			return r.locate(err)
+		}
+		l, bad := parseLine(data)
+		if size > lines.DefaultMax {
+			bad = &lines.TooLongError{Size: size, Max: lines.DefaultMax}
+		}
+		if err != nil && l == nil {
+			r.torn = bad != nil
+			return nil
+		}
+		r.Lines++
+		if bad != nil {
+			r.Damaged = true
+			r.badLine(r.Lines, bad)
+		} else if l != nil {
+			r.take(l)
+		}
+		r.Offset += int64(size)
+		if err := deliver(); err != nil {
+			return err
+		}
+	}
+}
+
+// nextLine appends a line to buffer, unless it is too long, and returns its size in the file.
+func nextLine(in *bufio.Reader, buffer []byte) (data []byte, size int, err error) {
+	for {
+		part, err := in.ReadSlice('\n')
+		size += len(part)
+		if size <= lines.DefaultMax {
+			buffer = append(buffer, part...)
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return buffer, size, err
+		}
+	}
+}
+
+// locate adds the file's name to an error. A stream's is the caller's to add.
+func (r *reader) locate(err error) error {
+	if r.Stream != nil {
+		return err
+	}
+	return fmt.Errorf("%s: %w", r.Path, err)
+}
+
+func (r *reader) badLine(number int, cause error) {
+	if r.OnBadLine != nil {
+		r.OnBadLine(r.locate(fmt.Errorf("line %d: %w", number, cause)))
+	}
+	if r.Session != nil {
+		r.Session.noteBadLine(strconv.FormatInt(r.Offset, 10))
+	}
+}
+
+// ignoredLines are Claude Code's own bookkeeping, besides those that begin with "api-request".
+var ignoredLines = map[string]bool{
+	"queue-operation": true, "last-prompt": true, "atis-latch": true, "tools-used": true, "call-started": true,
+	"mode": true, "permission-mode": true, "agent-name": true, "file-history-snapshot": true,
+	"summary": true, "progress": true,
+}
+
+func (r *reader) take(l line) {
+	if r.Session == nil {
+		r.takeOpening(l)
+		return
+	}
+	switch kind := l.str("type"); kind {
+	case "user", "assistant", "system", "attachment":
+		if payer := l.str("requestSessionId"); payer == "" || payer == r.Session.ID {
+			r.Session.advance(l)
+			r.threadOf(l).add(l)
+		}
+	case "cost-state":
+		r.takeTotals(l)
+	case "ai-title":
+		r.takeTitle(l.str("aiTitle"), false)
+	case "custom-title":
+		r.takeTitle(l.str("customTitle"), true)
+	default:
+		if r.OnDrift != nil && !ignoredLines[kind] && !strings.HasPrefix(kind, "api-request") {
+			r.OnDrift(kind)
+		}
+	}
+}
+
+// threadOf returns a line's thread, which it starts if need be.
+func (r *reader) threadOf(l line) *thread {
+	agentID := ""
+	if l.is("isSidechain") {
+		agentID = cmp.Or(l.str("agentId"), r.inlineAgent(l))
+	}
+	if t := r.Session.Threads[agentID]; t != nil {
+		return t
+	}
+	from := origin{cwd: l.str("cwd"), mode: l.str("permissionMode"), branch: l.str("gitBranch"), fork: r.fork, forkOf: r.ForkOf}
+	if agentID != "" && r.Stream == nil {
+		meta, _ := readSmall(strings.TrimSuffix(r.Path, ".jsonl")+".meta.json", 1<<20) // older versions have none
+		from.role = gjson.Get(meta, "agentType").Str
+	}
+	return r.Session.start(agentID, from)
+}
+
+// inlineAgent names the sub-agent of a line that version 1 has written into the session's own
+// file, by the first line of its chain.
+func (r *reader) inlineAgent(l line) string {
+	parent := l.str("parentUuid")
+	if parent == "" || r.Inline == "" {
+		r.Inline = l.str("uuid")
+	}
+	for agentID, t := range r.Session.Threads {
+		if agentID != "" && parent != "" && t.Turn != nil && t.Turn.Leaf == parent {
+			r.Inline = agentID
+		}
+	}
+	return r.Inline
+}
+
+// takeTitle adds a title that has changed. Claude Code repeats its own after the user's.
+func (r *reader) takeTitle(title string, custom bool) {
+	t := r.Session.Threads[""]
+	sum := crc32.ChecksumIEEE([]byte(title))
+	if t == nil || title == "" || sum == r.Title || r.CustomTitle && !custom {
+		return
+	}
+	t.Account.SideCalls = t.Account.SideCalls || !custom
+	t.emit("", envelope.SessionTitle, keys.Nth(string(envelope.SessionTitle), r.Titles)).Text = title
+	r.Title = sum
+	r.Titles++
+	r.CustomTitle = custom
+}
+
+// showEnd adds what holds if nothing follows. It comes after the place is saved, so that a
+// later read maps the next lines as a read of the whole file would.
+func (r *reader) showEnd() {
+	if r.torn && r.Finished {
+		r.badLine(r.Lines+1, errNoObject)
+	}
+	if r.Session == nil {
+		return
+	}
+	for _, t := range r.Session.sortedThreads() {
+		// A response that was cut has a stop reason too, and still its opening count of 1.
+		whole := t.Response == nil || t.Response.Final && t.Response.Tokens.Output > 1 && !t.Response.Thinking
+		switch {
+		case r.Finished:
+			t.endTurns()
+		case whole:
+			t.billResponse()
+			t.endStoppedTurn()
+		}
+		if r.Finished && t.AgentID == "" {
+			t.noteSideCalls()
+		}
+		if !r.Damaged && !r.torn {
+			t.emit("", envelope.SystemNote, keys.Whole).Note = envelope.NoteGapClosed
+		}
+	}
+}
+
+// beside returns a path in the session's own folder, or "" if the lines are from no file.
+func (r *reader) beside(parts ...string) string {
+	if r == nil || r.Stream != nil || !filepath.IsLocal(r.Session.ID) {
+		return ""
+	}
+	folder, _, inSubagents := strings.Cut(r.Path, string(filepath.Separator)+"subagents"+string(filepath.Separator))
+	if !inSubagents {
+		folder = filepath.Join(filepath.Dir(r.Path), r.Session.ID)
+	}
+	return filepath.Join(folder, filepath.Join(parts...))
+}
+
+// savedOutput returns a tool's output that was too long for its line. Only the name is taken
+// from path, which a copied file has from elsewhere.
+func (r *reader) savedOutput(path string) (output string, ok bool) {
+	output, err := readSmall(r.beside("tool-results", filepath.Base(path)), 16<<20)
+	return output, err == nil
+}

@@ -1,0 +1,128 @@
+package claude
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/steno/steno/internal/keys"
+)
+
+// A streamAccount bills what only a stream's results show: the output of sub-agents, compactions
+// and side calls. It uses the keys that the session's files give the same tokens, and bills
+// nothing that it cannot tell apart, so an import can add the rest and doubles nothing.
+type streamAccount struct {
+	// spent is what the results have counted since the last reckoning, and totals their latest total.
+	spent, totals byModel
+	// spawned and compaction are the sub-agents and the compaction since then.
+	spawned    []*thread
+	compaction string
+	// side is what the process's side calls have cost.
+	side byModel
+}
+
+// account takes a result, and reckons once no sub-agent is running.
+func (h *hosted) account(result line) {
+	if index := result["result_index"]; index.Exists() && index.Int() == 0 {
+		h.billSide() // of the process before, in a capture of several
+	}
+	since := result["model_usage_since_last_result"]
+	h.Account.Unknown = h.Account.Unknown || !since.Exists()
+	h.spent.addAll(1, readTotals(since))
+	h.totals = readTotals(result["modelUsage"])
+	if slices.ContainsFunc(h.spawned, func(t *thread) bool { return t.Turn != nil }) {
+		return
+	}
+	rest := h.spent
+	rest.addAll(-1, h.Account.Billed)
+	for _, t := range h.spawned {
+		if !slices.ContainsFunc(h.uncounted, func(r *response) bool { return r.thread == t }) {
+			h.noteUncounted(t)
+		}
+	}
+	h.billUncounted(rest)
+	h.giveUpUncounted()
+	maps.DeleteFunc(rest, func(_ string, t tokens) bool { return t.input() == 0 && !t.negative() })
+	if slices.ContainsFunc(slices.Collect(maps.Values(rest)), tokens.negative) {
+		h.Account.Unknown = true
+	}
+	if h.compaction != "" {
+		h.billCompaction(rest)
+	} else {
+		h.side.addAll(1, rest)
+	}
+	h.spent = nil
+	h.spawned = nil
+	h.compaction = ""
+	h.Account.Billed = nil
+	h.Account.Cut = false
+}
+
+// billUncounted bills the responses of each model that one thread alone has used, and takes
+// them out of rest. The last gets the output of all, as the stream has only the sum.
+func (h *hosted) billUncounted(rest byModel) {
+	for _, model := range slices.Sorted(maps.Keys(rest)) {
+		others := func(r *response) bool { return r.Model != model }
+		responses := slices.DeleteFunc(slices.Clone(h.uncounted), others)
+		if len(responses) == 0 {
+			continue
+		}
+		last := responses[len(responses)-1]
+		left := rest[model]
+		alone := true
+		for _, r := range responses {
+			left = left.plus(-1, r.Tokens)
+			alone = alone && r.thread == last.thread
+		}
+		if !alone || left.negative() || left.input() > 0 || h.Account.Cut {
+			continue
+		}
+		last.Tokens = last.Tokens.plus(1, left)
+		for _, r := range responses {
+			r.thread.bill(r, keys.Response("", r.ID))
+		}
+		h.uncounted = slices.DeleteFunc(h.uncounted, func(r *response) bool { return !others(r) })
+		delete(rest, model)
+	}
+}
+
+func (h *hosted) giveUpUncounted() {
+	for _, r := range h.uncounted {
+		h.noteUncounted(r.thread)
+	}
+	h.uncounted = nil
+}
+
+func (h *hosted) noteUncounted(t *thread) {
+	h.Account.Unknown = true
+	t.noteUnreported("", "stream", "", "Claude Code's stream does not say what some of this thread's responses cost. An import of its files bills them.")
+}
+
+// billCompaction bills rest as the compaction's. The bill has no response id, so the ledger
+// knows it in the session's files by its tokens.
+func (h *hosted) billCompaction(rest byModel) {
+	t := h.main()
+	if len(rest) != 1 || h.Account.SideCalls || h.Account.Cut || h.Account.Unknown {
+		h.noteUncounted(t)
+		return
+	}
+	for model, spent := range rest {
+		t.bill(&response{Model: model, Tokens: spent}, keys.Response("", h.compaction))
+	}
+}
+
+// closeAccount bills the side calls at the process's end, as its file does.
+func (h *hosted) closeAccount() {
+	if t := h.Threads[""]; t != nil && (h.Account.Unknown || h.Account.Unsure) {
+		t.noteSideCalls()
+	}
+	h.billSide()
+}
+
+func (h *hosted) billSide() {
+	if len(h.side) > 0 && !h.Account.Unknown {
+		billed := maps.Clone(h.Account.Billed)
+		h.main().billSideCalls(h.side, h.totals)
+		h.Account.Billed = billed // they are no part of the next reckoning
+	}
+	h.side = nil
+}
