@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// TestMain keeps every test away from the store of whoever runs it.
+// TestMain keeps every test away from the store and the Claude Code sessions of whoever runs it.
 func TestMain(m *testing.M) {
 	folder, err := os.MkdirTemp("", "steno-test")
 	if err == nil {
@@ -18,6 +18,7 @@ func TestMain(m *testing.M) {
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
 	_ = os.Setenv("STENO_CACHE", filepath.Join(folder, "cache"))
+	_ = os.Setenv("CLAUDE_CONFIG_DIR", filepath.Join(folder, "claude"))
 	_ = os.Unsetenv("COLUMNS")
 	m.Run()
 }
