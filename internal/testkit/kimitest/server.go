@@ -101,6 +101,7 @@ func (s *Server) Restart(t testing.TB) {
 	cmd.Env = []string{
 		"PATH=" + filepath.Dir(cmd.Path) + ":/usr/bin:/bin", "HOME=" + cmd.Dir, "TMPDIR=" + cmd.Dir, "KIMI_CODE_HOME=" + s.Home,
 		"KIMI_DISABLE_TELEMETRY=1", "KIMI_CODE_NO_AUTO_UPDATE=1", "KIMI_CODE_MODEL_CATALOG_REFRESH_ON_START=0",
+		"KIMI_CRON_CLOCK=file:" + s.cronClock(), "KIMI_CRON_NO_JITTER=1",
 	}
 	log, err := os.CreateTemp(cmd.Dir, "log")
 	if err != nil {
@@ -120,6 +121,16 @@ func (s *Server) Restart(t testing.TB) {
 		return s.ready()
 	})
 }
+
+// SetCronClock sets the time by which the server runs its scheduled prompts.
+func (s *Server) SetCronClock(t testing.TB, now time.Time) {
+	t.Helper()
+	if err := os.WriteFile(s.cronClock(), fmt.Append(nil, now.UnixMilli()), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (s *Server) cronClock() string { return filepath.Join(s.Home, "cron-clock") }
 
 // ready learns the port from the server's own file, and tries it.
 func (s *Server) ready() bool {
