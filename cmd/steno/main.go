@@ -1,4 +1,4 @@
-// Steno keeps exact transcripts of Codex sessions. Run steno --help for its
+// Steno keeps exact transcripts of coding agents' sessions. Run steno --help for its
 // commands.
 package main
 

@@ -13,8 +13,8 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "steno",
 		Short: "Keep exact transcripts of Codex sessions",
-		Long: `steno keeps exact transcripts of Codex sessions: every message, command, patch
-and token once, or a loud error.
+		Long: `steno keeps exact transcripts of Codex, Claude Code and Kimi Code sessions: every
+message, command, patch and token once, or a loud error.
 
 Results go to stdout, and steno's own messages to stderr. The exit status is 0 for
 success, 1 for a failure, 2 for a wrong command line, 130 if a signal cut the work
@@ -23,12 +23,12 @@ prints.`,
 		Example: `  # Watch a recorded session in your browser
   steno demo
 
-  # Run one turn on Codex and watch it
-  steno run "Fix the failing test."
+  # Store every session on this machine, and show them live
+  steno watch --serve 7836
 
-  # See what is stored, and what it cost
-  steno list
-  steno usage --by day
+  # See what it cost, and where something was done
+  steno usage --since 7d --by project
+  steno search flaky migration test
 
   # Turn a captured app-server stream into a transcript
   steno replay --client client.jsonl server.jsonl > transcript.jsonl`,

@@ -107,7 +107,7 @@ func (f *storeFlag) open(ctx context.Context, mustExist bool) (s store.Store, er
 		return nil, fmt.Errorf("a store is a file, or a nats:// or tls:// URL, not %s", scheme[0])
 	}
 	if mustExist && errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf(`there is no store at %s yet ("steno run" makes one, and so does "steno import", from Codex's past sessions)`, where)
+		err = fmt.Errorf(`there is no store at %s yet ("steno import" makes one of your past sessions, and "steno watch" keeps it up to date)`, where)
 	}
 	if err != nil {
 		return nil, err

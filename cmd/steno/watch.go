@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -49,6 +50,8 @@ func (f *watchFlags) run(cmd *cobra.Command, _ []string) error {
 	opts := &watch.Options{Agents: agents, Busy: new(sync.RWMutex), OnProblem: bar.warn, OnProgress: bar.draw}
 	defer suspendHolding(opts.Busy)()
 	f.recording.apply(&opts.Recorder)
+	// It rests for days with every file's bookmark in memory, which Go would let double.
+	defer debug.SetGCPercent(debug.SetGCPercent(30))
 
 	started := false
 	wait := backoff.Wait{Next: time.Second, Limit: 30 * time.Second}
