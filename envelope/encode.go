@@ -9,8 +9,6 @@ import (
 	"github.com/steno/steno/internal/jsontext"
 )
 
-const timeLayout = "2006-01-02T15:04:05.0000000-07:00"
-
 // MarshalJSON implements [json.Marshaler].
 func (e Envelope) MarshalJSON() ([]byte, error) {
 	return e.AppendJSON(nil)
@@ -143,15 +141,21 @@ func (e encoding) appendZero(b []byte, name, zero string) []byte {
 	return append(append(b, name...), zero...)
 }
 
+// appendTime appends t in the layout 2006-01-02T15:04:05.0000000+00:00.
 func appendTime(b []byte, t time.Time) []byte {
 	t = t.UTC()
 	if !writable(t) {
 		return append(b, "null"...)
 	}
-	return append(t.AppendFormat(append(b, '"'), timeLayout), '"')
+	// Package time is quick for RFC 3339 alone. A leading 1 keeps the fraction's zeros.
+	b = t.AppendFormat(append(b, '"'), time.RFC3339)
+	zone := len(b) - len("Z")
+	b = strconv.AppendInt(b[:zone], int64(1e7+t.Nanosecond()/100), 10)
+	b[zone] = '.'
+	return append(b, `+00:00"`...)
 }
 
-// writable reports whether the layout can hold t.
+// writable reports whether RFC 3339 can hold t.
 func writable(t time.Time) bool {
 	year := t.Year()
 	return !t.IsZero() && year >= 1 && year <= 9999

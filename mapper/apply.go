@@ -1,7 +1,7 @@
 package mapper
 
 import (
-	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/steno/steno/envelope"
@@ -58,7 +58,7 @@ func (m *Mapper) Apply(at time.Time, f fact.Fact) []envelope.Envelope {
 	case *fact.Recovered:
 		m.recovered(f.Envelope)
 	default:
-		panic(fmt.Sprintf("mapper: %T is no fact", f))
+		panic("mapper: no rule for a " + reflect.TypeOf(f).String())
 	}
 	return m.take()
 }

@@ -135,9 +135,11 @@ func (rd *reader) read(in io.Reader, name string, finished bool, from position) 
 }
 
 func (rd *reader) visit(r *row) error {
-	var h header
-	if r.kind == sessionMeta && r.decode(&h) && (rd.thread == nil || !rd.thread.owns(&h)) {
-		return rd.beginThread(&h, r)
+	if r.kind == sessionMeta {
+		var h header
+		if r.decode(&h) && (rd.thread == nil || !rd.thread.owns(&h)) {
+			return rd.beginThread(&h, r)
+		}
 	}
 	rd.thread.take(r)
 	return rd.stopped

@@ -57,8 +57,6 @@ func (t *Thread) Add(e envelope.Envelope) Change {
 		t.last.forget()
 	}
 	t.ID = cmp.Or(t.ID, e.ThreadID)
-	e.Details = bytes.Clone(e.Details)
-	e.Unknown = bytes.Clone(e.Unknown)
 
 	var c Change
 	before := len(t.findings)
@@ -74,6 +72,14 @@ func (t *Thread) Add(e envelope.Envelope) Change {
 	c.Findings = slices.Clip(t.findings[before:])
 	t.last = c.Item
 	return c
+}
+
+// owned returns a copy of e to keep, whose JSON the caller of Add cannot change.
+func owned(e *envelope.Envelope) envelope.Envelope {
+	own := *e
+	own.Details = bytes.Clone(e.Details)
+	own.Unknown = bytes.Clone(e.Unknown)
+	return own
 }
 
 func (t *Thread) addCanonical(e *envelope.Envelope) Change {
@@ -219,7 +225,7 @@ func (t *Thread) addTurnEvent(turn *Turn, e *envelope.Envelope) (vanished []*Ite
 			return nil
 		}
 		turn.found = turn.End != nil && !e.Provisional()
-		turn.End = e
+		turn.End = new(owned(e))
 	default:
 		turn.Reverted = true
 	}

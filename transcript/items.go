@@ -25,10 +25,10 @@ func (t *Thread) addItem(e *envelope.Envelope, superseded *Item) (item *Item, va
 		vanished = []*Item{draft}
 	}
 	if e.Kind == envelope.ToolResult {
-		item.Result = e
+		item.Result = new(owned(e))
 		delete(item.turn.live, id)
 	} else {
-		item.Envelope = *e
+		item.Envelope = owned(e)
 	}
 	return item, vanished
 }
@@ -96,9 +96,9 @@ func (t *Thread) addEphemeral(e *envelope.Envelope) Change {
 		item.turn.live[id] = item
 	}
 	if e.Kind == envelope.ToolResult {
-		item.Result = e
+		item.Result = new(owned(e))
 	} else {
-		item.Envelope = *e
+		item.Envelope = owned(e)
 	}
 	if item.Envelope.Ephemeral {
 		t.drafts[id] = item

@@ -14,6 +14,9 @@ import (
 
 const hexDigits = "0123456789abcdef"
 
+// unescaped has what each short escape stands for, by the byte after its backslash.
+var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
 // AppendQuote appends s as a JSON string.
 func AppendQuote(dst []byte, s string) []byte {
 	dst = append(dst, '"')
@@ -68,6 +71,11 @@ func AppendUnquote(dst []byte, quoted string) []byte {
 		if quoted[end] == '"' {
 			return dst
 		}
+		if c := unescaped[quoted[end+1]]; quoted[end] == '\\' && c != 0 {
+			dst = append(dst, c)
+			i = end + 2
+			continue
+		}
 		r, size := nextRune(quoted[end:])
 		dst = utf8.AppendRune(dst, r)
 		i = end + size
@@ -85,16 +93,10 @@ func AppendValid(dst []byte, s string) []byte {
 	return dst
 }
 
-// nextRune reads the character, escape sequence or surrogate pair that s starts with.
+// nextRune reads the character, \u escape or surrogate pair that s starts with.
 func nextRune(s string) (r rune, size int) {
 	if s[0] != '\\' {
 		return utf8.DecodeRuneInString(s)
-	}
-	if i := strings.IndexByte("bfnrt", s[1]); i >= 0 {
-		return rune("\b\f\n\r\t"[i]), 2
-	}
-	if s[1] != 'u' {
-		return rune(s[1]), 2
 	}
 	r = hex4(s[2:6])
 	if utf16.IsSurrogate(r) && strings.HasPrefix(s[6:], `\u`) {

@@ -102,7 +102,7 @@ func checkString(s string, i int) int {
 			return i + 1
 		case at(s, i) != '\\':
 			return broken
-		case strings.IndexByte(`"\/bfnrt`, at(s, i+1)) >= 0:
+		case unescaped[at(s, i+1)] != 0:
 			i += 2
 		case i+5 < len(s) && s[i+1] == 'u' && strings.Trim(s[i+2:i+6], hexDigits+"ABCDEF") == "":
 			i += 6

@@ -33,12 +33,12 @@ func (s *Store) Write(ctx context.Context, batch []envelope.Envelope) error {
 	if s.open.Err() != nil {
 		return store.ErrClosed
 	}
-	threads, err := backend.Split(batch)
-	if err != nil {
-		return err
-	}
+	return backend.Split(batch, func(threads []backend.Run) error { return s.write(ctx, batch, threads) })
+}
+
+func (s *Store) write(ctx context.Context, batch []envelope.Envelope, threads []backend.Run) error {
 	snapshots := s.relay.place(batch)
-	err = atOnce(threads, func(thread backend.Run) error { return s.append(ctx, thread.Entries) })
+	err := atOnce(threads, func(thread backend.Run) error { return s.append(ctx, thread.Entries) })
 	if err != nil {
 		for _, thread := range threads {
 			s.relay.forget(thread.ThreadID)

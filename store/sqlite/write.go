@@ -15,12 +15,15 @@ import (
 // Write implements [store.Store]. A batch is one transaction: all of it is
 // stored, or none.
 func (s *Store) Write(ctx context.Context, batch []envelope.Envelope) error {
-	runs, err := backend.Split(batch)
-	if err != nil || len(runs) == 0 {
-		return err
+	return backend.Split(batch, func(runs []backend.Run) error { return s.write(ctx, runs) })
+}
+
+func (s *Store) write(ctx context.Context, runs []backend.Run) error {
+	if len(runs) == 0 {
+		return nil
 	}
 	var added int
-	err = s.change(ctx, func(w *writer) error {
+	err := s.change(ctx, func(w *writer) error {
 		added = 0
 		for _, run := range runs {
 			n, err := w.append(run)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -24,16 +25,13 @@ type Run struct {
 }
 
 // Split checks and encodes the canonical envelopes of batch, and groups them by
-// thread in order of appearance. The entries point into batch.
-func Split(batch []envelope.Envelope) ([]Run, error) {
-	size := 0
-	for i := range batch {
-		if !batch[i].Ephemeral {
-			size += batch[i].Size()
-		}
-	}
+// thread in order of appearance. It gives those runs to write, after which the memory
+// of their JSON is used again. The entries point into batch.
+func Split(batch []envelope.Envelope, write func([]Run) error) error {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
 	var runs []Run
-	lines := make([]byte, 0, size)
+	lines := (*buffer)[:0]
 	index := map[string]int{}
 	for i := range batch {
 		e := &batch[i]
@@ -46,7 +44,7 @@ func Split(batch []envelope.Envelope) ([]Run, error) {
 			lines, err = e.AppendSparseJSON(lines)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("cannot store seq %d of thread %q: %w", e.Seq, e.ThreadID, err)
+			return fmt.Errorf("cannot store seq %d of thread %q: %w", e.Seq, e.ThreadID, err)
 		}
 		if year := e.Time.UTC().Year(); year < 1 || year > 9999 {
 			// Its JSON has no time, so the thread's summary must have none.
@@ -61,8 +59,11 @@ func Split(batch []envelope.Envelope) ([]Run, error) {
 		}
 		runs[n].Entries = append(runs[n].Entries, Entry{e, lines[start:len(lines):len(lines)]})
 	}
-	return runs, nil
+	*buffer = lines
+	return write(runs)
 }
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func check(e *envelope.Envelope) error {
 	switch {

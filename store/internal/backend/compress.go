@@ -13,7 +13,7 @@ var (
 	encoder = sync.OnceValue(func() *zstd.Encoder {
 		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(2),
 			zstd.WithNoEntropyCompression(true),
-			zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true), zstd.WithEncoderCRC(false))
+			zstd.WithWindowSize(1<<18), zstd.WithEncoderCRC(false))
 		return e
 	})
 	decoder = sync.OnceValue(func() *zstd.Decoder {
@@ -24,7 +24,7 @@ var (
 
 // Compress returns text as one zstd frame. The frame has no checksum of its own.
 func Compress(text []byte) []byte {
-	return encoder().EncodeAll(text, make([]byte, 0, len(text)/4))
+	return encoder().EncodeAll(text, make([]byte, 0, len(text)/3))
 }
 
 // Decompress undoes [Compress].
