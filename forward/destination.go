@@ -9,7 +9,7 @@ import (
 )
 
 // A Destination is where a [Follower] delivers a store's threads. [Over] makes one of a
-// [Transport]. It may also be an [Auditor] or a [Relay].
+// [Transport]. It may also be an [Auditor], a [Relay] or a steno.Heartbeater.
 type Destination interface {
 	// Deliver gives the destination what it lacks of a thread, up to t.Thread.NextSeq, and
 	// returns nil once that is safe there. Calls for different threads may overlap.

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/store"
 )
@@ -41,6 +42,7 @@ type Follower struct {
 	running sync.WaitGroup
 	work    chan struct{} // wakes a worker
 	audit   chan struct{} // asks for an audit
+	beat    chan struct{} // asks for a heartbeat
 	// savedTrouble belongs to the one goroutine that saves at a time.
 	savedTrouble []byte
 
@@ -61,6 +63,8 @@ type followed struct {
 	bookmark
 	// next is how many envelopes the store has of it.
 	next int64
+	// inTurn is whether its latest turn has no end.
+	inTurn bool
 	// snapshots has the latest ephemeral of each item, until it is sent.
 	snapshots []envelope.Envelope
 	// scheduled is whether it is in the queue or with a worker.
@@ -75,7 +79,8 @@ func (t *followed) behind() bool { return t.Delivered < t.next }
 func Follow(ctx context.Context, s store.Store, destination Destination, opts *FollowOptions) (*Follower, error) {
 	f := &Follower{
 		store: s, destination: destination, threads: map[string]*followed{}, unsaved: map[string]bool{},
-		work: make(chan struct{}, 1), audit: make(chan struct{}, 1), changed: make(chan struct{}), progress: time.Now(),
+		work: make(chan struct{}, 1), audit: make(chan struct{}, 1), beat: make(chan struct{}, 1),
+		changed: make(chan struct{}), progress: time.Now(),
 	}
 	if opts != nil {
 		f.opts = *opts
@@ -95,6 +100,9 @@ func Follow(ctx context.Context, s store.Store, destination Destination, opts *F
 	f.running.Go(f.watchStore)
 	f.running.Go(f.runAudits)
 	f.running.Go(f.saveBookmarks)
+	if h, ok := destination.(steno.Heartbeater); ok {
+		f.running.Go(func() { f.sendHeartbeats(h) })
+	}
 	for range cmp.Or(max(f.opts.Concurrency, 0), 8) {
 		f.running.Go(f.runWorker)
 	}

@@ -62,6 +62,7 @@ func (f *Follower) note(state store.Thread) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	t := f.thread(state.ID)
+	t.inTurn = state.Running()
 	if state.NextSeq == 0 { // deleted
 		t.next = 0
 		t.bookmark = bookmark{}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/backoff"
 	"github.com/steno/steno/store"
@@ -97,6 +98,9 @@ func (f *Follower) transfer(t *followed, mark bookmark) error {
 		return err
 	}
 	f.advance(t, bookmark{summary.NextSeq, x.State})
+	if summary.Running() && time.Since(summary.Updated) > steno.HeartbeatInterval {
+		signal(f.beat) // its envelopes are too old to show that it runs
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if t.next > summary.NextSeq && mark.Delivered >= summary.NextSeq {

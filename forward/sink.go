@@ -49,6 +49,14 @@ func New(transport Transport, opts *Options) *Sink {
 	return s
 }
 
+// Heartbeat implements [steno.Heartbeater], for a transport that is one.
+func (s *Sink) Heartbeat(ctx context.Context, threadIDs []string) error {
+	if h, ok := s.transport.(steno.Heartbeater); ok {
+		return h.Heartbeat(ctx, threadIDs)
+	}
+	return nil
+}
+
 // Write puts the whole batch in the resend window, or none of it. It waits only
 // for room there, which ephemerals do not need. A thread's seqs must follow one another.
 // Once any thread has stopped, Write returns that [*ThreadError].

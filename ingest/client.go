@@ -8,8 +8,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
+	"github.com/steno/steno"
 	"github.com/steno/steno/forward"
 )
 
@@ -42,7 +44,7 @@ func (c *Client) Send(ctx context.Context, threadID string, batch []byte) ([]byt
 func (c *Client) Positions(ctx context.Context, threadIDs []string) (map[string]int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	request, _ := json.Marshal(positionsRequest{threadIDs}) // strings always encode
+	request, _ := json.Marshal(threadsRequest{threadIDs}) // strings always encode
 	data, err := c.post(ctx, positionsRoute, request)
 	if err != nil {
 		return nil, err
@@ -52,6 +54,19 @@ func (c *Client) Positions(ctx context.Context, threadIDs []string) (map[string]
 		return nil, fmt.Errorf("%s does not answer as steno serve --ingest does", c.address)
 	}
 	return answer.Positions, nil
+}
+
+// Heartbeat implements [steno.Heartbeater], so that a quiet turn stays running on the server.
+func (c *Client) Heartbeat(ctx context.Context, threadIDs []string) error {
+	ctx, cancel := context.WithTimeout(ctx, steno.HeartbeatInterval)
+	defer cancel()
+	for ids := range slices.Chunk(threadIDs, maxPositions) {
+		request, _ := json.Marshal(threadsRequest{ids}) // strings always encode
+		if _, err := c.post(ctx, heartbeatRoute, request); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // reasons has what each code means to a sender. Any other refusal is worth trying again.

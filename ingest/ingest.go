@@ -31,6 +31,7 @@ const Prefix = "/ingest/v1/"
 const (
 	positionsRoute = Prefix + "positions"
 	batchRoute     = Prefix + "batch"
+	heartbeatRoute = Prefix + "heartbeat"
 	maxPositions   = 1000
 	maxThreadID    = 1024
 )
@@ -182,6 +183,8 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) (any, error) {
 	switch {
 	case strings.HasSuffix(r.URL.Path, positionsRoute):
 		return h.positions(r.Context(), token, body)
+	case strings.HasSuffix(r.URL.Path, heartbeatRoute):
+		return struct{}{}, h.heartbeat(r.Context(), token, body)
 	case strings.HasSuffix(r.URL.Path, batchRoute):
 		return h.receive(r.Context(), token, r.URL.Query().Get("thread"), body)
 	}

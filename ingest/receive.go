@@ -164,38 +164,3 @@ func (h *Handler) writeAfterRedaction(ctx context.Context, batch []envelope.Enve
 	}
 	return batch, err
 }
-
-type positionsRequest struct {
-	Threads []string `json:"threads"`
-}
-
-type positionsAnswer struct {
-	Positions map[string]int64 `json:"positions"`
-}
-
-// positions says where each thread stands. Another token's looks like one that is not there.
-func (h *Handler) positions(ctx context.Context, token access.Token, body []byte) (positionsAnswer, error) {
-	var request positionsRequest
-	answer := positionsAnswer{map[string]int64{}}
-	if json.Unmarshal(body, &request) != nil || len(request.Threads) > maxPositions {
-		return answer, badRequest(`the body must be {"threads": [...]}, with up to %d ids`, maxPositions)
-	}
-	for _, id := range request.Threads {
-		next, err := h.position(ctx, id)
-		if refused, ok := errors.AsType[*refusal](err); ok && refused.Code == codeDeleted {
-			continue
-		}
-		if err == nil && next > 0 {
-			err = h.owners.check(ctx, token.Name, id, true, false)
-		}
-		if errors.Is(err, errForeign) || errors.Is(err, store.ErrDamaged) {
-			next = 0
-			err = nil // sending it tells why
-		}
-		if err != nil {
-			return answer, err
-		}
-		answer.Positions[id] = next
-	}
-	return answer, nil
-}

@@ -71,6 +71,9 @@ func readStatus(ctx context.Context, s store.Store, where *storeFlag) (*status, 
 		st.Problems = append(st.Problems, damage.Error())
 	}
 	for _, destination := range forwarded {
+		if destination.LastError != "" {
+			st.Problems = append(st.Problems, "forwarding to "+destination.Name+" is held up")
+		}
 		st.Problems = append(st.Problems, destination.Stopped...)
 	}
 	if where.remote() {
