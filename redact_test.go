@@ -1,7 +1,9 @@
 package steno_test
 
 import (
+	"hash/crc32"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -40,6 +42,57 @@ func TestAnItemIsKnownAgainHoweverEitherCopyIsRedacted(t *testing.T) {
 				record(second, c.second)
 				if got := sink.envelopes; len(got) != c.envelopes || got[len(got)-1].Key != got[1].Key {
 					t.Errorf("%s, redacted %s and then %s: got %+v", name, firstWay, secondWay, got[1:])
+				}
+			}
+		}
+	}
+}
+
+func TestAKeySaysNothingOfASecretAndStillFindsWhatFormat1Stored(t *testing.T) {
+	text := func(password string) string { return "psql postgres://app:" + password + "@db/orders" }
+	digests := func(kind envelope.Kind, password string) (today, format1 string) {
+		sum := func(s string) string { return strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(s))), 36) }
+		return sum(string(kind) + text("[REDACTED:url-password]")), sum(string(kind) + text(password))
+	}
+	for kind, facts := range map[envelope.Kind]func(password string, n int) []envelope.Envelope{
+		envelope.UserMessage: func(password string, n int) []envelope.Envelope {
+			id := keys.Unnamed(envelope.UserMessage, text(password), n)
+			return []envelope.Envelope{{Kind: envelope.UserMessage, ItemID: id, Text: text(password), Key: keys.Item("t", id, envelope.UserMessage)}}
+		},
+		envelope.ToolCall: func(password string, n int) []envelope.Envelope {
+			id := keys.Unnamed(envelope.ToolCall, text(password), n)
+			return []envelope.Envelope{
+				{Kind: envelope.ToolCall, ItemID: id, ToolCallID: id, ToolInputJSON: `{"command":"` + text(password) + `"}`, Key: keys.Item("t", id, envelope.ToolCall)},
+				{Kind: envelope.ToolResult, ItemID: id, ToolCallID: id, ToolResult: "ok", Key: keys.Item("t", id, envelope.ToolResult)},
+			}
+		},
+		"": func(password string, n int) []envelope.Envelope {
+			return []envelope.Envelope{{Kind: envelope.Plan, Text: text(password), Key: keys.Nth(keys.Event("t", "plan", text(password)), n)}}
+		},
+	} {
+		if a, b := facts("hunter2", 0)[0].Key, facts("letmein", 0)[0].Key; a != b {
+			t.Errorf("the keys %q and %q tell two passwords apart", a, b)
+		}
+		for _, redactedSince := range []bool{false, true} {
+			var sink archive
+			record := func(noRedact bool, respell *strings.Replacer, all []envelope.Envelope) {
+				rec := steno.New(&sink, &steno.Options{Emit: true, NoRedact: noRedact})
+				for _, e := range all {
+					e.ThreadID, e.TurnID, e.Recovered = "th", "t", true
+					e.Key, e.ItemID, e.ToolCallID = respell.Replace(e.Key), respell.Replace(e.ItemID), respell.Replace(e.ToolCallID)
+					noError(t, rec.Append(t.Context(), e))
+				}
+				noError(t, rec.Detach(t.Context()))
+			}
+			first := facts("hunter2", 0)
+			record(!redactedSince, strings.NewReplacer(digests(kind, "hunter2")), first)
+			if strings.HasSuffix(sink.envelopes[1].Key, first[0].Key) {
+				t.Fatalf("%q is today's spelling", sink.envelopes[1].Key)
+			}
+			for range 2 {
+				record(false, strings.NewReplacer(), append(first, facts("letmein", 1)...))
+				if got := sink.envelopes[1:]; len(got) != 2*len(first) {
+					t.Errorf("%s, redacted since %t: got %+v", kind, redactedSince, got)
 				}
 			}
 		}

@@ -3,7 +3,6 @@ package mapper
 import (
 	"cmp"
 	"container/list"
-	"strconv"
 	"strings"
 
 	"github.com/steno/steno/envelope"
@@ -205,7 +204,7 @@ func (m *Mapper) eventKey(th *thread, t *turn, sort, subject string) string {
 	if t != nil && !t.forgotten {
 		return t.keys.Next(keys.Event(t.id, sort, subject))
 	}
-	return th.events.Next(keys.Event("", sort, subject+strconv.FormatInt(m.now.UnixMilli(), 10)))
+	return th.events.Next(keys.Event("", sort, keys.Dated(subject, m.now)))
 }
 
 func (m *Mapper) threadClosed(p *fact.ThreadClosed) {

@@ -3,6 +3,7 @@ package codex
 
 import (
 	"cmp"
+	"encoding/json"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/keys"
@@ -19,6 +20,7 @@ func Identify(e *envelope.Envelope, d *envelope.Detail) keys.Identity {
 		Covers:  covers(e, d),
 	}
 	setCoveredBy(&id, e, d)
+	pairSpellings(&id, e)
 	switch {
 	case e.Kind == envelope.TurnStarted && isCountedTurn(e.TurnID):
 		id.CurrentTurnID = DatedTurn(e.Time)
@@ -44,6 +46,23 @@ func sided[T comparable](side bool, name T) keys.Alias {
 		side bool
 		name T
 	}{side, name})
+}
+
+// pairSpellings pairs a fact whose key was spelt from a secret with the same fact as it is
+// spelt today. See [keys.FromSecret].
+func pairSpellings(id *keys.Identity, e *envelope.Envelope) {
+	if !keys.IsUnnamed(e.ItemID) && (e.ItemID != "" || e.Text == "") {
+		return
+	}
+	subject := e.Text
+	if e.Kind == envelope.ToolCall {
+		var input struct{ Command string }
+		_ = json.Unmarshal([]byte(e.ToolInputJSON), &input) // without a command, it has no subject
+		subject = input.Command
+	}
+	if words := keys.Words(subject); subject != "" && (words != subject || e.Redacted) {
+		pair(id, keys.FromSecret(e, words), [...]string{e.TurnID, string(e.Kind), string(e.Note), words})
+	}
 }
 
 // pairByRow pairs two readings of one row of a rollout by its time and its content, whichever

@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/usage"
@@ -77,13 +78,34 @@ func Context(turn string, total usage.Tokens, used int64) string {
 // The subject tells it from others of its sort, so that a recorder that joins a
 // turn midway does not take its first event for the turn's first.
 func Event(turn, sort, subject string) string {
-	return escape(turn) + "/event/" + escape(sort) + "/" + digest(subject)
+	return escape(turn) + "/event/" + escape(sort) + "/" + digest(Words(subject))
 }
 
 // Unnamed returns an item id for history that has lost the real one. The item is
 // the nth in its turn, from 0, of those with its kind and text.
 func Unnamed(kind envelope.Kind, text string, n int) string {
-	return unnamedPrefix + digest(string(kind)+text) + "-" + strconv.Itoa(n)
+	return unnamedPrefix + digest(string(kind)+Words(text)) + "-" + strconv.Itoa(n)
+}
+
+// UnnamedTurn returns an id for a turn that is known only by its prompt. A stored turn does
+// not begin with its prompt, so it could not be known again under another spelling.
+func UnnamedTurn(prompt string) string {
+	return unnamedPrefix + digest(string(envelope.TurnStarted)+prompt) + "-0"
+}
+
+// FromSecret reports whether e's key is from [Event] or [Unnamed], and not spelt from the
+// [Words] of its subject. Format 1 spelt it from the subject itself, secrets and all.
+func FromSecret(e *envelope.Envelope, words string) bool {
+	if IsUnnamed(e.ItemID) {
+		return !strings.HasPrefix(e.ItemID, unnamedPrefix+digest(string(e.Kind)+words)+"-")
+	}
+	key, _, _ := strings.Cut(e.Key, "#")
+	return !strings.HasSuffix(key, "/"+digest(words)) && !strings.HasSuffix(key, "/"+digest(Dated(words, e.Time)))
+}
+
+// Dated returns the subject of an [Event] that only its time tells from an earlier one like it.
+func Dated(subject string, at time.Time) string {
+	return Words(subject) + strconv.FormatInt(at.UnixMilli(), 10)
 }
 
 // IsUnnamed reports whether the item id is from [Unnamed].
@@ -125,8 +147,8 @@ func (c *Counter) Next(key string) string {
 	return Nth(key, (*c)[key]-1)
 }
 
-// digest is short on purpose: a key outlives redaction, and must not give its
-// subject away.
+// digest outlives redaction, and would confirm a guess at a password in its subject. So it
+// is taken of the subject's [Words].
 func digest(subject string) string {
 	return strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(subject))), 36)
 }

@@ -202,7 +202,7 @@ func unname(all []envelope.Envelope) {
 	count := map[like]int{}
 	for i := range all {
 		if e := &all[i]; codex.IsNumberedItem(e.ItemID) && e.ToolCallID == "" {
-			sort := like{e.TurnID, string(e.Kind), e.Text}
+			sort := like{e.TurnID, string(e.Kind), keys.Words(e.Text)}
 			e.ItemID = keys.Unnamed(e.Kind, e.Text, count[sort])
 			e.Key = keys.Item(e.TurnID, e.ItemID, e.Kind)
 			count[sort]++

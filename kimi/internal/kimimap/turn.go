@@ -53,7 +53,7 @@ func (l *timeline) name(it *item) string {
 	case it.TriggerPromptID != "" && it.Origin.NamedByPrompt():
 		l.anchor = l.names.Next(it.TriggerPromptID)
 	case it.Origin.Payload.Name == "subagent":
-		l.anchor = l.names.Next(keys.Unnamed(envelope.TurnStarted, it.Prompt, 0))
+		l.anchor = l.names.Next(keys.UnnamedTurn(it.Prompt))
 	default:
 		after := cmp.Or(l.anchor, "start") + "+"
 		l.names.Next(after)
