@@ -1,18 +1,12 @@
 package claude
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/steno/steno/agent"
-	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/keys"
 )
 
@@ -26,8 +20,8 @@ type account struct {
 	// Copied is the time of a fork's last copied line, Began that of the first turn of its
 	// own, and Since that of the latest total.
 	Copied, Began, Since time.Time
-	// Spawned is the latest sub-agent since then.
-	Spawned string
+	// Spawned are the sub-agents since then.
+	Spawned []string
 	// SideCalls says that one was surely made since then, and Cut that a response was cut.
 	SideCalls, Cut bool
 	// Inherits says that the parent's total is yet to be taken out.
@@ -63,15 +57,19 @@ func (r *reader) takeTotals(l line) {
 		rest.addAll(1, total)
 	}
 	rest.addAll(-1, a.Billed)
-	short := slices.ContainsFunc(slices.Collect(maps.Values(rest)), tokens.negative)
+	short := rest.negative()
 	if short || a.Unknown || a.Unsure {
 		t.noteSideCalls()
 	}
-	if !short && !a.Unknown {
+	switch {
+	case short:
+	case a.Unknown: // the rest is given up, so that the next total can be measured from this one
+		a.Billed.addAll(1, rest)
+		a.Unknown = false
+	default:
 		t.billSideCalls(rest, totals)
 	}
 	a.SideCalls = false
-	a.Since = t.Now
 }
 
 // billSideCalls bills the rest of each model under the total that showed it, which a file and
@@ -116,69 +114,4 @@ func (r *reader) inherit(run int64) {
 	ownRun := time.UnixMilli(run).After(a.Copied)
 	a.Unknown = inherited == nil && !ownRun
 	a.Billed.addAll(1, inherited)
-}
-
-// countSubagents accounts for the sub-agents' turns that began since the last total. Their own
-// files bill them.
-func (r *reader) countSubagents() {
-	a := &r.Session.Account
-	folder := r.beside("subagents")
-	found := a.Spawned == ""
-	for path, err := range r.files.Find(folder) {
-		info, _ := os.Stat(path)
-		if err != nil || info == nil || info.ModTime().Before(a.Since) {
-			continue
-		}
-		due := map[string]bool{} // by turn
-		_, err = r.files.Read(context.Background(), agent.File{Path: path, Finished: true}, nil, func(e envelope.Envelope) error {
-			found = found || strings.HasSuffix(e.ThreadID, "/"+a.Spawned)
-			if e.Kind == envelope.TurnStarted {
-				due[e.TurnID] = e.Time.After(a.Since) && !e.Time.After(r.Session.Now)
-			}
-			if e.Kind == envelope.TokenUsage && due[e.TurnID] {
-				a.Billed.add(e.Model, tokensOf(&e))
-			}
-			a.Unknown = a.Unknown || e.Note == envelope.NoteGap
-			return nil
-		})
-		a.Unknown = a.Unknown || err != nil
-	}
-	// The sub-agent's file may be imported later, and so may a line that was skipped.
-	a.Unknown = a.Unknown || !found || r.Damaged
-	a.Spawned = ""
-}
-
-// billCompactions bills the calls in the record beside the session: all, or those that were
-// made by the session's present time.
-func (r *reader) billCompactions(all bool) {
-	if r.Session == nil || r.Session.Threads[""] == nil {
-		return
-	}
-	path := r.beside("subagents", "model-calls", "calls.jsonl.record")
-	info, err := os.Stat(path)
-	if err != nil || info.Size() == r.RecordSize {
-		return
-	}
-	calls := 0
-	model := ""
-	for l := range linesWith(path, `"model_call"`) {
-		if sent := l["attachment"].Get("sent"); sent.Exists() {
-			if !all && l.time().After(r.Session.Now) {
-				return
-			}
-			model, _, _ = strings.Cut(sent.Get("model").Str, "[")
-		}
-		came := l["attachment"].Get("came")
-		if !came.Exists() {
-			continue
-		}
-		calls++
-		if calls > r.Compactions {
-			r.Compactions = calls
-			call := &response{ID: cmp.Or(came.Get("requestId").Str, l.str("uuid")), Time: l.time()}
-			call.count(model, came.Get("usage"), true)
-			r.Session.Threads[""].bill(call, keys.Response("", call.ID))
-		}
-	}
-	r.RecordSize = info.Size()
 }

@@ -2,6 +2,8 @@ package claude
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,13 +55,22 @@ func (t tokens) negative() bool { return min(t.Fresh, t.CacheRead, t.CacheWrite,
 // byModel is tokens for each model.
 type byModel map[string]tokens
 
-// readTotals reads a modelUsage, whose names may end in a context size such as "[1m]".
+// plainModel returns a model's name without the context size, such as "[1m]", that it may end in.
+func plainModel(name string) string {
+	plain, _, _ := strings.Cut(name, "[")
+	return plain
+}
+
+// readTotals reads a modelUsage.
 func readTotals(from gjson.Result) (all byModel) {
 	for model, total := range from.ForEach {
-		plain, _, _ := strings.Cut(model.Str, "[")
-		all.add(plain, readTokens(total, inTotal))
+		all.add(plainModel(model.Str), readTokens(total, inTotal))
 	}
 	return all
+}
+
+func (b *byModel) negative() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(*b)), tokens.negative)
 }
 
 func (b *byModel) add(model string, t tokens) {
@@ -82,8 +93,8 @@ type response struct {
 	Model, Tier, Effort string
 	Time                time.Time
 	Tokens              tokens
-	// Final is false while Tokens may be the count with which the response opened.
-	Final bool
+	// Stopped says that the model gave a stop reason, and Grew that a line had more output than the one before.
+	Stopped, Grew bool
 	// Speeches counts its texts and thoughts, and Thinking says that the last block is a thought.
 	Speeches int
 	Thinking bool
@@ -103,13 +114,27 @@ func (t *thread) respond(id string) *response {
 }
 
 // count takes one whole line's usage, since a fallback can change the model within a response.
-func (r *response) count(model string, counts gjson.Result, final bool) {
+func (r *response) count(model string, counts gjson.Result) {
+	before := r.Tokens.Output
 	r.Model = model
 	r.Tokens = readTokens(counts, inResponse)
-	r.Final = final
+	r.Grew = r.Grew || before > 0 && r.Tokens.Output > before
 	unusual := func(name string) string { return strings.TrimPrefix(counts.Get(name).Str, "standard") }
 	r.Tier = cmp.Or(unusual("speed"), unusual("service_tier"))
 }
+
+func (r *response) key() string { return keys.Response("", r.ID) }
+
+// maxOpeningCount is the most output that a response is taken to report as it begins.
+const maxOpeningCount = 64
+
+// counted reports whether the output is the final count. Older versions may write that with no
+// stop reason, or never write it.
+func (r *response) counted() bool { return r.Stopped || r.Grew || r.Tokens.Output > maxOpeningCount }
+
+// whole reports whether no line of the response can follow. One that was cut has a stop
+// reason too, and still an opening count.
+func (r *response) whole() bool { return r.Stopped && r.Tokens.Output > 1 && !r.Thinking }
 
 // billResponse bills the latest response, if that is still to do.
 func (t *thread) billResponse() {
@@ -121,8 +146,8 @@ func (t *thread) billResponse() {
 		r.thread = t
 		t.uncounted = append(t.uncounted, r)
 	default:
-		t.bill(r, keys.Response("", r.ID))
-		if !r.Final {
+		t.bill(r, r.key())
+		if !r.counted() {
 			t.noteCut(r.TurnID)
 		}
 	}

@@ -3,6 +3,7 @@ package claude
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -110,7 +111,7 @@ func (*Files) Recognizes(line []byte) bool {
 }
 
 func isSessionLine(l line) bool {
-	return l.str("type") != "" && (l.str("sessionId") != "" || l.str("leafUuid") != "" || l.str("messageId") != "")
+	return l.str("type") != "" && cmp.Or(l.str("sessionId"), l.str("parentSessionId"), l.str("leafUuid"), l.str("messageId")) != ""
 }
 
 // openRegular opens a file that cannot keep a reader waiting.

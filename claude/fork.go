@@ -19,6 +19,8 @@ type opening struct {
 	early []line
 	// queued is when the first prompt was queued, which a headless process writes first.
 	queued time.Time
+	// forkedAgent says that the file is of a sub-agent that repeats the response which spawned it.
+	forkedAgent bool
 	// fork says that lines were copied, and copied is the time of the last.
 	fork   bool
 	copied time.Time
@@ -31,6 +33,8 @@ func (r *reader) takeOpening(l line) {
 	switch {
 	case kind == "queue-operation":
 		r.queued = cmp.Or(r.queued, l.time())
+	case kind == "fork-context-ref":
+		r.forkedAgent = true
 	case !l.opensTurn():
 		if strings.HasSuffix(kind, "-title") || !r.fork && (kind == "user" || kind == "system") {
 			r.early = append(r.early, l)
@@ -62,6 +66,8 @@ func (r *reader) takeOpening(l line) {
 // isCopy judges a line that opens a turn.
 func (r *reader) isCopy(l line) bool {
 	switch {
+	case r.forkedAgent:
+		return l.str("type") == "assistant"
 	case l.str("requestSessionId") != "":
 		return l.str("requestSessionId") != l.str("sessionId")
 	case l.str("turnPromptId") != "" && !l.is("isSidechain"):
@@ -79,18 +85,21 @@ func (r *reader) isCopy(l line) bool {
 // olderLines returns the session of each uuid and response in the files that this one may have copied.
 func (r *reader) olderLines(first line) map[string]string {
 	var older []string
-	agentID := first.str("agentId")
+	session := filepath.Dir(filepath.Dir(r.Path)) + ".jsonl" // if the file is a sub-agent's
 	switch {
 	case r.Stream != nil:
-	case strings.HasPrefix(agentID, "aside_question"), strings.HasPrefix(agentID, "acompact"): // these replay their session
-		older = []string{filepath.Dir(filepath.Dir(r.Path)) + ".jsonl"}
-	case agentID == "":
+	case first.str("agentId") == "":
 		older = r.files.heads.olderRelatives(r.Path)
+	case r.mayReplay(session, first):
+		older = []string{session}
 	}
 	sessions := map[string]string{}
 	for _, path := range older {
 		id := strings.TrimSuffix(filepath.Base(path), ".jsonl")
 		for l := range linesOf(path) {
+			if l.is("isSidechain") { // it is the sub-agent's own in either file
+				continue
+			}
 			for _, name := range []string{l.str("uuid"), l["message"].Get("id").Str} {
 				if name != "" && sessions[name] == "" {
 					sessions[strings.Clone(name)] = id
@@ -99,6 +108,15 @@ func (r *reader) olderLines(first line) map[string]string {
 		}
 	}
 	return sessions
+}
+
+// mayReplay reports whether a sub-agent's file may begin with lines of its session's, as those
+// for /btw and for compaction do. Any other begins with a prompt of its own.
+func (r *reader) mayReplay(session string, first line) bool {
+	own := readHead(r.Path)
+	agentID := first.str("agentId")
+	return strings.HasPrefix(agentID, "aside_question") || strings.HasPrefix(agentID, "acompact") ||
+		first.str("type") == "assistant" || own.compacted || own.root == readHead(session).root
 }
 
 // A head is how a session's file begins.

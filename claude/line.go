@@ -49,7 +49,8 @@ func (l line) synthetic() bool { return l["message"].Get("model").Str == "<synth
 type role int
 
 const (
-	rolePrompt role = iota
+	rolePrompt    role = iota
+	roleDirective      // the prompt of a sub-agent that is a fork, which comes as the result of its own spawning
 	roleNotification
 	roleResults
 	roleInterrupt
@@ -62,9 +63,12 @@ var commandTag = regexp.MustCompile(`^<(command-name|command-message|local-comma
 // role goes by a user line's text only where no member tells, as in older versions: a user
 // can type any text.
 func (l line) role() role {
+	text := textOf(l.content())
 	switch {
 	case l.str("promptSource") == "system":
 		return roleNotification
+	case l.is("isSidechain") && strings.HasPrefix(text, "<fork-boilerplate>"):
+		return roleDirective
 	case l.content().Get(`#(type=="tool_result")`).Exists():
 		return roleResults
 	case l.is("isMeta"), l.is("isCompactSummary"), l.is("isSynthetic"):
@@ -73,9 +77,6 @@ func (l line) role() role {
 		return rolePrompt
 	case l.is("interruptedByCancel"):
 		return roleInterrupt
-	}
-	text := textOf(l.content())
-	switch {
 	case strings.HasPrefix(text, "<task-notification>"):
 		return roleNotification
 	case commandTag.MatchString(text):
@@ -89,7 +90,8 @@ func (l line) role() role {
 // opensTurn reports whether the line is a prompt, a notification or the model's.
 func (l line) opensTurn() bool {
 	if l.str("type") == "user" {
-		return l.role() == rolePrompt || l.role() == roleNotification
+		role := l.role()
+		return role == rolePrompt || role == roleDirective || role == roleNotification
 	}
 	return l.str("type") == "assistant" && !l.synthetic()
 }

@@ -27,8 +27,8 @@ func (t *thread) addSystem(l line) {
 		}
 	case "compact_boundary":
 		t.note("", envelope.NoteCompaction, uuid, "Claude Code compacted the context.")
-		if t.files != nil && l.str("version") != "" && !l["compactMetadata"].Get("postTokens").Exists() {
-			t.noteUnreported("", "compaction", uuid, "This version of Claude Code does not write down what compacting the context cost.")
+		if t.files != nil {
+			t.files.takeCompaction(t, uuid)
 		}
 	case "local_command":
 		t.command(uuid, l.str("content"), l["commandRun"])

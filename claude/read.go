@@ -29,6 +29,8 @@ type reader struct {
 	// file is nil if the lines have no offsets, as in a stream or under gzip.
 	file *os.File
 	opening
+	// subagents is nil until a total needs it.
+	subagents []subagentTurn
 	// torn says that the file ends within a line.
 	torn bool
 }
@@ -70,7 +72,7 @@ func (f *Files) Read(ctx context.Context, file agent.File, from agent.Place, emi
 	if err := r.readLines(text, deliver); err != nil {
 		return nil, err
 	}
-	r.billCompactions(true)
+	r.billCompactions(r.Finished)
 	end := r.save()
 	r.showEnd()
 	return end, deliver()
@@ -144,7 +146,7 @@ func (r *reader) badLine(number int, cause error) {
 var ignoredLines = map[string]bool{
 	"queue-operation": true, "last-prompt": true, "atis-latch": true, "tools-used": true, "call-started": true,
 	"mode": true, "permission-mode": true, "agent-name": true, "file-history-snapshot": true,
-	"summary": true, "progress": true,
+	"summary": true, "progress": true, "fork-context-ref": true,
 }
 
 func (r *reader) take(l line) {
@@ -227,12 +229,10 @@ func (r *reader) showEnd() {
 		return
 	}
 	for _, t := range r.Session.sortedThreads() {
-		// A response that was cut has a stop reason too, and still its opening count of 1.
-		whole := t.Response == nil || t.Response.Final && t.Response.Tokens.Output > 1 && !t.Response.Thinking
 		switch {
 		case r.Finished:
 			t.endTurns()
-		case whole:
+		case t.Response == nil || t.Response.whole():
 			t.billResponse()
 			t.endStoppedTurn()
 		}

@@ -39,6 +39,11 @@ func (t *thread) addUser(l line) {
 	case rolePrompt:
 		t.beginTurn(uuid)
 		t.prompt(t.Turn.ID, l.content())
+	case roleDirective:
+		t.beginTurn(uuid)
+		text := textOf(l.content())
+		_, directive, _ := strings.Cut(text, "Your directive: ")
+		t.prompt(t.Turn.ID, gjson.Result{Str: cmp.Or(directive, text)})
 	case roleNotification:
 		t.beginTurn(cmp.Or(l["origin"].Get("runId").Str, uuid))
 		t.note(t.Turn.ID, noteNotification, t.Turn.ID, textOf(l.content()))
@@ -96,7 +101,8 @@ func (t *thread) addAssistant(l line) {
 	message := l["message"]
 	r := t.respond(cmp.Or(message.Get("id").Str, uuid))
 	stop := message.Get("stop_reason").Str
-	r.count(message.Get("model").Str, message.Get("usage"), stop != "")
+	r.count(message.Get("model").Str, message.Get("usage"))
+	r.Stopped = stop != ""
 	r.Effort = l.str("effort")
 	r.Time = t.Now
 

@@ -9,7 +9,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -62,6 +61,11 @@ func (s *Stream) Received(ctx context.Context, data []byte) error {
 		h = &hosted{session: newSession(id)}
 		s.sessions[id] = h
 	}
+	if l.str("type") == "result" {
+		if err := h.takeStoredCounts(ctx, s.rec); err != nil {
+			return err
+		}
+	}
 	h.advance(l)
 	h.add(l)
 	return s.rec.Append(ctx, h.take()...)
@@ -72,10 +76,7 @@ func (s *Stream) skip(ctx context.Context, cause error, lost bool) error {
 	if err != nil || !lost {
 		return err
 	}
-	return s.each(ctx, func(h *hosted) {
-		h.Account.Unknown = true
-		h.noteBadLine("stream." + h.Now.String() + strconv.Itoa(s.lines))
-	})
+	return s.each(ctx, func(h *hosted) { h.noteBadLine(fmt.Sprint("stream.", h.Now, s.lines)) })
 }
 
 // End records that the output has ended: open turns are lost, and side calls are billed. The
@@ -167,7 +168,7 @@ func (h *hosted) add(l line) {
 	case kind == "result":
 		h.addResult(l)
 	case ofSubagent && (t == nil || t.AgentID == ""):
-		h.Account.Unknown = true // its start was not seen
+		h.noteUncounted(h.main()) // older versions do not announce a sub-agent
 	case kind == "stream_event" && !ofSubagent:
 		h.addEvent(l["event"], l)
 	case kind == "assistant":
@@ -226,8 +227,7 @@ func (h *hosted) addAssistant(t *thread, l line) {
 func (h *hosted) addSystem(l line) {
 	switch l.str("subtype") {
 	case "init":
-		h.from = origin{cwd: l.str("cwd"), mode: l.str("permissionMode")}
-		h.from.model, _, _ = strings.Cut(l.str("model"), "[")
+		h.from = origin{cwd: l.str("cwd"), mode: l.str("permissionMode"), model: plainModel(l.str("model"))}
 	case "api_retry":
 		h.retries = append(h.retries, l)
 		h.addRetries()
@@ -270,7 +270,10 @@ func (h *hosted) startSubagent(l line) {
 
 // addEvent takes an event of the model's own stream.
 func (h *hosted) addEvent(event gjson.Result, l line) {
-	h.ensureTurn(l)
+	// Older versions, whose events lack this member, repeat the prompt only after the first block.
+	if l.str("api_message_id") != "" {
+		h.ensureTurn(l)
+	}
 	t := h.main()
 	r := t.Response
 	switch event.Get("type").Str {
@@ -284,7 +287,7 @@ func (h *hosted) addEvent(event gjson.Result, l line) {
 		}
 	case "content_block_delta":
 		sort := strings.TrimSuffix(event.Get("delta.type").Str, "_delta")
-		if kind := speechKinds[sort]; kind != "" && h.speeches > 0 {
+		if kind := speechKinds[sort]; kind != "" && h.speeches > 0 && t.Turn != nil {
 			h.text.WriteString(event.Get("delta." + sort).Str)
 			e := t.emit(t.Turn.ID, kind, "")
 			e.Ephemeral = true
@@ -299,7 +302,7 @@ func (h *hosted) addEvent(event gjson.Result, l line) {
 			}
 			r.Tokens.Output = final.Output
 			r.Tokens.Thinking = final.Thinking
-			r.Final = event.Get("delta.stop_reason").Str != ""
+			r.Stopped = event.Get("delta.stop_reason").Str != ""
 		}
 	case "message_stop":
 		t.billResponse()

@@ -1,9 +1,11 @@
 package claude
 
 import (
+	"context"
 	"maps"
 	"slices"
 
+	"github.com/steno/steno"
 	"github.com/steno/steno/internal/keys"
 )
 
@@ -18,6 +20,26 @@ type streamAccount struct {
 	compaction string
 	// side is what the process's side calls have cost.
 	side byModel
+}
+
+// takeStoredCounts gives each uncounted response the count that a reader of the files has
+// stored for it. Its output would otherwise be billed again with the last response's.
+func (h *hosted) takeStoredCounts(ctx context.Context, rec *steno.Recorder) error {
+	for _, t := range h.sortedThreads() {
+		if !slices.ContainsFunc(h.uncounted, func(r *response) bool { return r.thread == t }) {
+			continue
+		}
+		for e, err := range rec.History(ctx, t.threadID(t.AgentID), 0) {
+			if err != nil {
+				return err
+			}
+			i := slices.IndexFunc(h.uncounted, func(r *response) bool { return r.thread == t && r.key() == e.Key })
+			if i >= 0 {
+				h.uncounted[i].Tokens = tokensOf(&e)
+			}
+		}
+	}
+	return nil
 }
 
 // account takes a result, and reckons once no sub-agent is running.
@@ -42,7 +64,7 @@ func (h *hosted) account(result line) {
 	h.billUncounted(rest)
 	h.giveUpUncounted()
 	maps.DeleteFunc(rest, func(_ string, t tokens) bool { return t.input() == 0 && !t.negative() })
-	if slices.ContainsFunc(slices.Collect(maps.Values(rest)), tokens.negative) {
+	if rest.negative() {
 		h.Account.Unknown = true
 	}
 	if h.compaction != "" {
@@ -78,7 +100,7 @@ func (h *hosted) billUncounted(rest byModel) {
 		}
 		last.Tokens = last.Tokens.plus(1, left)
 		for _, r := range responses {
-			r.thread.bill(r, keys.Response("", r.ID))
+			r.thread.bill(r, r.key())
 		}
 		h.uncounted = slices.DeleteFunc(h.uncounted, func(r *response) bool { return !others(r) })
 		delete(rest, model)

@@ -159,7 +159,7 @@ func (t *thread) addResult(block, extras gjson.Result, lineID string) {
 	}
 	if agentID := extras.Get("agentId").Str; agentID != "" {
 		e.SetDetail(envelope.Detail{ChildThreadIDs: []string{t.threadID(agentID)}})
-		t.Account.Spawned = agentID
+		t.Account.Spawned = append(t.Account.Spawned, agentID)
 	}
 }
 

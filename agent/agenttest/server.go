@@ -20,6 +20,8 @@ type Thread struct {
 	Run func(prompt string)
 	// Folder holds its session file. Only [Sender] needs it, for an agent with no Live.
 	Folder string
+	// Env is for [Sender], if that starts the agent.
+	Env []string
 }
 
 // Live checks that a.Live records each prompt once, whether it came before an observer, under
@@ -90,14 +92,14 @@ func Sender(t *testing.T, a agent.Agent, thread Thread) {
 		"no server":         {t.Context(), thread.Absent, receipt.Line{ThreadID: thread.ID, Text: unsent}, false},
 		"an ended context":  {ended, thread.Server, receipt.Line{ThreadID: thread.ID, Text: unsent}, false},
 	} {
-		r, err := a.Sender.Send(c.ctx, c.server, c.line, agent.SendOptions{})
+		r, err := a.Sender.Send(c.ctx, c.server, c.line, agent.SendOptions{Env: thread.Env})
 		if (err != nil) != c.misuse || r.Delivered || !r.RetrySafe || r.Reason == "" {
 			t.Errorf("%s: got %+v and the error %v", name, r, err)
 		}
 	}
 
 	line := receipt.Line{ThreadID: thread.ID, Text: "The build is green.", From: "ci", Wait: patience}
-	r, err := a.Sender.Send(t.Context(), thread.Server, line, agent.SendOptions{})
+	r, err := a.Sender.Send(t.Context(), thread.Server, line, agent.SendOptions{Env: thread.Env})
 	if err != nil || !r.Delivered || r.RetrySafe || r.ThreadID != thread.ID || r.ClientID == "" {
 		t.Fatalf("got %+v and the error %v", r, err)
 	}

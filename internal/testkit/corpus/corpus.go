@@ -30,6 +30,8 @@ type Recording struct {
 	// RolloutPath is Codex's own session file of the first thread, or "" if there is
 	// none. It may be compressed.
 	RolloutPath string
+	// Projects is the folder of Claude Code's session files, in a recording of that.
+	Projects string
 
 	truthPath string
 }
@@ -37,9 +39,12 @@ type Recording struct {
 // Real reports whether real Codex wrote the stream.
 func (r Recording) Real() bool { return !strings.HasPrefix(r.Name, "cases/") }
 
-// Stream returns what the server wrote, uncompressed.
+// Stream returns what the server wrote, uncompressed, or nil if that was not recorded.
 func (r Recording) Stream(t testing.TB) []byte {
 	t.Helper()
+	if r.StreamPath == "" {
+		return nil
+	}
 	return read(t, r.StreamPath)
 }
 

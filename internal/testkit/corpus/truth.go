@@ -26,6 +26,11 @@ type Thread struct {
 	Plans       int                  `json:"plans"`
 	Turns       []envelope.EndReason `json:"turns"`
 	Usage       map[string]Bill      `json:"usage"`
+	// Only the truths of Claude Code have these.
+	Parent       string   `json:"parent"`
+	Title        string   `json:"title"`
+	ClientIDs    []string `json:"client_ids"`
+	CacheWrite1h int64    `json:"cache_write_1h"`
 	// Derivable has other values for User, Tools or Usage where Codex tells less
 	// than what happened. It is nil where Codex tells all.
 	Derivable *Thread `json:"derivable"`
@@ -74,6 +79,9 @@ func (th Thread) told(wholeBill bool) Thread {
 	}
 	if d.User != nil {
 		th.User = d.User
+	}
+	if d.Partial != nil {
+		th.Partial = d.Partial
 	}
 	if d.Tools != nil {
 		th.Tools = d.Tools
