@@ -61,8 +61,12 @@ func (r *Redactor) eachString(s string, clean func(string) string) string {
 	return string(out) + s[done:at] + rest
 }
 
-var separators = strings.NewReplacer("_", "", "-", "")
-
 func isCredential(name string) bool {
-	return credentials[separators.Replace(strings.ToLower(name))]
+	folded := make([]byte, 0, 32) // on the stack
+	for _, c := range []byte(strings.ToLower(name)) {
+		if c != '_' && c != '-' {
+			folded = append(folded, c)
+		}
+	}
+	return credentials[string(folded)]
 }

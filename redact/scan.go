@@ -28,21 +28,26 @@ var prefixes = sync.OnceValue(func() *prefixIndex {
 			compiled := sync.OnceValue(func() *pattern {
 				return newPattern(r.kind, regexp.MustCompile(`\A`+regexp.QuoteMeta(text)+`(?:`+r.rest+`)`))
 			})
-			index.trigrams[trigram(text[0], text[1], text[2])] = true
+			index.trigrams[hash(uint32(text[0])<<16|uint32(text[1])<<8|uint32(text[2]))] = true
 			index.byFirst[text[0]] = append(index.byFirst[text[0]], prefix{text, compiled})
 		}
 	}
 	return index
 })
 
-func trigram(a, b, c byte) uint16 { return uint16(a)<<9 ^ uint16(b)<<4 ^ uint16(c)*0x101 }
+// hash spreads the low three bytes of window, by Fibonacci hashing.
+func hash(window uint32) uint16 { return uint16(window << 8 * 0x9e3779b1 >> 16) }
 
 // candidates yields each place in s where a rule's prefix begins a word, with the
 // rule's pattern. With open, a prefix may be cut by the end of s.
 func candidates(s string, open bool) iter.Seq2[int, *pattern] {
 	return func(yield func(int, *pattern) bool) {
 		index := prefixes()
-		for at := index.next(s, 0); at < len(s); at = index.next(s, at+1) {
+		end := len(s)
+		if !open {
+			end -= 2 // no whole prefix is that short
+		}
+		for at := index.next(s, 0); at < end; at = index.next(s, at+1) {
 			for _, p := range index.byFirst[s[at]] {
 				begins := strings.HasPrefix(s[at:], p.text) || open && strings.HasPrefix(p.text, s[at:])
 				if begins && beginsWord(s, at) && !yield(at, p.pattern()) {
@@ -55,10 +60,17 @@ func candidates(s string, open bool) iter.Seq2[int, *pattern] {
 
 // next returns the first place from at on where a prefix may begin.
 func (x *prefixIndex) next(s string, at int) int {
-	for at+2 < len(s) && !x.trigrams[trigram(s[at], s[at+1], s[at+2])] {
-		at++
+	if at+2 >= len(s) {
+		return at
 	}
-	return at
+	window := uint32(s[at])<<8 | uint32(s[at+1])
+	for i, c := range []byte(s[at+2:]) {
+		window = window<<8 | uint32(c)
+		if x.trigrams[hash(window)] {
+			return at + i
+		}
+	}
+	return len(s) - 2
 }
 
 // escapeEnd matches what ends in a letter or a digit and is no part of the next word:
