@@ -14,10 +14,11 @@ import (
 
 const (
 	maxLabels     = 32
+	maxLabelKey   = 63 // not in labelKey, where a count costs each program 2 MB to compile
 	maxLabelValue = 256
 )
 
-var labelKey = regexp.MustCompile(`^[\p{L}\p{N}_][\p{L}\p{N}_./-]{0,62}$`)
+var labelKey = regexp.MustCompile(`^[\p{L}\p{N}_][\p{L}\p{N}_./-]*$`)
 
 // CheckLabels returns an error unless there are at most 32 labels, whose keys are up to 63
 // letters, digits and "_./-", and whose values are one line of up to 256 bytes.
@@ -26,7 +27,7 @@ func CheckLabels(labels map[string]string) error {
 		return fmt.Errorf("%d labels are more than %d", len(labels), maxLabels)
 	}
 	for key, value := range labels {
-		if !labelKey.MatchString(key) {
+		if !labelKey.MatchString(key) || utf8.RuneCountInString(key) > maxLabelKey {
 			return fmt.Errorf("the label key %.80q is not up to 63 letters, digits and _./-", key)
 		}
 		if len(value) > maxLabelValue || !utf8.ValidString(value) || strings.ContainsFunc(value, unicode.IsControl) {

@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/store"
@@ -47,7 +48,10 @@ const (
 	secretPrefix = "steno_"
 )
 
-var validName = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{N}_.@-]{0,62}$`)
+// maxName is not in validName, where a count costs each program 2 MB to compile.
+const maxName = 63
+
+var validName = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{N}_.@-]*$`)
 
 // A secret has 130 random bits, so a plain hash is enough.
 func hash(secret string) string {
@@ -57,7 +61,7 @@ func hash(secret string) string {
 
 // Add makes a token, and returns its secret, which cannot be had again.
 func Add(ctx context.Context, s store.Bookmarker, token Token) (secret string, _ error) {
-	if !validName.MatchString(token.Name) {
+	if !validName.MatchString(token.Name) || utf8.RuneCountInString(token.Name) > maxName {
 		return "", fmt.Errorf("the name %.80q is not up to 63 letters, digits and _.@-", token.Name)
 	}
 	if err := steno.CheckLabels(token.Labels); err != nil {
