@@ -1,7 +1,9 @@
 package redact
 
 import (
+	"cmp"
 	"iter"
+	"math"
 	"regexp"
 	"strings"
 	"sync"
@@ -16,61 +18,81 @@ type prefix struct {
 }
 
 type prefixIndex struct {
-	// trigrams has the hash of each prefix's first three bytes.
-	trigrams [1 << 16]bool
-	byFirst  [256][]prefix
+	// groups has the prefixes by the hash of their first three bytes, and groupOf the index
+	// of each hash's group. Group 0, for the hashes of no prefix, is empty.
+	groups  [][]prefix
+	groupOf [1 << hashBits]uint8
+	byFirst [256][]prefix
 }
 
 var prefixes = sync.OnceValue(func() *prefixIndex {
-	index := &prefixIndex{}
+	index := &prefixIndex{groups: [][]prefix{nil}}
 	for _, r := range rules {
 		for text := range strings.FieldsSeq(r.prefixes) {
-			compiled := sync.OnceValue(func() *pattern {
+			index.add(prefix{text, sync.OnceValue(func() *pattern {
 				return newPattern(r.kind, regexp.MustCompile(`\A`+regexp.QuoteMeta(text)+`(?:`+r.rest+`)`))
-			})
-			index.trigrams[hash(uint32(text[0])<<16|uint32(text[1])<<8|uint32(text[2]))] = true
-			index.byFirst[text[0]] = append(index.byFirst[text[0]], prefix{text, compiled})
+			})})
 		}
 	}
 	return index
 })
 
+func (x *prefixIndex) add(p prefix) {
+	group := &x.groupOf[hash(uint32(p.text[0])<<16|uint32(p.text[1])<<8|uint32(p.text[2]))]
+	if *group == 0 && len(x.groups) <= math.MaxUint8 {
+		x.groups = append(x.groups, nil)
+	}
+	*group = cmp.Or(*group, uint8(len(x.groups)-1)) // once the numbers run out, the last is shared
+	x.groups[*group] = append(x.groups[*group], p)
+	x.byFirst[p.text[0]] = append(x.byFirst[p.text[0]], p)
+}
+
+const hashBits = 15
+
 // hash spreads the low three bytes of window, by Fibonacci hashing.
-func hash(window uint32) uint16 { return uint16(window << 8 * 0x9e3779b1 >> 16) }
+func hash(window uint32) uint32 { return window << 8 * 0x9e3779b1 >> (32 - hashBits) }
+
+// next returns the first place from at on where a whole prefix may begin, with those that
+// may. Without one, it returns len(s).
+func (x *prefixIndex) next(s string, at int) (int, []prefix) {
+	if at+2 >= len(s) {
+		return len(s), nil
+	}
+	window := uint32(s[at])<<8 | uint32(s[at+1])
+	for i, c := range []byte(s[at+2:]) {
+		window = window<<8 | uint32(c)
+		if group := x.groupOf[hash(window)]; group != 0 {
+			return at + i, x.groups[group]
+		}
+	}
+	return len(s), nil
+}
 
 // candidates yields each place in s where a rule's prefix begins a word, with the
 // rule's pattern. With open, a prefix may be cut by the end of s.
 func candidates(s string, open bool) iter.Seq2[int, *pattern] {
 	return func(yield func(int, *pattern) bool) {
-		index := prefixes()
-		end := len(s)
-		if !open {
-			end -= 2 // no whole prefix is that short
-		}
-		for at := index.next(s, 0); at < end; at = index.next(s, at+1) {
-			for _, p := range index.byFirst[s[at]] {
+		try := func(at int, group []prefix) bool {
+			for _, p := range group {
 				begins := strings.HasPrefix(s[at:], p.text) || open && strings.HasPrefix(p.text, s[at:])
 				if begins && beginsWord(s, at) && !yield(at, p.pattern()) {
-					return
+					return false
 				}
+			}
+			return true
+		}
+		index := prefixes()
+		for at, group := index.next(s, 0); at < len(s); at, group = index.next(s, at+1) {
+			if !try(at, group) {
+				return
+			}
+		}
+		for at := max(len(s)-2, 0); open && at < len(s); at++ { // too short for a hash
+			if !try(at, index.byFirst[s[at]]) {
+				return
 			}
 		}
 	}
-}
-
-// next returns the first place from at on where a prefix may begin.
-func (x *prefixIndex) next(s string, at int) int {
-	if at+2 >= len(s) {
-		return at
-	}
-	window := uint32(s[at])<<8 | uint32(s[at+1])
-	for i, c := range []byte(s[at+2:]) {
-		window = window<<8 | uint32(c)
-		if x.trigrams[hash(window)] {
-			return at + i
-		}
-	}
-	return len(s) - 2
 }
 
 // escapeEnd matches what ends in a letter or a digit and is no part of the next word:

@@ -60,6 +60,9 @@ func newIntake(ctx context.Context, s store.Store, opts *Options) (*intake, erro
 	recorder.Emit = true
 	recorder.NoEphemeral = true
 	recorder.Offline = true
+	// Each batch costs a commit and a sync, and nobody waits for a single envelope.
+	recorder.BufferCount = cmp.Or(recorder.BufferCount, 4096)
+	recorder.BufferBytes = cmp.Or(recorder.BufferBytes, 8<<20)
 	recorder.OnDamaged = in.onDamaged
 	in.rec = steno.New(in.sink, &recorder)
 	return in, nil

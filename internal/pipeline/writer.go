@@ -16,6 +16,7 @@ import (
 )
 
 const (
+	// maxBatch bounds a batch, unless half of the buffer is more.
 	maxBatch = 512
 	// maxConflicts bounds the rounds lost in a row to another writer.
 	maxConflicts = 100
@@ -124,7 +125,7 @@ func (w *writer) run() (err error) {
 	var batch []envelope.Envelope
 	var dropped int64
 	for {
-		batch, err = w.buffer.Take(w.ctx, batch[:0], maxBatch)
+		batch, err = w.buffer.Take(w.ctx, batch[:0], max(maxBatch, w.opts.Buffer.Count/2))
 		if err != nil {
 			return err
 		}
