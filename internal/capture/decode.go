@@ -22,6 +22,9 @@ func decode(r io.Reader) (*textReader, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
+	if len(magic) > 0 && magic[0] == '{' { // the decoder would only copy it twice
+		return &textReader{buffer: in, file: in, plain: true}, nil
+	}
 	r = in
 	if string(magic) == "\x1f\x8b" {
 		unzipped, err := gzip.NewReader(in)
@@ -37,6 +40,7 @@ func decode(r io.Reader) (*textReader, error) {
 type textReader struct {
 	buffer     *bufio.Reader
 	file, text io.Reader
+	plain      bool // it needs no decoding
 }
 
 // buffers are under the decoder, which asks for 4 KiB at a time.
@@ -48,6 +52,9 @@ func (t *textReader) close() {
 }
 
 func (t *textReader) Read(p []byte) (int, error) {
+	if t.plain {
+		return t.file.Read(p)
+	}
 	if t.text == nil {
 		t.text = transform.NewReader(t.file, unicode.BOMOverride(transform.Nop))
 	}
