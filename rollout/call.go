@@ -43,6 +43,7 @@ type call struct {
 
 	isCommand          bool
 	started, truncated bool
+	abandoned          bool    // it will have no outcome
 	ranItems           bool    // it is a script, and what it did has items
 	output             *output // of a command whose item may still come
 }
@@ -307,6 +308,7 @@ func (th *thread) abandon(c *call) {
 	if c.is("request_user_input") {
 		th.userAnswered(c, "")
 	}
+	c.abandoned = true
 	th.start(c)
 }
 

@@ -154,6 +154,17 @@ func TestWhatTheFirstReleaseStoredGainsOnlyWhatItLacked(t *testing.T) {
 	}
 }
 
+func TestAForkThatTheFirstReleaseBilledToItsParentIsNotBilledAgain(t *testing.T) {
+	m := memory{all: corpus.Decode(t, must(os.ReadFile("testdata/release-merged-fork.jsonl")))}
+	want := tokens(m.all)
+	for range 2 {
+		m.importFiles(t, filesOf(t, filepath.Join(homes(t), "2025-fork-merged-into-parent"))...)
+		if got := tokens(m.all); got != want || len(m.threads()) != 2 {
+			t.Errorf("%d tokens in %d threads, want %d in 2", got, len(m.threads()), want)
+		}
+	}
+}
+
 func TestAnOldForkIsToldFromItsCopyWithoutItsParent(t *testing.T) {
 	for name, want := range map[string]string{
 		"codex-0.63.0": "Try another way.Thank you. Answer 7. gpt-5.1-codex=1700 completed",

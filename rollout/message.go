@@ -73,10 +73,23 @@ func (th *thread) promptRow(r *row) {
 		if folder := contextFolder.FindStringSubmatch(first.Text()); folder != nil {
 			th.cwd = folder[1]
 		}
-	case first == "" || contextOpening.MatchString(opening) || th.HasGoal || th.reviewing && (!th.reviewed || !th.madeUp):
+	case first == "" || isContext(opening, r.bare) || th.HasGoal || th.reviewing && (!th.reviewed || !th.madeUp):
 	default:
 		th.userSaid(strings.Join(texts(p.Content), "\n"), r.bare)
 	}
+}
+
+// isContext reports whether Codex made up a message that has this quoted start. A bare row has
+// no event to show that the user said it, so only what Codex made up in its day counts.
+func isContext(opening string, bare bool) bool {
+	if bare {
+		return isEarlyContext(strings.TrimPrefix(opening, `"`))
+	}
+	return contextOpening.MatchString(opening)
+}
+
+func isEarlyContext(text string) bool {
+	return strings.HasPrefix(text, "<environment_context>") || strings.HasPrefix(text, "<user_instructions>")
 }
 
 // goalUpdated notes that Codex may from now on prompt the model by itself.

@@ -105,6 +105,11 @@ func TestShapes(t *testing.T) {
 		"an abandoned call": {file: running, finished: true, want: "go shell (error)(partial) usage_unreported lost"},
 		"an open call in a paginated file": {file: meta(1, `,"history_mode":"paginated"`) + ask(2, "go") + call("c", "exec_command", `{"cmd":"make"}`),
 			want: "go shell"},
+		"a script that never ran, in a paginated file": {finished: true, want: "exec (error)(partial) usage_unreported lost",
+			file: meta(1, `,"history_mode":"paginated"`) + event("task_started", `,"turn_id":"t"`) + call("c", "exec", `{"input":"go()"}`)},
+		"a bare prompt that begins as later context does": {want: "Warning: no pump", file: `{"id":"` + id(1) + `","timestamp":"2025-08-19T10:15:00Z"}
+{"type":"message","role":"user","content":[{"text":"<user_instructions>no</user_instructions>"}]}
+{"type":"message","role":"user","content":[{"text":"Warning: no pump"}]}`},
 		"compaction by the server": {file: meta(1, "") + first + line("event_msg", `"type":"task_started","turn_id":%q`, id(3)) +
 			line("compacted", `"message":""`) + spend(0, 10) + line("event_msg", `"type":"context_compacted"`) + done(3),
 			want: "hi hello m=10 completed context_compacted usage_unreported completed"},

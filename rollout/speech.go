@@ -108,7 +108,7 @@ func (th *thread) promptItem(turnID string, item fact.Item) {
 
 func (th *thread) prompted(said *utterance, item fact.Item) {
 	// For some weeks of 2025, Codex wrote events for its own context too.
-	if said.id == "" && (strings.HasPrefix(said.text, "<environment_context>") || strings.HasPrefix(said.text, "<user_instructions>")) {
+	if said.id == "" && isEarlyContext(said.text) {
 		return
 	}
 	said.shown = said.shown || th.unclaimedPrompt != nil

@@ -47,7 +47,7 @@ func (th *thread) describe(c *call) any {
 		return &fact.MCPToolCall{Server: strings.TrimSuffix(server, "__"), Tool: c.name, Arguments: args}
 	case c.namespace == "goals", c.namespace == "" && (slices.Contains(itemless, c.name) || slices.Contains(commandTools, c.name)):
 		return nil
-	case c.is(scriptTool) && th.Itemized: // what it runs has items
+	case c.is(scriptTool) && th.Itemized && (c.ranItems || !c.abandoned): // what it runs has items
 		return nil
 	case c.is("apply_patch"):
 		return &fact.FileChange{Changes: th.parsePatch(args.Get("input").Text())}

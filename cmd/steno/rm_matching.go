@@ -134,7 +134,7 @@ func (f *rmFlags) confirm(cmd *cobra.Command, doomed []store.Thread) error {
 	if f.keepBills {
 		bills = "but not"
 	}
-	warnf(stderr, "this deletes %s%s for good, %s the cost:\n%s", f.part(), count(len(doomed), "thread"), bills, strings.Join(lines, "\n"))
+	warnf(stderr, "this deletes %s%s for good, %s what was billed:\n%s", f.part(), count(len(doomed), "thread"), bills, strings.Join(lines, "\n"))
 	if f.yes {
 		return nil
 	}

@@ -29,7 +29,8 @@ of foo_bar.go. Nothing else is syntax, and case and accents do not count.
 
 The first search builds an index, and each later one adds what is new.`,
 		Example: `  steno search flaky migration test
-  steno search --project shop --since 30d '"connection refused"'`,
+  steno search --project shop --since 30d '"connection refused"'
+  steno search -- git push --force`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("search takes the WORDS to look for")

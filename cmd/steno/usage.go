@@ -72,6 +72,9 @@ func (f *usageFlags) run(cmd *cobra.Command, args []string) error {
 		if err != nil {
 			return err
 		}
+		if len(threads) == 0 && f.filter.given() {
+			warnf(cmd.ErrOrStderr(), "no thread matches the filters")
+		}
 		var verdict error
 		if n := len(bill.Incomplete); n > 0 {
 			verdict = fmt.Errorf("the bill may be short: something is damaged or missing in %s", count(n, "thread"))

@@ -71,17 +71,21 @@ func pairByRow[T comparable](id *keys.Identity, e *envelope.Envelope, offers boo
 	if !e.Recovered {
 		return
 	}
-	row := keys.AliasOf(struct {
-		kind    envelope.Kind
-		ms      int64
-		content T
-	}{e.Kind, e.Time.UnixMilli(), content})
+	row := rowOf(e, content)
 	if offers {
 		id.Offers = append(id.Offers, row)
 	}
 	if !id.Guest {
 		id.Seeks = append(id.Seeks, row)
 	}
+}
+
+func rowOf[T comparable](e *envelope.Envelope, content T) keys.Alias {
+	return keys.AliasOf(struct {
+		kind    envelope.Kind
+		ms      int64
+		content T
+	}{e.Kind, e.Time.UnixMilli(), content})
 }
 
 // pairBill pairs a bill that is known by its response with one that is known by its
@@ -108,7 +112,11 @@ func pairBill(id *keys.Identity, e *envelope.Envelope, d *envelope.Detail) {
 	} else if byResponse {
 		id.Seeks = append(id.Seeks, response)
 	}
-	pairByRow(id, e, id.Guest || isCountedTurn(e.TurnID), [...]int64{e.InputTokens, e.OutputTokens})
+	cost := [...]int64{e.InputTokens, e.OutputTokens}
+	pairByRow(id, e, id.Guest || isCountedTurn(e.TurnID), cost)
+	if isCountedTurn(e.TurnID) {
+		id.Astray = rowOf(e, cost)
+	}
 }
 
 // pairUserCommand pairs a command that the user ran by its place in the turn, since

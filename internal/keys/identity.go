@@ -31,6 +31,9 @@ type Identity struct {
 	Covers      []Cover
 	CoveredBy   []Alias
 	NeededAfter Alias
+	// Astray, unless it is zero, is offered to the thread's forks as well. The first release
+	// stored the bills of some forks with the thread that they began from.
+	Astray Alias
 	// Unnamed marks an item that has lost its id. It may complete a partial item.
 	Unnamed bool
 	// CurrentTurnID, on a stored turn_started, is the id that sources give its turn today.

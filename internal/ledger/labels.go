@@ -16,6 +16,8 @@ type lineage struct {
 	labels   map[string]string
 	parentID string
 	fork     bool
+	// sawAncestors is whether [Thread.SeeAncestors] was called.
+	sawAncestors bool
 }
 
 // Labels returns the thread's labels, which the caller must not change.

@@ -69,6 +69,7 @@ type batchThread struct {
 	// loaded is whether it was read from the sink for this batch, and labelled whether it
 	// has had the recorder's labels since.
 	loaded, labelled bool
+	parentID         string
 	parentLabels     map[string]string
 }
 
@@ -201,7 +202,7 @@ func (w *writer) attempt(batch []envelope.Envelope) error {
 		e := &batch[i]
 		err := w.open(e.ThreadID)
 		if t := w.inBatch[e.ThreadID]; err == nil && t != nil && e.ParentThreadID != "" {
-			err = w.openParent(t, e)
+			err = errors.Join(w.openParent(t, e), w.openAncestors(t, e))
 		}
 		if err != nil {
 			return fmt.Errorf("reading where thread %s stands: %w", e.ThreadID, err)
