@@ -1,10 +1,3 @@
-// Package jetstream keeps transcripts in a NATS JetStream stream, for daemons on
-// many machines.
-//
-// Use [Open] to connect, and [OptionsFromEnv] for the credentials that the usual
-// NATS variables name. While the servers are out of reach or have no quorum, every
-// method of a [Store] tries again until its context ends, so a recorder ends in
-// its stall fault.
 package jetstream
 
 import (
