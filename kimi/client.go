@@ -67,6 +67,8 @@ func (e dialError) Unwrap() error { return e.error }
 type client struct {
 	server Server
 	token  string
+	// home is the folder that has the token and the sessions.
+	home string
 	// http reaches loopback only, uses no proxy and follows no redirect.
 	http *http.Client
 }
@@ -87,6 +89,7 @@ func connect(ctx context.Context, opts *DiscoverOptions) (*client, error) {
 		return nil, fmt.Errorf("reading the server's token: %w", err)
 	}
 	c := newClient(server, opts)
+	c.home = home
 	c.token = strings.TrimSpace(string(text))
 	if c.token == "" || strings.ContainsFunc(c.token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return nil, fmt.Errorf("%s holds no token", path)

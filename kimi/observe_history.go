@@ -110,6 +110,7 @@ func (w *watch) heal(ctx context.Context, s *followed, agent string) error {
 	_, misshapen := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case err == nil:
+		history.Undone = func(promptID string) bool { return undoneSince(w.client.home, s.id, promptID) }
 		s.mapper.History(agent, history)
 	case overloaded(err), errors.Is(err, ErrUnauthorized), !refused && !misshapen:
 		return err

@@ -17,19 +17,26 @@ import (
 func (m *Mapper) Recall(e *envelope.Envelope) {
 	a := m.agent(Main)
 	m.account.add(e)
-	switch e.Kind {
-	case envelope.TurnStarted:
+	if e.Kind == envelope.TurnStarted {
 		a.turns = append(a.turns, &turn{agent: a, name: e.TurnID})
 		a.stale = true
-	case envelope.TurnEnded, envelope.TurnReverted:
-		for _, t := range slices.Backward(a.turns) {
-			if t.name == e.TurnID {
-				t.ended = true
-				t.stands = e.Kind == envelope.TurnEnded && stands(e)
-				break
-			}
+	}
+	for _, t := range slices.Backward(a.turns) {
+		if t.name == e.TurnID {
+			t.recall(e)
+			return
 		}
-	default:
+	}
+}
+
+// recall takes a stored envelope of the turn. One that was seen whole is settled: a running
+// server's history can have the next turn's steps in it as well.
+func (t *turn) recall(e *envelope.Envelope) {
+	t.doubtful = t.doubtful || e.Recovered || e.Partial || e.Note == envelope.NoteUsageUnreported
+	if e.Kind == envelope.TurnEnded || e.Kind == envelope.TurnReverted {
+		t.ended = true
+		t.stands = e.Kind == envelope.TurnEnded && stands(e)
+		t.settled = e.EndReason == envelope.Completed && !t.doubtful
 	}
 }
 
@@ -92,7 +99,7 @@ func (a *agent) replace(p *Page) {
 			t.end(&item{}, envelope.Lost)
 			a.recovered = recovered
 		case t.stands && a.id == Main:
-			a.emit(t.name, envelope.TurnReverted, keys.Turn(t.name, envelope.TurnReverted))
+			t.leave(p)
 		}
 	}
 
@@ -113,6 +120,7 @@ func (a *agent) replace(p *Page) {
 		was := before[name]
 		if was != nil && was.settled {
 			a.place(was, it)
+			a.takeScheduledPrompt(it.Prompt) // so that the job's next firing has the next number
 			continue
 		}
 		t := &turn{agent: a, name: name, promptID: it.TriggerPromptID, inherited: i < inherited}
@@ -122,6 +130,16 @@ func (a *agent) replace(p *Page) {
 	a.now = now
 	a.recovered = recovered
 	a.attachments = nil
+}
+
+// leave records why history no longer has an ended turn: it was undone, or the server was
+// killed before it wrote the turn down.
+func (t *turn) leave(p *Page) {
+	if p.Undone == nil || p.Undone(anchorOf(t.name)) {
+		t.agent.emit(t.name, envelope.TurnReverted, keys.Turn(t.name, envelope.TurnReverted))
+		return
+	}
+	t.agent.note(t.name, noteForgotten, "", "Kimi's server stopped before it had saved this turn, so the model no longer knows of it.")
 }
 
 // olderThan returns how many items there are up to the last turn from before a time.

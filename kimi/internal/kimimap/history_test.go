@@ -121,3 +121,18 @@ func TestWhatAHookSaidIsANoteLiveAndFromFiles(t *testing.T) {
 		turnP+endedAt+"}", added+`,"steps":[`+billed+","+veto+`]}`, vetoed)
 	r.wantStory("hook_prompt", "hook_prompt", "P turn_started", "P token_usage", "P turn_ended completed", "hook_prompt", "hook_prompt")
 }
+
+func TestEachFiringOfAJobIsNotedOnceAcrossARestart(t *testing.T) {
+	const (
+		fired  = `{"kind":"marker","marker":"cron.fired","payload":{"origin":{"jobId":"J"},"prompt":"Wake."}}`
+		live   = `{"kind":"turn","origin":{"kind":"cron"},` + endedAt
+		stored = live + `,"prompt":"<cron-fire jobId=\"J\">\n<prompt>\nWake.\n</prompt>\n</cron-fire>"`
+	)
+	r := newRig(t)
+	r.page(fired, live+"}")
+	r.page(stored+"}", fired, live+"}")
+	r.resume()
+	r.page(stored+"}", stored+"}")
+	r.wantStory("scheduled_prompt", "start+1 turn_started", "start+1 turn_ended completed",
+		"scheduled_prompt", "start+2 turn_started", "start+2 turn_ended completed")
+}

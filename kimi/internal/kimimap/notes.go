@@ -3,7 +3,6 @@ package kimimap
 import (
 	"cmp"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -52,31 +51,5 @@ func (a *agent) ask(turnID string, i *interaction) {
 		e.TurnID = turnID
 		e.ToolCallID = i.ToolCallID
 		e.SetDetail(envelope.Detail{Decision: decision})
-	}
-}
-
-// mark records the markers that say what nothing else does. The one called "undo"
-// is not among them: it comes with every prompt.
-func (a *agent) mark(it *item) {
-	last := &turn{}
-	if len(a.turns) > 0 {
-		last = a.turns[len(a.turns)-1]
-	}
-	field := func(name string) string { return gjson.GetBytes(it.Payload, name).String() }
-	a.at(it.At)
-	switch {
-	case it.Marker == "compaction" && cmp.Or(field("phase"), stateCompleted) == stateCompleted:
-		subject := a.markers.Next(last.name)
-		a.note("", envelope.NoteCompaction, subject, "Kimi compacted the context.")
-		a.note("", envelope.NoteUsageUnreported, subject, "Kimi's transcript does not say what compacting the context cost.").
-			SetDetail(envelope.Detail{Reason: "compaction"})
-	case it.Marker == markerHook:
-		a.note("", envelope.NoteHookPrompt, a.markers.Next(markerHook+":"+last.name), field("content"))
-	case it.Marker == "notice" && field("message") != last.failure:
-		code := envelope.NoteWarning
-		if field("level") == "error" {
-			code = envelope.NoteError
-		}
-		a.note("", code, it.At.Format(time.RFC3339Nano), field("message"))
 	}
 }

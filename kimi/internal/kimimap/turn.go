@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/steno/steno/envelope"
@@ -22,6 +23,9 @@ type timeline struct {
 	names     keys.Counter
 	anchor    string // the last turn that is named for its prompt
 	markers   keys.Counter
+	goal      goal
+	// firedJob is the scheduled job whose marker has come, and whose prompt may follow.
+	firedJob string
 }
 
 type turn struct {
@@ -30,6 +34,8 @@ type turn struct {
 	// joined is whether Kimi's stream began in the midst of a step of the turn, and
 	// settled whether history has nothing to add to it.
 	ended, joined, settled bool
+	// doubtful is whether an earlier run may have stored less of it than history has.
+	doubtful bool
 	// stands is whether it would take an undo for history to lack the turn.
 	stands bool
 	// blind is whether that step is yet to come: it is the first with a time.
@@ -45,21 +51,40 @@ type turn struct {
 	inherited bool
 }
 
+// noAnchor is what the turns before the first prompt follow.
+const noAnchor = "start"
+
 // name returns the id of the next turn. Once Kimi has restarted it has a prompt's
 // id only for the user's own turns, so the others cannot go by theirs: a
 // sub-agent's goes by its text, and the rest by the turn that they follow.
 func (l *timeline) name(it *item) string {
 	switch {
-	case it.TriggerPromptID != "" && it.Origin.NamedByPrompt():
+	case it.TriggerPromptID != "" && (it.Origin.NamedByPrompt() || it.mistakenForJob()):
 		l.anchor = l.names.Next(it.TriggerPromptID)
 	case it.Origin.Payload.Name == "subagent":
 		l.anchor = l.names.Next(keys.UnnamedTurn(it.Prompt))
 	default:
-		after := cmp.Or(l.anchor, "start") + "+"
+		after := cmp.Or(l.anchor, noAnchor) + "+"
 		l.names.Next(after)
 		return after + strconv.Itoa(l.names[after])
 	}
 	return l.anchor
+}
+
+// mistakenForJob reports whether history has given a user's turn the origin of the scheduled
+// job's turn after it, as it does once a goal has shifted the positions.
+func (it *item) mistakenForJob() bool {
+	return it.Origin.Kind == "cron" && it.Prompt != "" && !scheduledPrompt.MatchString(it.Prompt)
+}
+
+// anchorOf returns the id of the prompt that a turn of the session's own is named for or follows, or "".
+func anchorOf(name string) string {
+	anchor, _, _ := strings.Cut(name, "+")
+	anchor, _, _ = strings.Cut(anchor, "#")
+	if anchor == noAnchor {
+		return ""
+	}
+	return anchor
 }
 
 func (l *timeline) place(t *turn, it *item) {
@@ -117,6 +142,9 @@ func (t *turn) steer(f *frame) {
 }
 
 func (t *turn) told(itemID, text, clientID string, attachmentIDs []string) {
+	if clientID == "" && t.agent.takeScheduledPrompt(text) {
+		return
+	}
 	var attachments []json.RawMessage
 	for _, id := range attachmentIDs {
 		if attachment := t.agent.attachments[id]; attachment != nil {

@@ -49,6 +49,8 @@ type Page struct {
 	HasMoreOlder bool
 	// Seq is nil if the server does not have the session loaded.
 	Seq *int64
+	// Undone, if set, reports whether the user has undone anything since a prompt, or at all for "".
+	Undone func(promptID string) bool `json:"-"`
 }
 
 // Before returns the turn before which the next older page lies; "" if there is none.
