@@ -2,11 +2,9 @@ package claude
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -45,22 +43,25 @@ func (r *reader) takeOpening(l line) {
 		r.ForkOf = cmp.Or(l.str("requestSessionId"), r.copies[l.str("uuid")], r.ForkOf)
 		r.early = slices.DeleteFunc(r.early, func(early line) bool { return early.str("uuid") != "" })
 	case l.str("sessionId") != "":
-		r.Session = newSession(l.str("sessionId"))
-		r.Session.files = r
-		r.Session.advance(l)
-		r.Session.Account.Inherits = r.fork
-		r.Session.Account.Copied = r.copied
-		r.Session.Account.Began = r.Session.Now
-		r.threadOf(l)
-		if r.Damaged {
-			r.Session.noteBadLine("opening")
-		}
-		for _, l := range append(r.early, l) {
-			r.take(l)
-		}
-		r.early = nil
-		r.copies = nil
+		r.begin(l)
 	}
+}
+
+// begin starts the session with the first turn that is the file's own.
+func (r *reader) begin(first line) {
+	r.Session = newSession(first.str("sessionId"))
+	r.Session.files = r
+	r.Session.advance(first)
+	r.Session.Account = account{Inherits: r.fork, Copied: r.copied, Began: r.Session.Now}
+	r.threadOf(first)
+	if r.Damaged {
+		r.Session.noteBadLine("opening")
+	}
+	for _, l := range append(r.early, first) {
+		r.take(l)
+	}
+	r.early = nil
+	r.copies = nil
 }
 
 // isCopy judges a line that opens a turn.
@@ -117,89 +118,4 @@ func (r *reader) mayReplay(session string, first line) bool {
 	agentID := first.str("agentId")
 	return strings.HasPrefix(agentID, "aside_question") || strings.HasPrefix(agentID, "acompact") ||
 		first.str("type") == "assistant" || own.compacted || own.root == readHead(session).root
-}
-
-// A head is how a session's file begins.
-type head struct {
-	path string
-	// root is the uuid of its first line that has one, and compacted whether that is a
-	// compaction's, as in the fork of a compacted session.
-	root      string
-	compacted bool
-	// began is the first time in the file, and born when the file was made.
-	began, born time.Time
-}
-
-func readHead(path string) head {
-	h := head{path: path, born: birthTime(path)}
-	for l := range linesOf(path) {
-		h.began = cmp.Or(h.began, l.time())
-		if l.str("uuid") != "" {
-			h.root = strings.Clone(l.str("uuid"))
-			h.compacted = l.str("subtype") == "compact_boundary" || l.is("isCompactSummary")
-			break
-		}
-	}
-	return h
-}
-
-// compare orders files by their age. It does not change as they grow.
-func (h head) compare(other head) int {
-	return cmp.Or(h.began.Compare(other.began), h.born.Compare(other.born), cmp.Compare(h.path, other.path))
-}
-
-// A headCache has the heads of the sessions in one folder, the latest that was asked about.
-type headCache struct {
-	mu       sync.Mutex
-	folder   string
-	modified time.Time
-	heads    map[string]head
-}
-
-// olderRelatives returns the files beside path that it may have copied, oldest first.
-func (c *headCache) olderRelatives(path string) (paths []string) {
-	own := readHead(filepath.Clean(path))
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.load(filepath.Dir(own.path))
-	var older []head
-	for _, other := range c.heads {
-		// A renamed copy of a session is that session again, and no fork of it.
-		related := other.root == own.root || own.compacted
-		if related && sessionName.MatchString(filepath.Base(own.path)) && other.compare(own) < 0 {
-			older = append(older, other)
-		}
-	}
-	slices.SortFunc(older, head.compare)
-	for _, h := range older {
-		paths = append(paths, h.path)
-	}
-	return paths
-}
-
-// load reads the heads of the folder's files that it does not have yet.
-func (c *headCache) load(folder string) {
-	info, err := os.Stat(folder)
-	if err != nil || folder != c.folder {
-		c.heads = map[string]head{}
-	} else if info.ModTime().Equal(c.modified) {
-		return
-	}
-	c.folder = folder
-	c.modified = time.Time{}
-	entries, err := os.ReadDir(folder)
-	if err != nil {
-		return
-	}
-	c.modified = info.ModTime()
-	for _, entry := range entries {
-		if !sessionName.MatchString(entry.Name()) || c.heads[entry.Name()].root != "" {
-			continue
-		}
-		h := readHead(filepath.Join(folder, entry.Name()))
-		c.heads[entry.Name()] = h
-		if h.root == "" && time.Since(h.born) < time.Minute {
-			c.modified = time.Time{} // its first lines are on their way
-		}
-	}
 }

@@ -2,18 +2,14 @@ package claude
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/steno/steno/agent"
 	"github.com/steno/steno/envelope"
@@ -111,20 +107,6 @@ func (r *reader) readLines(text io.Reader, deliver func() error) error {
 	}
 }
 
-// nextLine appends a line to buffer, unless it is too long, and returns its size in the file.
-func nextLine(in *bufio.Reader, buffer []byte) (data []byte, size int, err error) {
-	for {
-		part, err := in.ReadSlice('\n')
-		size += len(part)
-		if size <= lines.DefaultMax {
-			buffer = append(buffer, part...)
-		}
-		if !errors.Is(err, bufio.ErrBufferFull) {
-			return buffer, size, err
-		}
-	}
-}
-
 // locate adds the file's name to an error. A stream's is the caller's to add.
 func (r *reader) locate(err error) error {
 	if r.Stream != nil {
@@ -140,83 +122,6 @@ func (r *reader) badLine(number int, cause error) {
 	if r.Session != nil {
 		r.Session.noteBadLine(strconv.FormatInt(r.Offset, 10))
 	}
-}
-
-// ignoredLines are Claude Code's own bookkeeping, besides those that begin with "api-request".
-var ignoredLines = map[string]bool{
-	"queue-operation": true, "last-prompt": true, "atis-latch": true, "tools-used": true, "call-started": true,
-	"mode": true, "permission-mode": true, "agent-name": true, "file-history-snapshot": true,
-	"summary": true, "progress": true, "fork-context-ref": true,
-}
-
-func (r *reader) take(l line) {
-	if r.Session == nil {
-		r.takeOpening(l)
-		return
-	}
-	switch kind := l.str("type"); kind {
-	case "user", "assistant", "system", "attachment":
-		if payer := l.str("requestSessionId"); payer == "" || payer == r.Session.ID {
-			r.Session.advance(l)
-			r.threadOf(l).add(l)
-		}
-	case "cost-state":
-		r.takeTotals(l)
-	case "ai-title":
-		r.takeTitle(l.str("aiTitle"), false)
-	case "custom-title":
-		r.takeTitle(l.str("customTitle"), true)
-	default:
-		if r.OnDrift != nil && !ignoredLines[kind] && !strings.HasPrefix(kind, "api-request") {
-			r.OnDrift(kind)
-		}
-	}
-}
-
-// threadOf returns a line's thread, which it starts if need be.
-func (r *reader) threadOf(l line) *thread {
-	agentID := ""
-	if l.is("isSidechain") {
-		agentID = cmp.Or(l.str("agentId"), r.inlineAgent(l))
-	}
-	if t := r.Session.Threads[agentID]; t != nil {
-		return t
-	}
-	from := origin{cwd: l.str("cwd"), mode: l.str("permissionMode"), branch: l.str("gitBranch"), fork: r.fork, forkOf: r.ForkOf}
-	if agentID != "" && r.Stream == nil {
-		meta, _ := readSmall(strings.TrimSuffix(r.Path, ".jsonl")+".meta.json", 1<<20) // older versions have none
-		from.role = gjson.Get(meta, "agentType").Str
-	}
-	return r.Session.start(agentID, from)
-}
-
-// inlineAgent names the sub-agent of a line that version 1 has written into the session's own
-// file, by the first line of its chain.
-func (r *reader) inlineAgent(l line) string {
-	parent := l.str("parentUuid")
-	if parent == "" || r.Inline == "" {
-		r.Inline = l.str("uuid")
-	}
-	for agentID, t := range r.Session.Threads {
-		if agentID != "" && parent != "" && t.Turn != nil && t.Turn.Leaf == parent {
-			r.Inline = agentID
-		}
-	}
-	return r.Inline
-}
-
-// takeTitle adds a title that has changed. Claude Code repeats its own after the user's.
-func (r *reader) takeTitle(title string, custom bool) {
-	t := r.Session.Threads[""]
-	sum := crc32.ChecksumIEEE([]byte(title))
-	if t == nil || title == "" || sum == r.Title || r.CustomTitle && !custom {
-		return
-	}
-	t.Account.SideCalls = t.Account.SideCalls || !custom
-	t.emit("", envelope.SessionTitle, keys.Nth(string(envelope.SessionTitle), r.Titles)).Text = title
-	r.Title = sum
-	r.Titles++
-	r.CustomTitle = custom
 }
 
 // showEnd adds what holds if nothing follows. It comes after the place is saved, so that a

@@ -43,7 +43,7 @@ func TestRealEditsAreDiffsAndChecklistsArePlans(t *testing.T) {
 	c := claudetest.New(t)
 	c.Env = append(c.Env, "CLAUDE_CODE_ENABLE_TASKS=1")
 	path := filepath.Join(c.Workspace, "notes.txt")
-	write(t, filepath.Join(c.Workspace, ".git", "config"), "[remote \"origin\"]\n\turl = https://example.com/acme/shop.git\n")
+	write(t, filepath.Join(c.Workspace, ".git", "config"), "[remote \"origin\"]\n\turl = https://swordfish@example.com/acme/shop.git\n")
 	c.Model.Add(
 		call("TaskCreate", claudetest.Object{"subject": "Write", "description": "The notes"}, 1000),
 		call("Write", claudetest.Object{"file_path": path, "content": "one\ntwo\n"}, 2000),

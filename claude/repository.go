@@ -1,18 +1,19 @@
 package claude
 
 import (
-	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 )
 
-var originURL = regexp.MustCompile(`(?m)^\[remote "origin"\][^\[]*?^\s*url\s*=\s*(\S+)`)
+var (
+	originURL   = regexp.MustCompile(`(?m)^\[remote "origin"\][^\[]*?^\s*url\s*=\s*(\S+)`)
+	credentials = regexp.MustCompile(`://.*@`)
+)
 
-// gitOrigin returns the URL of the origin of the checkout that a folder is in, or "". Claude
-// Code does not write it down, so this is the folder's at the time of reading.
+// gitOrigin returns the URL of the origin of the checkout that a folder is in, without credentials,
+// or "". Claude Code does not write it down, so this is the folder's at the time of reading.
 func gitOrigin(folder string) string {
 	if info, err := os.Stat(folder); err != nil || !info.IsDir() || !filepath.IsAbs(folder) {
 		return ""
@@ -25,7 +26,7 @@ func gitOrigin(folder string) string {
 			git = follow(git, git, filepath.Join(git, "commondir"), "")
 			config, _ := readSmall(filepath.Join(git, "config"), 1<<20)
 			if found := originURL.FindStringSubmatch(config); found != nil {
-				return strings.Trim(found[1], `"`)
+				return credentials.ReplaceAllString(strings.Trim(found[1], `"`), "://")
 			}
 			return ""
 		}
@@ -47,18 +48,4 @@ func follow(otherwise, base, file, prefix string) string {
 		return path
 	}
 	return filepath.Join(base, path)
-}
-
-// readSmall reads a regular file of up to limit bytes.
-func readSmall(path string, limit int64) (string, error) {
-	file, err := openRegular(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if int64(len(data)) > limit {
-		return "", errors.New("it is too large")
-	}
-	return string(data), err
 }

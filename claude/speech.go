@@ -104,7 +104,7 @@ func (t *thread) addAssistant(l line) {
 	r.count(message.Get("model").Str, message.Get("usage"))
 	r.Stopped = stop != ""
 	r.Effort = l.str("effort")
-	r.Time = t.Now
+	r.Time = cmp.Or(r.Time, t.Now)
 
 	last := ""
 	for i, block := range message.Get("content").Array() {

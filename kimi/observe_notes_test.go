@@ -35,6 +35,15 @@ func (r *observeRig) wantNotes(want ...string) {
 	}
 }
 
+func (r *observeRig) input() (sum int64) {
+	for _, e := range r.all() {
+		if e.Kind == envelope.TokenUsage {
+			sum += e.InputTokens
+		}
+	}
+	return sum
+}
+
 // logOf returns the path and the content of a session's own log, once that has a text.
 func logOf(t *testing.T, s *kimitest.Server, session, text string) (path string, log []byte) {
 	kimitest.Await(t, "the log to have "+text, func() bool {
@@ -78,7 +87,10 @@ func TestSkillsGoalsPlansAndJobsAreNotedOnceLiveAndFromFiles(t *testing.T) {
 	run("Plan?", call("Write", object{"path": string(plan), "content": "Do it."}), call("ExitPlanMode", object{}))
 	run("Later?", call("CronCreate", object{"cron": "* * * * *", "prompt": "Wake up.", "recurring": false}))
 	s.SetCronClock(t, time.Now().Add(2*time.Minute))
-	r.await("the job's turn", func(e envelope.Envelope) bool { return e.Kind == envelope.TurnEnded && strings.HasSuffix(e.TurnID, "+1") })
+	jobEnded := func(e envelope.Envelope) bool {
+		return e.Kind == envelope.TurnEnded && strings.HasSuffix(e.TurnID, "+1")
+	}
+	r.await("the job's turn", jobEnded)
 	notes := []string{
 		"skill: Skill: tidy the docs", "goal: Goal active: Ship it.", "goal: Goal complete: Ship it.",
 		"goal: Goal active: Polish it.", "goal: Goal paused: Polish it.",
@@ -95,8 +107,18 @@ func TestSkillsGoalsPlansAndJobsAreNotedOnceLiveAndFromFiles(t *testing.T) {
 	}
 	r.wantStory(id, story)
 
-	// A second observer reads the running server's history, and then the restarted one's.
 	stop()
+
+	// The goal has shifted the positions, so the running server's history mixes up the turns.
+	early := newObserveRig(t)
+	stop = early.observe(s.Home, id)
+	early.await("the job's turn", jobEnded)
+	stop()
+	if got := early.input(); got != r.input() {
+		t.Errorf("history bills %d input tokens, and the stream %d", got, r.input())
+	}
+
+	// A second observer reads that history, and then the restarted server's.
 	r.observe(s.Home, id)
 	run("Again?")
 	logOf(t, s, id, "Again?")

@@ -137,8 +137,7 @@ func (f *replayFlags) replay(cmd *cobra.Command, path string) (err error) {
 // replayCapture has the agent read a capture that it knows by its first line. Any other is
 // the recorder's own to read, which takes Codex's traffic in many forms.
 func replayCapture(ctx context.Context, c capture.Capture, out output) (steno.Stats, error) {
-	first, text := capture.Peek(&c.Stream)
-	a, ok := agents.ByCapture(first)
+	a, ok := agents.ByCapture(capture.Peek(&c.Stream))
 	if !ok {
 		return capture.Replay(ctx, c, out.sink, out.options)
 	}
@@ -152,7 +151,7 @@ func replayCapture(ctx context.Context, c capture.Capture, out output) (steno.St
 		}
 	}
 	rec := steno.New(out.sink, &out.options)
-	err := a.Captures.Replay(ctx, rec, text)
+	err := a.Captures.Replay(ctx, rec, c.Stream.Reader)
 	err = cmp.Or(err, rec.Close(ctx))
 	return rec.Stats(), err
 }

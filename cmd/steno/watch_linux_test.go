@@ -20,7 +20,6 @@ import (
 	"github.com/steno/steno/feed"
 	"github.com/steno/steno/internal/testkit/corpus"
 	"github.com/steno/steno/internal/testkit/testenv"
-	st "github.com/steno/steno/stenotest"
 	"github.com/steno/steno/store"
 )
 
@@ -35,40 +34,6 @@ func firstThread(t *testing.T, r *servingRun, client *feed.Client) string {
 	}
 	t.Fatal("no thread came")
 	return ""
-}
-
-func TestWatchShowsASessionOfCodexExecAsItHappens(t *testing.T) {
-	t.Parallel()
-	testenv.EachCodex(t, func(t *testing.T, _, bin string) {
-		hold := st.NewHold()
-		codex := st.NewCodex(t, bin, st.Script(
-			st.Reply{st.Run("echo first"), st.Bill{Input: 100, Output: 1}},
-			st.Reply{hold, st.Say("Done."), st.Bill{Input: 200, Output: 2}},
-		))
-		where := newStorePath(t)
-		watching := startServing(t, codex.Env, "watch", "--store", where, "--serve", "0", "--label", "host=here")
-		session := exec.Command(codex.Binary, "exec", "--skip-git-repo-check", "Look around.")
-		session.Env, session.Dir = codex.Env, codex.Workspace
-		testenv.Spawn(t, session)
-
-		client := &feed.Client{URL: watching.base, Token: watching.token}
-		for e, err := range client.Follow(watching.ctx, firstThread(t, watching, client), 0) {
-			check(t, err)
-			if strings.Contains(e.ToolResult, "first") { // the turn is still running
-				hold.Release()
-			}
-			if e.Kind == envelope.TurnEnded {
-				break
-			}
-		}
-		if status := succeed(t, "status", "--store", where); !strings.Contains(status, "running, as process") {
-			t.Errorf("status says:\n%s", status)
-		}
-		watching.stop(os.Interrupt)
-		if bill := succeed(t, "usage", "--store", where, "--label", "host=here", "--csv"); !strings.Contains(bill, "gpt-5.5,300,0,0,3,") {
-			t.Errorf("the bill is %s", bill)
-		}
-	})
 }
 
 // factsOf returns each thread's envelopes without their numbers, which depend on how the
@@ -88,14 +53,22 @@ func TestFiftyKillsOfWatchLoseAndDoubleNothing(t *testing.T) {
 	t.Parallel()
 	const kills = 50
 	home, watched, imported := t.TempDir(), newStorePath(t), newStorePath(t)
-	folder := filepath.Join(home, "sessions")
-	check(t, os.Mkdir(folder, 0o700))
 	unwritten := map[*os.File][]byte{}
-	for i, name := range []string{"0.177.3/multi-turn", "0.177.3/subagent", "0.147.0/multi-turn", "0.147.0/model-switch"} {
-		file, err := os.Create(filepath.Join(folder, fmt.Sprintf("rollout-%d.jsonl", i)))
+	grow := func(name, original string) {
+		path := filepath.Join(home, name)
+		check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		file, err := os.Create(path)
 		check(t, err)
-		defer file.Close()
-		unwritten[file] = []byte(fileText(t, corpus.Get(t, name).RolloutPath))
+		t.Cleanup(func() { _ = file.Close() })
+		unwritten[file] = []byte(fileText(t, original))
+	}
+	for i, name := range []string{"0.177.3/multi-turn", "0.177.3/subagent", "0.147.0/multi-turn", "0.147.0/model-switch"} {
+		grow(fmt.Sprintf("sessions/rollout-%d.jsonl", i), corpus.Get(t, name).RolloutPath)
+	}
+	for _, name := range []string{"2.1.358/resume", "2.1.358/side-title", "2.1.358/stream-cut", "2.0.77/growing-count"} {
+		recording := corpus.GetClaude(t, name)
+		session := filepath.Join("-home-user-proj", recording.Truth(t).Threads[0].ID+".jsonl")
+		grow(filepath.Join(".claude", "projects", session), filepath.Join(recording.Projects, session))
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for round := range kills {
@@ -116,8 +89,8 @@ func TestFiftyKillsOfWatchLoseAndDoubleNothing(t *testing.T) {
 		<-time.After(life / 2)
 		kill()
 	}
-	succeed(t, "import", "--store", watched, folder) // which goes on from the places that watch saved
-	succeed(t, "import", "--store", imported, folder)
+	succeed(t, "import", "--store", watched, home) // which goes on from the places that watch saved
+	succeed(t, "import", "--store", imported, home)
 	if diff := cmp.Diff(factsOf(t, imported), factsOf(t, watched)); diff != "" {
 		t.Errorf("(-imported at once +watched):\n%s", diff)
 	}

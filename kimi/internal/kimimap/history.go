@@ -157,6 +157,7 @@ func olderThan(items []item, created time.Time) int {
 func (t *turn) recover(it *item, asked map[*frame][]*interaction, was *turn) {
 	a, running := t.agent, it.State == stateRunning
 	t.start(it)
+	it.dropStraySteps()
 	for i, frames := range untangle(it.Steps) {
 		w, last := &it.Steps[i], i == len(it.Steps)-1
 		s := t.next(w.StepID)
@@ -199,6 +200,17 @@ func (t *turn) recover(it *item, asked map[*frame][]*interaction, was *turn) {
 		t.end(it, envelope.Lost)
 	default:
 		t.end(it, endings[it.State])
+	}
+}
+
+// dropStraySteps removes the last steps, if they have no time, from a turn that the server's stream
+// saw from its start. Kimi has copied them from the turn with the same position in its files.
+func (it *item) dropStraySteps() {
+	if it.StartedAt.IsZero() || it.EndedAt.IsZero() || it.rejoined {
+		return
+	}
+	for n := len(it.Steps); n > 1 && it.Steps[n-1].StartedAt.IsZero(); n-- {
+		it.Steps = it.Steps[:n-1]
 	}
 }
 
