@@ -46,7 +46,8 @@ func (h *Handler) admit(r *http.Request) *Error {
 	if h.opts.Token != "" {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		// Digests have one length, so the time taken does not tell the token's.
-		got, want := sha256.Sum256([]byte(strings.TrimSpace(token))), sha256.Sum256([]byte(h.opts.Token))
+		got := sha256.Sum256([]byte(strings.TrimSpace(token)))
+		want := sha256.Sum256([]byte(h.opts.Token))
 		if subtle.ConstantTimeCompare(got[:], want[:]) != 1 || !strings.EqualFold(scheme, "Bearer") {
 			return refuse(codeUnauthorized, "the bearer token is missing or wrong")
 		}
@@ -74,6 +75,10 @@ func (h *Handler) admitsAgain(r *http.Request) *Error {
 func (h *Handler) allows(r *http.Request, t store.Thread) bool {
 	return (h.opts.Authorize == nil || h.opts.Authorize(r, t.ID) == nil) &&
 		(h.opts.AuthorizeThread == nil || h.opts.AuthorizeThread(r, t) == nil)
+}
+
+func (h *Handler) allowFor(r *http.Request) func(store.Thread) bool {
+	return func(t store.Thread) bool { return h.allows(r, t) }
 }
 
 // allowedThread reads a thread, if r may. A refusal does not tell whether it exists.

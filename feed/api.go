@@ -3,6 +3,7 @@ package feed
 import (
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -25,25 +26,40 @@ func (h *Handler) serveThreads(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	words := strings.Fields(strings.ToLower(query.Get("q")))
 	page := threadPage{Threads: []thread{}}
 	for t, err := range h.store.List(r.Context(), q) {
+		page.Damaged = errors.Is(err, store.ErrDamaged)
+		if page.Damaged {
+			h.opts.Logger.Error("the list of threads lacks those that are damaged", "cause", err)
+			break
+		}
 		if err != nil {
 			return err
 		}
 		if !h.allows(r, t) {
 			continue
 		}
-		if len(page.Threads) == limit {
-			page.Next, page.HasMore = new(cursorAfter(page.Threads[limit-1].Thread)), true
-			break
-		}
 		d, err := h.describe(r.Context(), t)
 		if err != nil {
 			return err
 		}
+		if !d.hasWords(words) {
+			continue
+		}
+		if len(page.Threads) == limit {
+			page.Next = new(cursorAfter(page.Threads[limit-1].Thread))
+			page.HasMore = true
+			break
+		}
 		page.Threads = append(page.Threads, d)
 	}
 	writeJSON(w, http.StatusOK, page)
+	return nil
+}
+
+func (h *Handler) serveThread(w http.ResponseWriter, _ *http.Request, t thread) error {
+	writeJSON(w, http.StatusOK, t)
 	return nil
 }
 
@@ -103,7 +119,8 @@ func (h *Handler) serveHistory(w http.ResponseWriter, r *http.Request, t thread)
 }
 
 func parseQuery(r *http.Request) (query url.Values, limit int, err error) {
-	if query, err = url.ParseQuery(r.URL.RawQuery); err != nil {
+	query, err = url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
 		return nil, 0, refuse(codeBadRequest, "the query is malformed: %v", err)
 	}
 	n, err := number(query, "limit", 1, defaultLimit)

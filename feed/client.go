@@ -51,6 +51,10 @@ func (c *Client) Threads(ctx context.Context) iter.Seq2[store.Thread, error] {
 					return
 				}
 			}
+			if page.Damaged {
+				yield(store.Thread{}, errDamaged)
+				return
+			}
 			cursor = page.Next
 		}
 	}
@@ -78,7 +82,8 @@ func (c *Client) History(ctx context.Context, threadID string, from int64) iter.
 					return
 				}
 			}
-			next, more = page.Next, page.HasMore
+			next = page.Next
+			more = page.HasMore
 		}
 	}
 }

@@ -60,6 +60,7 @@ var statuses = map[string]int{
 
 var (
 	errDeleted   = refuse(codeDeleted, "the thread was deleted")
+	errDamaged   = refuse(codeDamaged, "the store is damaged; the server's log says where")
 	errForbidden = refuse(codeForbidden, "access is refused")
 	errClosed    = refuse(codeUnavailable, "the feed is closed")
 	errStore     = refuse(codeUnavailable, "the store cannot be read; try again")
@@ -86,7 +87,7 @@ func (ts *topics) public(err error, threadID string) *Error {
 		ts.log.Error("the feed cannot read the store", "thread", threadID, "cause", err)
 	}
 	if errors.Is(err, store.ErrDamaged) {
-		return refuse(codeDamaged, "the store is damaged; the server's log says where")
+		return errDamaged
 	}
 	return errStore
 }

@@ -2,8 +2,8 @@ package feed
 
 import "runtime"
 
-// Settle returns once all that was written is in the sockets' queues.
-func (h *Handler) Settle() {
+// WaitUntilQueued returns once all that was written is in the sockets' queues.
+func (h *Handler) WaitUntilQueued() {
 	for ts, busy := h.topics, true; busy; runtime.Gosched() {
 		ts.mu.Lock()
 		busy = false

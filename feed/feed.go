@@ -4,7 +4,8 @@
 // Use [New] to make a [Handler], and mount it under any prefix with
 // [http.StripPrefix]. It follows whatever is written to the store. To show text as
 // it streams too, record into steno.Tee(store, handler). Use a [Client] to read a
-// feed from Go. The file feed.schema.json describes every message that a feed sends.
+// feed from Go, and [WriteHTML] to make one file of a thread. The file
+// feed.schema.json describes every message that a feed sends.
 package feed
 
 import (
@@ -19,6 +20,7 @@ import (
 	"time"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/feed/internal/digest"
 	"github.com/steno/steno/feed/internal/viewer"
 	"github.com/steno/steno/prices"
 	"github.com/steno/steno/store"
@@ -40,8 +42,12 @@ type Options struct {
 	// second about each socket and subscription, which a refusal ends. If it returns an
 	// [*Error] for the request as a whole, the client is shown that.
 	AuthorizeThread func(r *http.Request, t store.Thread) error
-	// Prices are those of the usage route; nil means the built-in ones.
+	// Prices are those of the usage route and the viewer; nil means the built-in ones.
 	Prices *prices.List
+	// Run is set for a feed that lasts as long as one run. It returns the run's thread, or
+	// "" until there is one, and is called concurrently. The viewer waits for that thread,
+	// and says that the run is over when the feed closes.
+	Run func() (threadID string)
 	// Hosts lists the Host headers that are allowed besides loopback ones. An entry
 	// without a port allows any port.
 	Hosts []string
@@ -67,6 +73,7 @@ type Handler struct {
 	page, markdown http.Handler
 	topics         *topics
 	turns          openTurns
+	names          digest.Names
 	announcing     sync.Mutex // keeps a thread's states in order
 
 	ctx    context.Context
@@ -93,7 +100,8 @@ func New(ctx context.Context, s store.Store, opts *Options) (*Handler, error) {
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	h.topics = newTopics(h.ctx, s, o.Logger)
 	stop := context.AfterFunc(ctx, h.cancel)
-	if err = h.watch(); !stop() {
+	err = h.watch()
+	if !stop() {
 		err = ctx.Err()
 	}
 	if err != nil {
@@ -167,5 +175,12 @@ func (h *Handler) drain() {
 	}
 	for _, l := range h.listings() {
 		l.flush(false)
+	}
+	for _, t := range h.topics.followed() {
+		for _, sub := range t.subscriptions() {
+			if sub.viewer && sub.ctx.Err() == nil {
+				h.sendClosing(sub)
+			}
+		}
 	}
 }

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"math/rand/v2"
 	"time"
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/backoff"
 )
 
 // Follow yields a thread's canonical envelopes from seq from, with no gap or
@@ -26,22 +26,13 @@ import (
 func (c *Client) Follow(ctx context.Context, threadID string, from int64) iter.Seq2[envelope.Envelope, error] {
 	return func(yield func(envelope.Envelope, error) bool) {
 		address, err := c.address(socketRoute)
-		f := follower{client: c, address: address, thread: threadID, next: from, wait: minRetry, yield: yield}
-		for ; err == nil; f.wait = min(2*f.wait, maxRetry) {
-			switch cause := f.connect(ctx); {
-			case cause == nil:
-				return
-			case ctx.Err() != nil:
-			case !passing(cause):
-				err = cause
-				continue
-			case c.Logger != nil:
-				c.Logger.Warn("connecting to the feed again", "thread", threadID, "from", f.next, "cause", cause)
-			}
-			pause(ctx, f.wait/2+rand.N(f.wait/2))
-			err = ctx.Err()
+		if err == nil {
+			f := follower{client: c, address: address, thread: threadID, next: from, yield: yield}
+			err = f.run(ctx)
 		}
-		yield(envelope.Envelope{}, err)
+		if err != nil {
+			yield(envelope.Envelope{}, err)
+		}
 	}
 }
 
@@ -59,8 +50,28 @@ type follower struct {
 	client          *Client
 	address, thread string
 	next            int64
-	wait            time.Duration // before the next connection
+	wait            backoff.Wait // before the next connection
 	yield           func(envelope.Envelope, error) bool
+}
+
+// run connects again and again. It returns nil if the loop was left.
+func (f *follower) run(ctx context.Context) error {
+	f.wait = backoff.Wait{Next: minRetry, Limit: maxRetry}
+	for {
+		switch cause := f.connect(ctx); {
+		case cause == nil:
+			return nil
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case !passing(cause):
+			return cause
+		case f.client.Logger != nil:
+			f.client.Logger.Warn("connecting to the feed again", "thread", f.thread, "from", f.next, "cause", cause)
+		}
+		if !f.wait.Sleep(ctx) {
+			return ctx.Err()
+		}
+	}
 }
 
 // incoming is any message from the server.
@@ -123,7 +134,7 @@ func (f *follower) connect(ctx context.Context) error {
 }
 
 func (f *follower) deliver(m *incoming) (more bool, err error) {
-	f.wait = minRetry
+	f.wait.Next = minRetry
 	for _, e := range m.Envelopes {
 		if !e.Ephemeral {
 			if e.Seq != f.next {

@@ -18,7 +18,8 @@ type openItem struct {
 func (t *topic) addSnapshot(e *envelope.Envelope, at int64, relayed bool) error {
 	same := func(snapshot *envelope.Envelope) bool { return snapshot.Kind == e.Kind && sameItem(snapshot, e) }
 	i := slices.IndexFunc(t.open, func(item openItem) bool { return same(&item.snapshot) })
-	growth, repeat := e.Size(), false
+	growth := e.Size()
+	repeat := false
 	if i >= 0 {
 		// A writer that is teed and relayed is heard twice, and the relay may lag.
 		was := &t.open[i]

@@ -63,8 +63,10 @@ func (l *listing) flush(paced bool) {
 // take returns the message for the changes that the socket may know of, or nil.
 func (l *listing) take() []byte {
 	l.mu.Lock()
-	changed, deleted := l.changed, l.deleted
-	l.changed, l.deleted = map[string]thread{}, map[string]bool{}
+	changed := l.changed
+	deleted := l.deleted
+	l.changed = map[string]thread{}
+	l.deleted = map[string]bool{}
 	l.mu.Unlock()
 
 	s := l.socket

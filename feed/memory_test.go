@@ -23,7 +23,7 @@ func turnEvent(thread string, seq int64, kind envelope.Kind) envelope.Envelope {
 // remembers fails unless the handler comes to rest with topics for n threads.
 func (r *rig) remembers(n int) {
 	r.t.Helper()
-	r.handler.Settle()
+	r.handler.WaitUntilQueued()
 	same(r.t, n, r.handler.Topics())
 }
 
@@ -106,7 +106,7 @@ func TestOpenItemsAreBounded(t *testing.T) {
 	text := strings.Repeat("x", 10<<20)
 	for _, id := range strings.Fields("a b c d e f g h") {
 		r.write(draft(id, 1, text), draft(id, 2, text))
-		r.handler.Settle()
+		r.handler.WaitUntilQueued()
 		if kept := r.handler.OpenBytes(); kept > 64<<20 || kept < 10<<20 {
 			t.Fatalf("%d bytes are kept", kept)
 		}

@@ -31,24 +31,33 @@ func parseFilters(query url.Values) (store.Query, error) {
 	return q, nil
 }
 
+// parseUsage reads which threads a bill is of, and how it is made.
+func (h *Handler) parseUsage(query url.Values) (store.Query, *report.UsageOptions, error) {
+	q, err := parseFilters(query)
+	if err != nil {
+		return q, nil, err
+	}
+	opts := &report.UsageOptions{Since: q.Since, Until: q.Until, Model: q.Model, Prices: h.opts.Prices}
+	opts.By, err = report.ParseGroupings(cmp.Or(query.Get("by"), string(report.ByModel)))
+	if err != nil {
+		return q, nil, refuse(codeBadRequest, "by: %v", err)
+	}
+	opts.Zone, err = time.LoadLocation(cmp.Or(query.Get("tz"), "Local"))
+	if err != nil {
+		return q, nil, refuse(codeBadRequest, "tz must be a zone such as Europe/Oslo, not %q", query.Get("tz"))
+	}
+	return q, opts, nil
+}
+
 // serveUsage answers as steno usage --json does, for the threads that r may read.
 func (h *Handler) serveUsage(w http.ResponseWriter, r *http.Request) error {
 	query, _, err := parseQuery(r)
 	if err != nil {
 		return err
 	}
-	q, err := parseFilters(query)
+	q, opts, err := h.parseUsage(query)
 	if err != nil {
 		return err
-	}
-	opts := &report.UsageOptions{Since: q.Since, Until: q.Until, Model: q.Model, Prices: h.opts.Prices}
-	opts.By, err = report.ParseGroupings(cmp.Or(query.Get("by"), string(report.ByModel)))
-	if err != nil {
-		return refuse(codeBadRequest, "by: %v", err)
-	}
-	opts.Zone, err = time.LoadLocation(cmp.Or(query.Get("tz"), "Local"))
-	if err != nil {
-		return refuse(codeBadRequest, "tz must be a zone such as Europe/Oslo, not %q", query.Get("tz"))
 	}
 	threads, err := h.billed(r, query.Get("thread"), q)
 	if err != nil {
@@ -84,7 +93,7 @@ func (h *Handler) serveSearch(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	search := store.Search{Words: query.Get("q"), Allow: func(t store.Thread) bool { return h.allows(r, t) }}
+	search := store.Search{Words: query.Get("q"), Allow: h.allowFor(r)}
 	if query.Has("limit") {
 		search.Limit = limit
 	}
@@ -99,6 +108,21 @@ func (h *Handler) serveSearch(w http.ResponseWriter, r *http.Request) error {
 	} else if err != nil && !damaged {
 		return err
 	}
-	writeJSON(w, http.StatusOK, searchPage{Hits: append([]store.Hit{}, hits...), Damaged: damaged})
+	writeJSON(w, http.StatusOK, searchPage{Hits: append([]store.Hit{}, hits...), Threads: h.threadsOf(r, hits), Damaged: damaged})
 	return nil
+}
+
+// threadsOf leaves out a thread that can no longer be read.
+func (h *Handler) threadsOf(r *http.Request, hits []store.Hit) []thread {
+	threads := []thread{}
+	for _, hit := range hits {
+		if slices.ContainsFunc(threads, func(t thread) bool { return t.ID == hit.ThreadID }) {
+			continue
+		}
+		if t, err := h.allowedThread(r, hit.ThreadID); err == nil {
+			d, _ := h.describe(r.Context(), t) // if its lease cannot be read, it counts as in flight
+			threads = append(threads, d)
+		}
+	}
+	return threads
 }

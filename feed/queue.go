@@ -60,7 +60,8 @@ func (q *queue) push(f frame) {
 		q.closeLocked(slowConsumer)
 	}
 	if q.reason.Code == 0 {
-		q.frames, q.size = append(q.frames, f), q.size+f.cost()
+		q.frames = append(q.frames, f)
+		q.size += f.cost()
 		signal(q.ready)
 	}
 }
@@ -69,7 +70,8 @@ func (q *queue) shed() {
 	kept := q.frames[:q.lean]
 	for _, f := range q.frames[q.lean:] {
 		if f.ephemeral {
-			if q.size -= f.cost(); f.lean == nil {
+			q.size -= f.cost()
+			if f.lean == nil {
 				continue
 			}
 			f = frame{data: f.lean}
@@ -78,7 +80,8 @@ func (q *queue) shed() {
 		kept = append(kept, f)
 	}
 	clear(q.frames[len(kept):])
-	q.frames, q.lean = kept, len(kept)
+	q.frames = kept
+	q.lean = len(kept)
 }
 
 // pace waits until the last paced frame is written, and reports whether ctx
@@ -98,8 +101,11 @@ func (q *queue) pop() (f frame, ok bool) {
 	if len(q.frames) == 0 {
 		return f, false
 	}
-	f, q.frames[0] = q.frames[0], f
-	q.frames, q.size, q.lean = q.frames[1:], q.size-f.cost(), max(q.lean-1, 0)
+	f = q.frames[0]
+	q.frames[0] = frame{}
+	q.frames = q.frames[1:]
+	q.size -= f.cost()
+	q.lean = max(q.lean-1, 0)
 	return f, true
 }
 
@@ -123,7 +129,10 @@ func (q *queue) finish(reason websocket.CloseError) {
 
 func (q *queue) closeLocked(reason websocket.CloseError) {
 	if q.reason.Code == 0 {
-		q.reason, q.frames, q.size, q.lean = reason, nil, 0, 0
+		q.reason = reason
+		q.frames = nil
+		q.size = 0
+		q.lean = 0
 		close(q.closed)
 	}
 }

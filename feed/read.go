@@ -27,7 +27,8 @@ func span(ctx context.Context, s store.Store, id string, from, end int64) iter.S
 			} else if err == nil && e.Seq != next {
 				err = fmt.Errorf("%w: thread %q has seq %d where %d is due", store.ErrDamaged, id, e.Seq, next)
 			}
-			if next++; !yield(&e, err) || err != nil || next == end {
+			next++
+			if !yield(&e, err) || err != nil || next == end {
 				return
 			}
 		}
@@ -50,7 +51,8 @@ func readForward(ctx context.Context, s store.Store, id string, from, end int64,
 			return nil, err
 		}
 		lines = append(lines, line)
-		if budget -= len(line); budget <= 0 {
+		budget -= len(line)
+		if budget <= 0 {
 			break
 		}
 	}
@@ -69,9 +71,11 @@ func readBackward(ctx context.Context, s store.Store, id string, from, end int64
 			return nil, err
 		}
 		lines = append(lines, line)
-		for budget -= len(line); budget < 0 && len(lines) > 1; lines = lines[1:] {
+		budget -= len(line)
+		for budget < 0 && len(lines) > 1 {
 			budget += len(lines[0])
 			lines[0] = nil
+			lines = lines[1:]
 		}
 	}
 	return lines, nil

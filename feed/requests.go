@@ -51,10 +51,10 @@ func (s *socket) obey(m request) *Error {
 	case m.Type == "unsubscribe":
 		return nil
 	}
-	return s.subscribe(m.Thread, m.From)
+	return s.subscribe(m.Thread, m.From, m.Viewer)
 }
 
-func (s *socket) subscribe(id string, from int64) *Error {
+func (s *socket) subscribe(id string, from int64, viewer bool) *Error {
 	h := s.handler
 	maps.DeleteFunc(s.subscriptions, func(_ string, sub *subscription) bool { return sub.ctx.Err() != nil })
 	switch {
@@ -69,7 +69,7 @@ func (s *socket) subscribe(id string, from int64) *Error {
 			return h.topics.public(err, id)
 		}
 	}
-	sub := &subscription{socket: s, topic: h.topics.hold(id), done: make(chan struct{})}
+	sub := &subscription{socket: s, topic: h.topics.hold(id), viewer: viewer, done: make(chan struct{})}
 	sub.ctx, sub.cancel = context.WithCancel(s.ctx)
 	s.subscriptions[id] = sub
 	s.wg.Go(func() { sub.run(from) })

@@ -1,10 +1,14 @@
 package feed
 
 import (
+	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"path"
 	"strings"
+
+	"github.com/steno/steno/store"
 )
 
 // ServeHTTP implements [http.Handler].
@@ -27,7 +31,7 @@ func (h *Handler) route(w http.ResponseWriter, r *http.Request) error {
 	if len(route)+len(r.URL.RawQuery) > maxRequestBytes {
 		return refuse(codeTooLong, "the path and query are over %d bytes", maxRequestBytes)
 	}
-	if route != "viewer/markdown" && !strings.HasPrefix(route, "api/") {
+	if !strings.HasPrefix(route, "viewer/") && !strings.HasPrefix(route, "api/") {
 		h.servePage(w, r)
 		return nil
 	}
@@ -41,7 +45,7 @@ func (h *Handler) route(w http.ResponseWriter, r *http.Request) error {
 		h.markdown.ServeHTTP(w, rooted(r))
 		return nil
 	}
-	serve := h.endpoint(route)
+	serve := findEndpoint(route)
 	if serve == nil {
 		return refuse(codeNotFound, "there is no such route")
 	}
@@ -49,30 +53,50 @@ func (h *Handler) route(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Allow", "GET, HEAD")
 		return refuse(codeMethod, "the method must be GET")
 	}
-	return serve(w, r)
+	return serve(h, w, r)
 }
 
-type endpoint func(http.ResponseWriter, *http.Request) error
+type (
+	endpoint       func(*Handler, http.ResponseWriter, *http.Request) error
+	threadEndpoint func(*Handler, http.ResponseWriter, *http.Request, thread) error
+)
 
-func (h *Handler) endpoint(route string) endpoint {
-	switch route {
-	case socketRoute:
-		return h.serveSocket
-	case threadsRoute:
-		return h.serveThreads
-	case usageRoute:
-		return h.serveUsage
-	case searchRoute:
-		return h.serveSearch
+var endpoints = map[string]endpoint{
+	socketRoute:       (*Handler).serveSocket,
+	threadsRoute:      (*Handler).serveThreads,
+	usageRoute:        (*Handler).serveUsage,
+	searchRoute:       (*Handler).serveSearch,
+	"viewer/site":     (*Handler).serveSite,
+	"viewer/overview": (*Handler).serveOverview,
+}
+
+// threadEndpoints are reached only with a thread that the request may read.
+var threadEndpoints = map[string]threadEndpoint{
+	threadsRoute + "/{id}":         (*Handler).serveThread,
+	threadsRoute + "/{id}/history": (*Handler).serveHistory,
+	"viewer/threads/{id}/summary":  (*Handler).serveSummary,
+	"viewer/threads/{id}/changes":  (*Handler).serveChanges,
+	"viewer/threads/{id}/turn":     (*Handler).serveTurn,
+	"viewer/threads/{id}/html":     (*Handler).serveHTML,
+}
+
+// findEndpoint returns nil if there is no such route.
+func findEndpoint(route string) endpoint {
+	before, after, ok := strings.Cut(route, "/threads/")
+	if !ok {
+		return endpoints[route]
 	}
-	rest, ok := strings.CutPrefix(route, threadsRoute+"/")
-	escaped, history := strings.CutSuffix(rest, "/history")
+	escaped, _, _ := strings.Cut(after, "/")
+	serve := threadEndpoints[before+"/threads/{id}"+after[len(escaped):]]
 	id, err := url.PathUnescape(escaped)
-	if !ok || err != nil || id == "" || strings.Contains(escaped, "/") {
+	if serve == nil || err != nil || id == "" {
 		return nil
 	}
-	return func(w http.ResponseWriter, r *http.Request) error {
+	return func(h *Handler, w http.ResponseWriter, r *http.Request) error {
 		t, err := h.allowedThread(r, id)
+		if errors.Is(err, store.ErrNotFound) && h.wasRemoved(r.Context(), id) {
+			return errDeleted
+		}
 		if err != nil {
 			return err
 		}
@@ -80,12 +104,17 @@ func (h *Handler) endpoint(route string) endpoint {
 		if err != nil {
 			return err
 		}
-		if history {
-			return h.serveHistory(w, r, d)
-		}
-		writeJSON(w, http.StatusOK, d)
-		return nil
+		return serve(h, w, r, d)
 	}
+}
+
+func (h *Handler) wasRemoved(ctx context.Context, threadID string) bool {
+	log, ok := h.store.(store.RemovalLog)
+	if !ok {
+		return false
+	}
+	at, err := log.Removed(ctx, threadID)
+	return err == nil && !at.IsZero()
 }
 
 func (h *Handler) servePage(w http.ResponseWriter, r *http.Request) {
@@ -103,7 +132,8 @@ func (h *Handler) servePage(w http.ResponseWriter, r *http.Request) {
 func rooted(r *http.Request) *http.Request {
 	if !strings.HasPrefix(r.URL.Path, "/") {
 		r = r.Clone(r.Context())
-		r.URL.Path, r.URL.RawPath = "/"+r.URL.Path, ""
+		r.URL.Path = "/" + r.URL.Path
+		r.URL.RawPath = ""
 	}
 	return r
 }

@@ -92,7 +92,8 @@ func (s *socket) serve() {
 	}
 	s.wg.Wait()
 	_ = s.conn.CloseNow() // it may be closed already
-	if s.queue.close(goingAway); s.queue.reason == slowConsumer {
+	s.queue.close(goingAway)
+	if s.queue.reason == slowConsumer {
 		opts.Logger.Warn("the feed closed a slow client", "remote", s.request.RemoteAddr)
 	}
 }
@@ -141,7 +142,8 @@ func (s *socket) ping() {
 		case <-s.ctx.Done():
 			return
 		}
-		if silent++; s.heard.Swap(false) {
+		silent++
+		if s.heard.Swap(false) {
 			silent = 0
 		} else if silent == missedPings {
 			return
@@ -169,7 +171,8 @@ func (w *handshakeWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter
 func (w *handshakeWriter) Write(p []byte) (int, error) { return w.text.Write(p) }
 
 func (w *handshakeWriter) WriteHeader(status int) {
-	if w.status = status; status == http.StatusSwitchingProtocols {
+	w.status = status
+	if status == http.StatusSwitchingProtocols {
 		w.ResponseWriter.WriteHeader(status)
 	}
 }

@@ -107,7 +107,7 @@ func behind(r *rig, batches ...[]envelope.Envelope) {
 	defer r.tap.stall.Unlock()
 	for _, batch := range batches {
 		r.write(batch...)
-		r.handler.Settle()
+		r.handler.WaitUntilQueued()
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 type subscription struct {
 	socket *socket
 	topic  *topic
+	viewer bool            // it is the page's
 	ctx    context.Context // ends with the subscription
 	cancel context.CancelFunc
 	done   chan struct{} // closed once it can queue nothing more
@@ -24,7 +25,7 @@ type subscription struct {
 func (sub *subscription) run(from int64) {
 	t := sub.topic
 	defer close(sub.done)
-	defer t.topics.release(t)
+	defer t.topics.unhold(t)
 	err := t.enter(sub, from)
 	for live := false; err == nil && !live && sub.socket.queue.pace(sub.ctx); {
 		from, live, err = sub.recover(from)
@@ -51,12 +52,15 @@ func (sub *subscription) end(reason *Error) {
 	}
 }
 
+func (t *topic) subscriptions() []*subscription {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Collect(maps.Keys(t.readers))
+}
+
 // endWhere ends the subscriptions that are refused. It holds no lock while it asks.
 func (t *topic) endWhere(refused func(*subscription) bool) {
-	t.mu.Lock()
-	readers := slices.Collect(maps.Keys(t.readers))
-	t.mu.Unlock()
-	for _, sub := range readers {
+	for _, sub := range t.subscriptions() {
 		if refused(sub) {
 			t.mu.Lock()
 			sub.end(errForbidden)
@@ -128,7 +132,8 @@ func (sub *subscription) recover(from int64) (next int64, live bool, err error) 
 		return from, false, cmp.Or(err, sub.ctx.Err())
 	}
 	next = from + int64(len(lines))
-	if live = next == t.next; live {
+	live = next == t.next
+	if live {
 		for i := range t.open {
 			if line, err := encode(&t.open[i].snapshot); err == nil {
 				lines = append(lines, line)

@@ -40,7 +40,7 @@ func (t *topic) publish() {
 // advance publishes what is in the inbox, and then what only the store has.
 func (t *topic) advance() {
 	inbox, stored := t.topics.collect(t)
-	defer t.topics.settle(inbox)
+	defer t.topics.freeInbox(inbox)
 	for _, d := range inbox {
 		if err := t.deliver(d); err != nil {
 			t.fail(err)
@@ -77,16 +77,26 @@ func (t *topic) deliver(d delivery) error {
 		var err error
 		if e := &d.envelopes[i]; e.Ephemeral {
 			err = t.addSnapshot(e, at, d.relayed)
-		} else if at = e.Seq + 1; e.Seq >= t.next {
-			if err = t.catchUp(e.Seq); err == nil {
-				err = t.addCanonical(e)
-			}
+		} else {
+			at = e.Seq + 1
+			err = t.addUnlessPublished(e)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// addUnlessPublished publishes a canonical envelope, after any that are due before it.
+func (t *topic) addUnlessPublished(e *envelope.Envelope) error {
+	if e.Seq < t.next {
+		return nil
+	}
+	if err := t.catchUp(e.Seq); err != nil {
+		return err
+	}
+	return t.addCanonical(e)
 }
 
 // catchUp brings next to end, reading the store if anything depends on what is between.
@@ -129,7 +139,8 @@ func (t *topic) emit(e *envelope.Envelope) error {
 	if err != nil {
 		return err
 	}
-	t.out.all, t.out.size = append(t.out.all, line), t.out.size+len(line)
+	t.out.all = append(t.out.all, line)
+	t.out.size += len(line)
 	if !e.Ephemeral {
 		t.out.canonical = append(t.out.canonical, line)
 	}
@@ -139,7 +150,8 @@ func (t *topic) emit(e *envelope.Envelope) error {
 // flush gives every live reader the same bytes.
 func (t *topic) flush() {
 	out := t.out
-	if t.out = (outgoing{}); len(out.all) == 0 {
+	t.out = outgoing{}
+	if len(out.all) == 0 {
 		return
 	}
 	f := frame{data: liveMessage(t.id, out.all, t.next), ephemeral: len(out.canonical) < len(out.all)}
@@ -161,5 +173,7 @@ func (t *topic) fail(err error) {
 		sub.end(reason)
 	}
 	t.closeItems(func(*envelope.Envelope) bool { return true })
-	t.next, t.readers, t.live = unknown, nil, 0
+	t.next = unknown
+	t.readers = nil
+	t.live = 0
 }

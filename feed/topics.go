@@ -73,14 +73,16 @@ func (ts *topics) written(batch []envelope.Envelope) {
 	}
 	for id, part := range parts {
 		t := ts.topic(id)
-		d, placed := delivery{envelopes: part, at: t.teed}, false
+		d := delivery{envelopes: part, at: t.teed}
+		placed := false
 		for i := range part {
 			e := &part[i]
 			if e.Ephemeral {
 				continue
 			}
 			if !placed {
-				d.at, placed = e.Seq, true
+				d.at = e.Seq
+				placed = true
 			}
 			t.teed = max(t.teed, e.Seq+1)
 			t.midTurn = e.Kind == envelope.TurnStarted || t.midTurn && e.Kind != envelope.TurnEnded
@@ -105,7 +107,9 @@ func (ts *topics) changed(state store.Thread) {
 	switch t := ts.byID[state.ID]; {
 	case t == nil:
 	case state.NextSeq == 0:
-		t.stored, t.teed, t.midTurn = unknown, unknown, false
+		t.stored = unknown
+		t.teed = unknown
+		t.midTurn = false
 		ts.post(t, delivery{deleted: true})
 	case state.NextSeq > t.stored:
 		t.stored = state.NextSeq
@@ -120,13 +124,15 @@ func (ts *topics) post(t *topic, d delivery) {
 		d.size += d.envelopes[i].Size()
 	}
 	if ts.inboxBytes+d.size <= maxInboxBytes {
-		t.inbox, ts.inboxBytes = append(t.inbox, d), ts.inboxBytes+d.size
+		t.inbox = append(t.inbox, d)
+		ts.inboxBytes += d.size
 	}
 	ts.wake(t)
 }
 
 func (ts *topics) wake(t *topic) {
-	if t.woken = true; !t.pumping && ts.ctx.Err() == nil {
+	t.woken = true
+	if !t.pumping && ts.ctx.Err() == nil {
 		t.pumping = true
 		ts.pumps.Go(func() {
 			for ts.due(t) {
@@ -139,20 +145,24 @@ func (ts *topics) wake(t *topic) {
 func (ts *topics) due(t *topic) bool {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	t.pumping, t.woken = t.woken, false
+	t.pumping = t.woken
+	t.woken = false
 	ts.retire(t)
 	return t.pumping
 }
 
-// collect empties t's inbox. What it returns counts as held until it is settled.
+// collect empties t's inbox. What it returns takes up room until freeInbox.
 func (ts *topics) collect(t *topic) (inbox []delivery, stored int64) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	inbox, stored, t.inbox, t.stored = t.inbox, t.stored, nil, unknown
+	inbox = t.inbox
+	stored = t.stored
+	t.inbox = nil
+	t.stored = unknown
 	return inbox, stored
 }
 
-func (ts *topics) settle(inbox []delivery) {
+func (ts *topics) freeInbox(inbox []delivery) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	for _, d := range inbox {
@@ -160,7 +170,7 @@ func (ts *topics) settle(inbox []delivery) {
 	}
 }
 
-// hold returns a thread's topic, which is remembered until it is released.
+// hold returns a thread's topic, which is remembered until unhold.
 func (ts *topics) hold(id string) *topic {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
@@ -169,7 +179,7 @@ func (ts *topics) hold(id string) *topic {
 	return t
 }
 
-func (ts *topics) release(t *topic) {
+func (ts *topics) unhold(t *topic) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	t.holders--
@@ -222,7 +232,8 @@ func (ts *topics) reserve(t *topic, n int) bool {
 	if ts.openBytes+n > maxOpenBytes {
 		return false
 	}
-	t.kept, ts.openBytes = t.kept+n, ts.openBytes+n
+	t.kept += n
+	ts.openBytes += n
 	return true
 }
 

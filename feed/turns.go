@@ -21,10 +21,16 @@ type openTurns struct {
 	byID map[string]thread
 }
 
+// withState returns t with whether something records its turn.
+func withState(ctx context.Context, s store.Store, t store.Thread) (thread, error) {
+	unrecorded, err := store.Unrecorded(ctx, s, t)
+	return thread{Thread: t, InFlight: t.Running() && !unrecorded, Unrecorded: unrecorded}, err
+}
+
 // describe returns t as clients get it, and remembers it while its turn is open.
 func (h *Handler) describe(ctx context.Context, t store.Thread) (thread, error) {
-	unrecorded, err := store.Unrecorded(ctx, h.store, t)
-	d := thread{Thread: t, InFlight: t.Running() && !unrecorded, Unrecorded: unrecorded}
+	d, err := withState(ctx, h.store, t)
+	d.Name = h.names.Of(ctx, h.store, t)
 	if err == nil && t.Running() {
 		h.turns.mu.Lock()
 		defer h.turns.mu.Unlock()

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/steno/steno/internal/backoff"
 	"github.com/steno/steno/store"
 )
 
@@ -21,8 +22,9 @@ func (h *Handler) watch() error {
 		}
 		h.setBlind(err != nil)
 	}
-	if changes.connect(h.ctx); changes.err != nil {
-		changes.release()
+	changes.connect(h.ctx)
+	if changes.err != nil {
+		changes.disconnect()
 		return changes.err
 	}
 	h.wg.Go(func() { changes.run(h.ctx) })
@@ -52,38 +54,42 @@ type source[T any] struct {
 	report  func(error) // is given the cause as an outage begins, and nil as it ends
 	maxWait time.Duration
 
-	values  iter.Seq2[T, error]
-	err     error
-	release context.CancelFunc
+	values     iter.Seq2[T, error]
+	err        error
+	disconnect context.CancelFunc
 }
 
 func (s *source[T]) connect(ctx context.Context) {
-	ctx, s.release = context.WithCancel(ctx)
+	ctx, s.disconnect = context.WithCancel(ctx)
 	s.values, s.err = s.open(ctx)
 }
 
 // run goes on from the first connect until ctx ends.
 func (s *source[T]) run(ctx context.Context) {
-	for wait, down := minRetry, false; ; wait = min(2*wait, s.maxWait) {
+	wait := backoff.Wait{Next: minRetry, Limit: s.maxWait}
+	down := false
+	for {
 		if s.err == nil {
 			down = false
 			s.report(nil)
 			for value, err := range s.values {
-				if s.err = err; err != nil {
+				s.err = err
+				if err != nil {
 					break
 				}
 				s.use(value)
-				wait = minRetry
+				wait.Next = minRetry
 			}
 		}
-		if s.release(); ctx.Err() != nil {
+		s.disconnect()
+		if ctx.Err() != nil {
 			return
 		}
 		if !down {
 			down = true
 			s.report(cmp.Or(s.err, io.EOF))
 		}
-		if !pause(ctx, wait) {
+		if !wait.Sleep(ctx) {
 			return
 		}
 		s.connect(ctx)
@@ -103,7 +109,8 @@ func (h *Handler) changed(t store.Thread) {
 func (h *Handler) setBlind(blind bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.blind = blind; blind {
+	h.blind = blind
+	if blind {
 		for s := range h.sockets {
 			s.queue.close(storeLost)
 		}

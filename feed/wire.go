@@ -31,18 +31,24 @@ var (
 
 type thread struct {
 	store.Thread
-	InFlight   bool `json:"in_flight"`
-	Unrecorded bool `json:"unrecorded,omitempty"`
+	// Name is what its parent calls a sub-agent that has no title or prompt.
+	Name       string `json:"name,omitempty"`
+	InFlight   bool   `json:"in_flight"`
+	Unrecorded bool   `json:"unrecorded,omitempty"`
 }
 
 type threadPage struct {
 	Threads []thread `json:"threads"`
 	Next    *string  `json:"next"`
 	HasMore bool     `json:"has_more"`
+	// Damaged is whether threads are missing because they cannot be read.
+	Damaged bool `json:"damaged,omitempty"`
 }
 
 type searchPage struct {
 	Hits []store.Hit `json:"hits"`
+	// Threads are those that the hits are in.
+	Threads []thread `json:"threads"`
 	// Damaged is whether some of the store could not be searched.
 	Damaged bool `json:"damaged,omitempty"`
 }
@@ -60,6 +66,8 @@ type request struct {
 	Thread string `json:"thread"`
 	From   int64  `json:"from"`
 	List   bool   `json:"list,omitzero"`
+	// Viewer asks for a [closingMessage]. It is no part of the API.
+	Viewer bool `json:"viewer,omitzero"`
 }
 
 // A message is what the server says on a socket, but for envelopes.

@@ -128,12 +128,15 @@ func (b *builder) nodes(node ast.Node) []any {
 	case *ast.Heading:
 		e.Tag = "h" + strconv.Itoa(min(n.Level+2, 6)) // under the thread's and the turn's
 	case *ast.Emphasis:
-		if e.Tag = "em"; n.Level > 1 {
+		e.Tag = "em"
+		if n.Level > 1 {
 			e.Tag = "strong"
 		}
 	case *ast.List:
-		if e.Tag = "ul"; n.IsOrdered() {
-			e.Tag, e.Start = "ol", &n.Start
+		e.Tag = "ul"
+		if n.IsOrdered() {
+			e.Tag = "ol"
+			e.Start = &n.Start
 		}
 	case *ast.Link:
 		e = link(b.address(n.Destination), e.Children)
@@ -146,11 +149,15 @@ func (b *builder) nodes(node ast.Node) []any {
 		}
 		e = link(to, []any{string(n.Label(b.source))})
 	case *gfm.TaskCheckBox:
-		if e.Tag, e.Class = "span", "box"; n.IsChecked {
+		e.Tag = "span"
+		e.Class = "box"
+		if n.IsChecked {
 			e.Class = "box completed"
 		}
 	case *gfm.TableCell:
-		if e.Tag, e.Class = "td", n.Alignment.String(); n.Parent().Kind() == gfm.KindTableHeader {
+		e.Tag = "td"
+		e.Class = n.Alignment.String()
+		if n.Parent().Kind() == gfm.KindTableHeader {
 			e.Tag = "th"
 		}
 	}

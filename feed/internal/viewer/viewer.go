@@ -1,5 +1,5 @@
-// Package viewer is the page on top of the feed. [Handler] serves its files, and
-// [Markdown] parses answers for it.
+// Package viewer is the page on top of the feed. [Handler] serves its files,
+// [Markdown] parses answers for it, and [WriteFile] makes one file of it.
 //
 // The files in assets are served as they are written. tsconfig.json is only for
 // checking their JSDoc types.
