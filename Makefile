@@ -20,7 +20,7 @@ GOLANGCI_LINT := .tools/bin/.golangci-lint-$(GOLANGCI_LINT_VERSION).installed
 NATS_SERVER   := .tools/bin/.nats-server-$(NATS_SERVER_VERSION).installed
 TSC           := .tools/typescript-$(TYPESCRIPT_VERSION)/node_modules/.bin/tsc
 
-.PHONY: test bench lint cross api prices yardstick tools chromium schemas fuzz soak
+.PHONY: test bench lint cross api prices yardstick tools chromium firefox schemas fuzz soak
 
 # test runs every check. No test is skipped for want of a tool, and none comes
 # from Go's cache, which does not see the programs that tests start.
@@ -85,7 +85,7 @@ yardstick:
 	STENO_GITLEAKS="$(CURDIR)/.tools/bin/gitleaks" STENO_GITLEAKS_RULES="$$(go list -m -f '{{.Dir}}' $(GITLEAKS))/config/gitleaks.toml" \
 		go test ./redact -run '^$$' -bench Gitleaks -benchtime 1x
 
-tools: $(CLAUDE) $(CODEX) $(KIMI) $(GOLANGCI_LINT) $(NATS_SERVER) $(TSC) $(HUB) $(OTLP_RECEIVER) chromium
+tools: $(CLAUDE) $(CODEX) $(KIMI) $(GOLANGCI_LINT) $(NATS_SERVER) $(TSC) $(HUB) $(OTLP_RECEIVER) chromium firefox
 
 # npm succeeds even if it fails to fetch the native binary, which is an optional
 # dependency, so Codex has to run before it counts as installed.
@@ -163,17 +163,24 @@ $(HUB): $(wildcard forward/capacitor/testdata/hub/*) | $(DOTNET)
 $(OTLP_RECEIVER): $(wildcard otel/testdata/receiver/*)
 	go build -C otel/testdata/receiver -buildvcs=false -o "$(CURDIR)/$@"
 
-# The viewer's tests drive the machine's own browser. internal/testenv looks for
-# the same names.
-chromium:
-	@for name in "$$STENO_CHROMIUM" chromium chromium-browser google-chrome; do \
+# The viewer's tests drive the machine's own browsers. internal/testkit/testenv looks for
+# the same names. The arguments are a variable, Debian's package and other names.
+define browser
+	@for name in "$$$(1)" $(2) $(3); do \
 		command -v "$$name" >/dev/null && exit 0; \
 	done; \
 	if [ "$$(id -u)" != 0 ]; then sudo="sudo -n"; fi; \
 	command -v apt-get >/dev/null && $$sudo apt-get update -qq && \
-		$$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends chromium && exit 0; \
-	echo "The viewer's tests need Chromium. Install it, or set STENO_CHROMIUM to the path of Chromium or Chrome." >&2; \
+		$$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends $(2) && exit 0; \
+	echo "The viewer's tests need $@. Install it, or set $(1) to its path." >&2; \
 	exit 1
+endef
+
+chromium:
+	$(call browser,STENO_CHROMIUM,chromium,chromium-browser google-chrome)
+
+firefox:
+	$(call browser,STENO_FIREFOX,firefox-esr,firefox)
 
 # schemas regenerates the pinned protocol schemas. One file has every definition.
 schemas: $(CODEX)

@@ -51,12 +51,13 @@ func TestBrowserWatchesCodex(t *testing.T) {
 	b := newTab(t, nil)
 	b.open(s, "")
 	b.shows("#connection", "Live")
-	b.until(`location.hash === "#thread=` + thread.ID() + `"`) // with no token left in it
+	b.shows("h1", "Overview")
 
 	if _, err := thread.Start(t.Context(), "Count.", nil); err != nil {
 		t.Fatal(err)
 	}
 	b.shows(".user_message", "Count.")
+	b.is(`location.hash`, "#thread="+thread.ID()) // with no token left in it
 	b.until(`$(".output")?.textContent.includes("waiting")`)
 	b.shows(".outcome", "running")
 	b.shows(".thread[data-state=running] .name", "Count.")
@@ -66,16 +67,16 @@ func TestBrowserWatchesCodex(t *testing.T) {
 	b.until(`$(".outcome").textContent.startsWith("exit 3")`)
 	b.is(`$(".output").textContent.endsWith("waiting\nlate")`, true)
 
-	b.shows(".assistant_text.streaming", "One two")
-	b.do(chromedp.Reload())
-	b.shows(".assistant_text.streaming", "One two")
+	b.shows(".assistant_text.streaming .prose", "One two")
+	b.load(inTab[string](b, "location.href"))
+	b.shows(".assistant_text.streaming .prose", "One two")
 	b.shows(".assistant_text strong", "One")
 	b.is(`!!(window.bold = $(".assistant_text strong"))`, true)
 	first.Release()
-	b.shows(".assistant_text", "One two three four.")
+	b.shows(".assistant_text .prose", "One two three four.")
 	b.until(`!$(".streaming") && !$(".running")`)
 	b.is(`window.bold.isConnected`, true) // the answer grew in place
-	b.shows(".legend li", "gpt-5.5912")
+	b.says(".legend li", "gpt-5.5912$")
 
 	// The rest of this answer comes while the page has no connection.
 	turn, err := thread.Start(t.Context(), "Go on.", nil)
@@ -92,7 +93,7 @@ func TestBrowserWatchesCodex(t *testing.T) {
 	}
 	restore()
 	b.shows("#connection", "Live")
-	b.shows(".item", append(inTab[[]string](b, `texts(".turn:first-child .item")`), "Go on.", "Five six seven.")...)
+	b.shows(".item", append(inTab[[]string](b, `texts(".turn:first-child .item")`), "Go on.", "Five six seven.CopySource")...)
 	b.until(`!$(".streaming") && !$("[data-state=running]")`)
 }
 
@@ -105,7 +106,7 @@ func TestBrowserShowsMarkupAsText(t *testing.T) {
 			"[script](javascript:window.ran=1) ![picture](https://example.invalid/p.png) <i>inline</i>")},
 	)
 	b := newTab(t, nil)
-	b.open(s, "")
+	b.open(s, "thread="+thread.ID())
 	b.shows("h1", thread.ID())
 	if _, err := thread.Run(t.Context(), markup); err != nil {
 		t.Fatal(err)

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/steno/steno"
@@ -64,7 +63,6 @@ const pageOutlines = `(({Fold}, envelopes) => {
 func TestBrowserFoldsAsGoDoes(t *testing.T) {
 	b := newTab(t, nil)
 	b.open(newSite(t), "")
-	b.do(chromedp.WaitReady("#stage"))
 	superseded := 0
 	compare := func(name string, envs []envelope.Envelope) {
 		var thread transcript.Thread

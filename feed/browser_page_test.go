@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/store"
 )
@@ -19,10 +17,11 @@ type scribe struct {
 	site *site
 	id   string
 	seq  int64
+	at   time.Time // of the next envelope
 }
 
 func (s *site) begin(t testing.TB, id, parent string) *scribe {
-	w := &scribe{t: t, site: s, id: id}
+	w := &scribe{t: t, site: s, id: id, at: time.Unix(1.7e9, 0)}
 	check(t, s.store.(store.Leaser).Lease(t.Context(), []string{id}, time.Now().Add(time.Hour)))
 	w.write("", envelope.Envelope{Kind: envelope.SessionStarted, ParentThreadID: parent})
 	return w
@@ -32,12 +31,15 @@ func (w *scribe) write(turn string, envs ...envelope.Envelope) {
 	w.t.Helper()
 	for i := range envs {
 		e := &envs[i]
-		e.ThreadID, e.Time = w.id, time.Unix(1.7e9+w.seq, 0)
+		e.ThreadID = w.id
+		e.Time = w.at
 		if turn != "" {
 			e.TurnID = turn
 		}
 		if !e.Ephemeral {
-			e.Seq, e.Key = w.seq, fmt.Sprint(w.seq)
+			e.Seq = w.seq
+			e.Key = fmt.Sprint(w.seq)
+			w.at = w.at.Add(time.Second)
 			w.seq++
 		}
 	}
@@ -70,7 +72,7 @@ const (
 
 // turnOffset is how far below the top of the pane a turn begins.
 func turnOffset(turn string) string {
-	return `($('[data-turn="` + turn + `"]')?.getBoundingClientRect().top - $(".pane").getBoundingClientRect().top)`
+	return `($('[data-turn="` + turn + `"]')?.getBoundingClientRect().top - $(".pane")?.getBoundingClientRect().top)`
 }
 
 func TestBrowserMovesThroughALongThread(t *testing.T) {
@@ -78,11 +80,10 @@ func TestBrowserMovesThroughALongThread(t *testing.T) {
 	w := s.begin(t, "long/thread", "")
 	w.turns(0, 300)
 	b := newTab(t, nil)
-	b.open(s, "")
+	b.open(s, "thread=long%2Fthread")
 
 	b.until(`texts(".prose h3").at(-1) === "Answer 299" && ` + paneAtEnd)
 	b.is(`texts(".turn").length`, 40.0)
-	b.shows(".coverage", "Covers only what is loaded. Scroll up for more.")
 	w.turns(300, 301)
 	b.until(`texts(".prose h3").at(-1) === "Answer 300" && ` + paneAtEnd)
 
@@ -91,13 +92,15 @@ func TestBrowserMovesThroughALongThread(t *testing.T) {
 	w.turns(301, 302)
 	b.until(`texts(".turn").length === 82 && ` + paneSettled)
 	b.is(fmt.Sprintf("Math.abs(%s - %f) < 2", turnOffset("261"), offset), true)
-	b.do(chromedp.Click(".latest"))
+	b.click(".latest")
 	b.until(paneAtEnd)
 
 	b.open(s, "thread=long%2Fthread&turn=7")
 	b.until(`Math.abs(` + turnOffset("7") + `) < 2 && ` + paneSettled)
-	b.do(chromedp.KeyEvent("j"))
+	b.press("j")
 	b.until(`Math.abs(` + turnOffset("8") + `) < 2`)
+
+	b.is(`texts(".turn").length < 100`, true)
 
 	w.write("8", envelope.Envelope{Kind: envelope.TurnReverted})
 	b.until(`!texts(".item").includes("Question 8") && !$('[data-turn="8"]')`)
@@ -109,8 +112,8 @@ func TestBrowserMarksWhatIsMissing(t *testing.T) {
 	s := newSite(t)
 	w := s.begin(t, "thread", "")
 	b := newTab(t, nil)
-	b.open(s, "")
-	b.shows(".pane .edge", "Nothing has been said yet.")
+	b.open(s, "thread=thread")
+	b.shows(".pane .edge", "Nothing has been said yet.", "")
 
 	plan := envelope.Envelope{Kind: envelope.Plan, Text: "- [completed] Read\n- [inProgress] Write"}
 	plan.SetDetail(envelope.Detail{Steps: []envelope.Step{{Step: "Read", Status: "completed"}, {Step: "Write", Status: "inProgress"}}})
@@ -126,11 +129,11 @@ func TestBrowserMarksWhatIsMissing(t *testing.T) {
 		envelope.Envelope{Kind: envelope.Usage, ContextUsedTokens: 250, ContextWindowTokens: 1000},
 		envelope.Envelope{Kind: envelope.TurnEnded, EndReason: envelope.Interrupted})
 
-	b.shows(".mark, .note strong", "Partial: never completed", "Gap in the record", "Usage not reported", "Interrupted")
+	b.shows(".pane :is(.mark, .note strong)", "Partial: never completed", "Gap in the record", "Usage not reported", "Interrupted")
 	b.shows(".plan li.completed, .removed, .added, .subject", "Read", "1 file", "-old\n", "+new\n", "yes | head")
-	b.shows("#panel h2 span", "25% full", "", "", "1 of 2 done")
+	b.shows("#panel h2 span", "at API list prices", "", "25% full", "1 of 2 done", "")
 	b.shows(".output", strings.Repeat("y\n", 13)+"end")
-	b.do(chromedp.Click(".expand"))
+	b.click(".expand")
 	b.shows(".output", strings.Repeat("y\n", 99)+"end")
 
 	w.write("killed", envelope.Envelope{Kind: envelope.TurnStarted})
@@ -144,9 +147,9 @@ func TestBrowserOutlastsAStoreThatFails(t *testing.T) {
 	s.sink = s.store // so that the feed has to read all that it sends
 	w := s.begin(t, "thread", "")
 	w.turns(0, 1)
-	b := newTab(t, func(m chromedp.ConsoleMessage) bool { return m.Source == "network" })
+	b := newTab(t, refusals)
 	s.failures.Store(1)
-	b.open(s, "")
+	b.open(s, "thread=thread")
 	b.shows(".user_message", "Question 0")
 	w.turns(1, 2)
 	b.shows(".user_message", "Question 0", "Question 1")
@@ -158,58 +161,31 @@ func TestBrowserOutlastsAStoreThatFails(t *testing.T) {
 func TestBrowserListsThreads(t *testing.T) {
 	s := newSite(t)
 	s.begin(t, "parent", "")
-	b := newTab(t, func(m chromedp.ConsoleMessage) bool { return m.Source == "network" }) // the refusals
-	b.do(chromedp.Navigate(s.url))
+	b := newTab(t, refusals)
+	b.load(s.url + "#thread=parent")
 	b.until(`$("#access").open`)
-	b.do(chromedp.SendKeys("#token", siteToken+"\r"))
+	b.press(siteToken + keyEnter)
 	b.shows(".name", "parent")
 
 	s.begin(t, "other", "").turns(0, 1)
 	s.begin(t, "child", "parent").turns(1, 3)
 	b.shows(".name", "parent", "Question 1", "Question 0")
 	b.shows("[data-depth='1'] .name", "Question 1")
-	b.do(chromedp.KeyEvent("]"))
+	b.press("]")
 	b.shows("h1", "Question 1")
-	b.do(chromedp.SendKeys("#filter", "CHILD"))
-	b.shows(".name", "parent", "Question 1")
+	b.press("/CHILD")
+	b.shows(".name", "Question 1")
 
 	b.shows(".user_message", "Question 1", "Question 2")
 	if err := s.store.Delete(t.Context(), "child"); err != nil {
 		t.Fatal(err)
 	}
 	b.shows(".name, .item")
-}
-
-// BenchmarkBrowserOpens times a fresh load of the page until the last answer is
-// rendered and in view.
-func BenchmarkBrowserOpens(b *testing.B) {
-	for _, envelopes := range []int{200, 20_000} {
-		b.Run(fmt.Sprint(envelopes), func(b *testing.B) {
-			s := newSite(b)
-			s.begin(b, "thread", "").turns(0, envelopes/5)
-			page := newTab(b, nil)
-			open := func() {
-				page.open(s, "thread=thread")
-				page.until(fmt.Sprintf(`texts(".prose h3").at(-1) === "Answer %d" && %s`, envelopes/5-1, paneAtEnd))
-			}
-			open() // the browser's own start is not measured
-			for b.Loop() {
-				open()
-			}
-		})
-	}
-}
-
-// BenchmarkBrowserFindsTheFirstTurn is the worst case of a link: all 20,000
-// envelopes are loaded and drawn.
-func BenchmarkBrowserFindsTheFirstTurn(b *testing.B) {
-	s := newSite(b)
-	s.begin(b, "thread", "").turns(0, 4000)
-	page := newTab(b, nil)
-	for b.Loop() {
-		page.open(s, "thread=thread&turn=0")
-		page.until(`$(".target .prose h3")`)
-	}
+	b.says(".pane", "This thread was removed from the store.")
+	b.open(s, "thread=child")
+	b.says(".pane", "This thread was removed from the store.")
+	b.open(s, "thread=never")
+	b.says(".pane", "There is no such thread yet.")
 }
 
 func TestTheViewerSaysWhenNothingRecordsATurn(t *testing.T) {

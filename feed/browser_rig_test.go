@@ -9,14 +9,11 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
-	"github.com/chromedp/chromedp"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/steno/steno"
@@ -31,9 +28,11 @@ const siteToken = "a+token/for?the~browser"
 
 // A site is a feed on a real store, mounted under a prefix.
 type site struct {
-	url   string
-	store store.Store
-	sink  steno.Sink
+	url     string
+	path    string // of the store
+	handler *feed.Handler
+	store   store.Store
+	sink    steno.Sink
 
 	outage sync.RWMutex // locked while requests have to wait
 	conns  sync.Map
@@ -42,8 +41,7 @@ type site struct {
 }
 
 type flakyStore struct {
-	store.Store
-	store.Leaser
+	*sqlite.Store
 	failures *atomic.Int32
 }
 
@@ -55,17 +53,24 @@ func (s flakyStore) History(ctx context.Context, id string, from int64) iter.Seq
 	return func(yield func(envelope.Envelope, error) bool) { yield(envelope.Envelope{}, errors.New("no quorum")) }
 }
 
-func newSite(t testing.TB) *site {
+func newSite(t testing.TB, configure ...func(*feed.Options)) *site {
 	t.Helper()
-	db, err := sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "steno.db"), nil)
+	testenv.Slow(t)
+	path := filepath.Join(t.TempDir(), "steno.db")
+	db, err := sqlite.Open(t.Context(), path, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &site{store: db}
-	handler, err := feed.New(t.Context(), flakyStore{db, db, &s.failures}, &feed.Options{Token: siteToken})
+	s := &site{store: db, path: path}
+	opts := &feed.Options{Token: siteToken}
+	for _, change := range configure {
+		change(opts)
+	}
+	handler, err := feed.New(t.Context(), flakyStore{db, &s.failures}, opts)
 	if err != nil {
 		t.Fatal(err)
 	}
+	s.handler = handler
 	s.sink = steno.Tee(db, handler)
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.outage.RLock()
@@ -97,66 +102,75 @@ func (s *site) cut() (restore func()) {
 	return sync.OnceFunc(s.outage.Unlock)
 }
 
-// A tab is a page in a Chromium of its own. Its test fails on anything in the
+// A driver works one page of a browser.
+type driver interface {
+	navigate(url string)
+	// evaluate returns the string that a promise gives.
+	evaluate(expression string) (string, error)
+	// press types text, in which keyTab and its like are keys.
+	press(keys string)
+	resize(width, height int, scale float64)
+	screenshot() []byte
+}
+
+const (
+	keyTab    = "\t"
+	keyEnter  = "\r"
+	keyEscape = "\x1b"
+)
+
+// A tab is a page in a browser of its own. Its test fails on anything in the
 // console, where exceptions and breaches of the content security policy go.
 type tab struct {
-	t   testing.TB
-	ctx context.Context
-}
-
-// newTab passes over the console messages for which expected, if given, is true.
-func newTab(t testing.TB, expected func(chromedp.ConsoleMessage) bool) *tab {
-	t.Helper()
-	opts := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(testenv.Chromium(t)), chromedp.DisableGPU, chromedp.WindowSize(1280, 800),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.StartTimeout(2*time.Minute))
-	allocator, stop := chromedp.NewExecAllocator(context.Background(), opts...)
-	ctx, closeTab := chromedp.NewContext(allocator)
-	var console sync.WaitGroup
-	t.Cleanup(func() {
-		closeTab()
-		stop()
-		console.Wait()
-	})
-	messages := chromedp.Console(ctx)
-	console.Go(func() {
-		for m, err := range messages {
-			if err == nil && m.Type != "debug" && (expected == nil || !expected(m)) {
-				t.Errorf("console: %s (%s)", m, m.URL)
-			}
-		}
-	})
-	return &tab{t, ctx}
-}
-
-func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
-	defer cancel()
-	if err := chromedp.Do(ctx, steps...); err != nil {
-		b.t.Fatal(err)
-	}
+	t testing.TB
+	driver
 }
 
 // open loads the page afresh, with the token and the rest of a fragment.
 func (b *tab) open(s *site, fragment string) {
 	b.t.Helper()
-	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(s.url+"#token=a%2Btoken%2Ffor%3Fthe~browser&"+fragment))
+	b.load(s.url + "#token=" + siteToken + "&" + fragment)
+}
+
+func (b *tab) load(url string) {
+	b.t.Helper()
+	b.navigate("about:blank")
+	b.navigate(url)
 }
 
 // inTab evaluates an expression, in which $ finds an element and texts gives the
 // text of all that match.
-func inTab[T any](b *tab, expression string) T {
+func inTab[T any](b *tab, expression string) (v T) {
 	b.t.Helper()
-	const frame = `(async ($, texts) => (%s))(
+	const frame = `(async ($, texts) => JSON.stringify((%s) ?? null))(
 		s => document.querySelector(s), s => [...document.querySelectorAll(s)].map(e => e.textContent))`
-	v, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](fmt.Sprintf(frame, expression), chromedp.EvalAwaitPromise))
+	text, err := b.evaluate(fmt.Sprintf(frame, expression))
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &v)
+	}
 	if err != nil {
 		b.t.Fatalf("%.200s: %v", expression, err)
 	}
 	return v
+}
+
+// run evaluates an expression for its effect.
+func (b *tab) run(expression string) {
+	b.t.Helper()
+	inTab[any](b, "void ("+expression+")")
+}
+
+// click waits for an element, and clicks it.
+func (b *tab) click(selector string) {
+	b.t.Helper()
+	b.until(fmt.Sprintf("$(%q)", selector))
+	b.run(fmt.Sprintf("$(%q).click()", selector))
+}
+
+// says waits until an element's text has part in it.
+func (b *tab) says(selector, part string) {
+	b.t.Helper()
+	b.until(fmt.Sprintf("texts(%q).some(text => text.includes(%s))", selector, jsLiteral(b.t, part)))
 }
 
 // until waits for the frame in which a condition holds.
@@ -166,7 +180,7 @@ func (b *tab) until(condition string) {
 		for (const end = Date.now() + 60000; Date.now() < end; await new Promise(requestAnimationFrame)) if (`+condition+`) return true;
 		return false;
 	})()`) {
-		b.t.Fatalf("never: %s\nThe page says:\n%.3000s", condition, inTab[string](b, "document.body.innerText"))
+		b.t.Fatalf("never: %s\nThe page says:\n%.3000s", condition, inTab[string](b, `location.hash + "\n" + $("#main").innerText`))
 	}
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 
@@ -31,20 +32,19 @@ is not touched.`,
 }
 
 func runDemo(cmd *cobra.Command, flags *siteFlags) (err error) {
-	ctx := cmd.Context()
 	folder, err := os.MkdirTemp("", "steno-demo-")
 	if err != nil {
 		return err
 	}
 	defer func() { err = addError(err, os.RemoveAll(folder)) }()
 	where := storeFlag(filepath.Join(folder, "steno.db"))
-	return flags.host(ctx, cmd, &where, func(s store.Store, served *site) error {
+	return flags.host(cmd, &where, func(ctx context.Context, s store.Store, served *site) error {
 		if err := demo.Play(ctx, steno.Tee(s, served.live(s)...)); ctx.Err() != nil {
 			return nil
 		} else if err != nil {
 			return err
 		}
 		warnf(cmd.ErrOrStderr(), "the recording has ended; still serving it")
-		return served.wait(ctx)
+		return nil
 	})
 }

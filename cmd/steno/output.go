@@ -20,6 +20,7 @@ const (
 	formatText     = "text"
 	formatJSONL    = "jsonl"
 	formatMarkdown = "markdown"
+	formatHTML     = "html"
 )
 
 // outputFlags are the flags of every command that prints a transcript.

@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -22,6 +23,7 @@ const lastWords = 500 * time.Millisecond
 type runFlags struct {
 	codex, model, cwd, resume string
 	liveFlags
+	started atomic.Value // the thread's id, once Codex has given it
 }
 
 func newRunCommand() *cobra.Command {
@@ -74,6 +76,8 @@ func (f *runFlags) run(cmd *cobra.Command, prompt string) (err error) {
 	out := f.output.open(cmd.OutOrStdout(), true)
 	ctx, interrupt := context.WithCancel(ctx)
 	defer interrupt()
+	f.started.Store("")
+	f.site.runThread = func() string { return f.started.Load().(string) }
 	release, err := f.keep(ctx, &out, stderr, &f.resume, interrupt)
 	if err != nil {
 		return err
@@ -125,6 +129,7 @@ func (f *runFlags) turn(ctx context.Context, codex *appserver.Conn, opts *appser
 		thread, err = codex.StartThread(ctx, opts)
 	}
 	if err == nil {
+		f.started.Store(thread.ID())
 		_, err = thread.Run(ctx, prompt)
 	}
 	if ctx.Err() != nil && err != nil {

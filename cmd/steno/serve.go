@@ -2,11 +2,15 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/steno/steno/internal/backoff"
 	"github.com/steno/steno/store"
 )
 
@@ -32,8 +36,7 @@ a write token. /healthz needs no token, and /metrics one that reads everything.`
 		Args:              onlyFlags,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx := cmd.Context()
-			return flags.host(ctx, cmd, &where, func(_ store.Store, served *site) error { return served.wait(ctx) })
+			return flags.host(cmd, &where, func(context.Context, store.Store, *site) error { return nil })
 		},
 	}
 	flags.bindListen(cmd)
@@ -46,8 +49,14 @@ a write token. /healthz needs no token, and /metrics one that reads everything.`
 	return cmd
 }
 
-// host opens the store, serves it and prints the link, and closes both once use returns.
-func (f *siteFlags) host(ctx context.Context, cmd *cobra.Command, where *storeFlag, use func(store.Store, *site) error) (err error) {
+// storePoll is how often a server looks whether its store's file was replaced.
+const storePoll = 500 * time.Millisecond
+
+// host serves a store until the command's context ends. It prints the link, and then calls
+// begin. If the store's file is replaced, it serves the new one at the same link.
+func (f *siteFlags) host(cmd *cobra.Command, where *storeFlag, begin func(context.Context, store.Store, *site) error) error {
+	ctx := cmd.Context()
+	stderr := cmd.ErrOrStderr()
 	priceList, err := readPrices(cmd, f.prices)
 	if err != nil {
 		return err
@@ -56,16 +65,51 @@ func (f *siteFlags) host(ctx context.Context, cmd *cobra.Command, where *storeFl
 	if err != nil {
 		return err
 	}
-	defer func() { err = addError(err, s.Close()) }()
-	served, err := f.open(ctx, s, cmd.ErrOrStderr(), priceList)
+	served, err := f.open(ctx, s, stderr, priceList)
 	if err != nil {
-		return err
+		return addError(err, s.Close())
 	}
-	defer func() { err = addError(err, served.close()) }()
-	if err := served.printLink(cmd); err != nil {
-		return err
+	f.address = served.address
+	err = served.printLink(cmd)
+	if err == nil {
+		err = begin(ctx, s, served)
 	}
-	return use(s, served)
+	for {
+		if err == nil {
+			err = served.wait(ctx, s)
+		}
+		closing := addError(served.close(), s.Close())
+		if !errors.Is(err, store.ErrReplaced) {
+			return addError(err, closing)
+		}
+		warnf(stderr, "%v; serving the next one at its path", store.ErrReplaced)
+		s = awaitStore(ctx, where, stderr)
+		if s == nil {
+			return nil
+		}
+		served, err = f.open(ctx, s, stderr, priceList)
+		if err != nil {
+			return addError(err, s.Close())
+		}
+	}
+}
+
+// awaitStore returns nil if ctx ends before there is a store to open. It makes none,
+// which would get in the way of a copy that is being put back.
+func awaitStore(ctx context.Context, where *storeFlag, stderr io.Writer) store.Store {
+	wait := backoff.Wait{Next: storePoll, Limit: 4 * storePoll}
+	said := ""
+	for wait.Sleep(ctx) {
+		s, err := where.open(ctx, true)
+		if err == nil {
+			return s
+		}
+		if err.Error() != said && ctx.Err() == nil {
+			said = err.Error()
+			warnf(stderr, "waiting: %s", said)
+		}
+	}
+	return nil
 }
 
 // printLink is for a command with no other data for stdout.

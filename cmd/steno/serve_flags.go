@@ -34,6 +34,11 @@ func (a *address) Set(value string) error {
 	return nil
 }
 
+func (a *address) withPort(port int) address {
+	host, _, _ := net.SplitHostPort(string(*a))
+	return address(net.JoinHostPort(host, strconv.Itoa(port)))
+}
+
 // hostList is the values of --allow-host.
 type hostList []string
 
@@ -59,6 +64,8 @@ type siteFlags struct {
 	certificate, key, prices string
 	// forward is that of a command that records.
 	forward forwardFlags
+	// runThread is run's alone: see [feed.Options.Run].
+	runThread func() string
 }
 
 func (f *siteFlags) bindListen(cmd *cobra.Command) {

@@ -38,11 +38,12 @@ var randomSiteToken = sync.OnceValue(rand.Text)
 type site struct {
 	stderr io.Writer
 	// link has the token, unless that is the environment's.
-	link   string
-	feed   *feed.Handler
-	server *http.Server
-	ended  chan struct{}
-	err    error // why it ended
+	link    string
+	address address // with the port that it got
+	feed    *feed.Handler
+	server  *http.Server
+	ended   chan struct{}
+	err     error // why it ended
 
 	forwarder *forwarder
 }
@@ -55,7 +56,7 @@ func (f *siteFlags) open(ctx context.Context, s store.Store, stderr io.Writer, p
 	}
 	at := listener.Addr().(*net.TCPAddr)
 	hosts, authority := f.names(at, certified)
-	served := &site{stderr: stderr, link: "http://" + authority + "/", ended: make(chan struct{})}
+	served := &site{stderr: stderr, address: f.address.withPort(at.Port), link: "http://" + authority + "/", ended: make(chan struct{})}
 	if f.certificate != "" {
 		served.link = "https://" + authority + "/"
 	} else if warning := exposure(at, hosts); warning != "" {
@@ -66,7 +67,7 @@ func (f *siteFlags) open(ctx context.Context, s store.Store, stderr io.Writer, p
 		token = randomSiteToken()
 		served.link += "#token=" + token
 	}
-	handler, err := f.routes(ctx, s, token, &feed.Options{Hosts: hosts, Prices: priceList, Logger: slog.New(remarks{stderr})})
+	handler, err := f.routes(ctx, s, token, &feed.Options{Hosts: hosts, Prices: priceList, Run: f.runThread, Logger: slog.New(remarks{stderr})})
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
@@ -158,13 +159,19 @@ func (s *site) live(first store.Store) (sinks []steno.Sink) {
 	return sinks
 }
 
-// wait returns nil when ctx ends, or why the site ended first.
-func (s *site) wait(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return nil
-	case <-s.ended:
-		return s.err
+// wait returns nil when ctx ends, or else why the site ended or that its store was replaced.
+func (s *site) wait(ctx context.Context, served store.Store) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-s.ended:
+			return s.err
+		case <-time.After(storePoll):
+		}
+		if _, err := served.Thread(ctx, "none"); errors.Is(err, store.ErrReplaced) {
+			return err
+		}
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/steno/steno"
 	"github.com/steno/steno/cmd/steno/internal/render"
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/feed"
 	"github.com/steno/steno/store"
 )
 
@@ -29,18 +30,23 @@ func newShowCommand() *cobra.Command {
 
 Text and markdown show the thread as it stands: reverted turns are gone, and what
 was recovered is in its place. Text shortens long output; markdown does not. The
-format jsonl is the stored envelopes, all of them.`,
+format html is one file that reads like the viewer, with the sub-agents in it, and
+loads nothing. The format jsonl is the stored envelopes, all of them.`,
 		Example: `  steno show 01a2ac59 --format markdown > thread.md
+  steno show 01a2ac59 --format html > thread.html
   steno show 01a2ac59 --follow`,
 		Args:              threadArgs(1),
 		ValidArgsFunction: f.store.completeArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if f.follow && f.format == formatHTML {
+				return usagef("--format html is a finished file, so it does not go with --follow (steno serve follows a thread in a browser)")
+			}
 			return f.store.read(cmd.Context(), func(s store.Store) error { return f.show(cmd.Context(), s, args[0], cmd.OutOrStdout()) })
 		},
 	}
 	f.store.bind(cmd)
 	bindChoice(cmd, &f.format, "format", "how to print the thread (default text on a terminal, else jsonl)",
-		formatText, formatJSONL, formatMarkdown)
+		formatText, formatJSONL, formatMarkdown, formatHTML)
 	cmd.Flags().BoolVarP(&f.follow, "follow", "f", false, "go on printing what is stored, until Ctrl-C")
 	return cmd
 }
@@ -59,6 +65,8 @@ func (f *showFlags) show(ctx context.Context, s store.Store, prefix string, stdo
 	}
 	var v view
 	switch {
+	case f.format == formatHTML:
+		return feed.WriteHTML(ctx, stdout, s, t, nil)
 	case f.format == formatMarkdown:
 		v = render.NewMarkdown(stdout)
 	case f.format == formatText, f.format == "" && isTerminal(stdout):

@@ -3,7 +3,9 @@ package digest
 import (
 	"context"
 	"encoding/json"
+	"strings"
 
+	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/store"
 	"github.com/steno/steno/transcript"
 )
@@ -54,17 +56,38 @@ func ReadChanges(ctx context.Context, s store.Store, threadID string) (*Changes,
 	return all, err
 }
 
-// changesOf returns the changes of a patch that has succeeded, and none for any other item.
+// changesOf returns the changes of an edit that has succeeded, and none for any other item.
 func changesOf(item *transcript.Item) []Change {
-	if item.Envelope.ToolName != "apply_patch" || item.Result == nil || item.Result.ToolIsError || item.Result.Partial {
+	call, result := &item.Envelope, item.Result
+	if call.ToolName != "apply_patch" && call.ToolKind != envelope.ToolEdit || result == nil || result.ToolIsError || result.Partial {
 		return nil
 	}
-	var patch Changes
-	if json.Unmarshal([]byte(item.Envelope.ToolInputJSON), &patch) != nil {
+	// A tool that takes no patch takes a file's content, or a text and its replacement.
+	var input struct {
+		Changes []Change `json:"changes"`
+		Path    string   `json:"path"`
+		Content *string  `json:"content"`
+		Old     string   `json:"old_string"`
+		New     string   `json:"new_string"`
+	}
+	switch err := json.Unmarshal([]byte(call.ToolInputJSON), &input); {
+	case err != nil:
 		return nil
+	case input.Path != "" && input.Content != nil:
+		input.Changes = []Change{{Path: input.Path, Kind: "add", Diff: *input.Content}}
+	case input.Path != "":
+		input.Changes = []Change{{Path: input.Path, Kind: "update", Diff: "@@\n" + signed("-", input.Old) + signed("+", input.New)}}
 	}
-	for i := range patch.Changes {
-		patch.Changes[i].Seq = item.Envelope.Seq
+	for i := range input.Changes {
+		input.Changes[i].Seq = call.Seq
 	}
-	return patch.Changes
+	return input.Changes
+}
+
+func signed(sign, text string) string {
+	var diff strings.Builder
+	for line := range strings.Lines(text) {
+		diff.WriteString(sign + strings.TrimSuffix(line, "\n") + "\n")
+	}
+	return diff.String()
 }

@@ -25,14 +25,15 @@ export function setUpDrawers() {
     byID(name).onclick = () => openDrawer(document.body.dataset.drawer === name ? "" : name);
   }
   document.addEventListener("click", ({ target }) => {
-    if (target instanceof Element && target.closest("#stage, a")) openDrawer("");
+    if (target instanceof Element && target.closest("#stage, a, #banner")) openDrawer("");
   });
 }
 
 /** @param {Record<string, () => void>} actions by key; only Escape works while typing */
 export function setUpKeys(actions) {
   document.addEventListener("keydown", (event) => {
-    const typing = event.target instanceof HTMLInputElement && event.key !== "Escape";
+    const typing = event.target instanceof Element && event.target.matches("input, select") && event.key !== "Escape";
+    if (document.querySelector("dialog[open]")) return;
     if (typing || event.metaKey || event.ctrlKey !== event.altKey || !Object.hasOwn(actions, event.key)) return;
     event.preventDefault();
     actions[event.key]();

@@ -1,4 +1,6 @@
-// Builds and updates elements. A string only ever becomes a text node.
+// Builds and updates elements. A string only ever becomes a text node, with its controls spelled out.
+
+import { visible } from "./text.js";
 
 /** @typedef {Node | string | false | null | undefined | Child[]} Child */
 
@@ -12,7 +14,7 @@ export function h(name, attributes = {}, ...children) {
   const [tag, ...classes] = name.split(".");
   const element = document.createElement(tag);
   for (const [key, value] of Object.entries(attributes)) {
-    if (value !== false && value !== undefined) element.setAttribute(key, String(value));
+    if (value !== false && value !== undefined) element.setAttribute(key, key === "title" ? visible(String(value)) : String(value));
   }
   if (classes.length) element.classList.add(...classes);
   append(element, children);
@@ -22,7 +24,13 @@ export function h(name, attributes = {}, ...children) {
 /** @param {Element} parent @param {Child} child */
 function append(parent, child) {
   if (Array.isArray(child)) child.forEach((c) => append(parent, c));
-  else if (child) parent.append(child);
+  else if (child) parent.append(typeof child === "string" ? visible(child) : child);
+}
+
+/** Sets a style, which the page's policy forbids as an attribute. @param {HTMLElement} element @param {Record<string, string>} style */
+export function styled(element, style) {
+  Object.assign(element.style, style);
+  return element;
 }
 
 /** @param {string} id an element of index.html */
@@ -100,6 +108,7 @@ export class Keyed {
 
   /** Ends a drawing, and forgets what it did not use. */
   sweep() {
-    [this.#before, this.#now] = [this.#now, new Map()];
+    this.#before = this.#now;
+    this.#now = new Map();
   }
 }

@@ -9,8 +9,15 @@ const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeS
 /** @param {number} n */
 export const short = (n) => compact.format(n);
 
+/** @param {number} n */
+export const exact = (n) => n.toLocaleString("en");
+
+/** A small amount gets the digits that tell two threads apart. @param {number} amount */
+export const dollars = (amount) =>
+  `$${amount.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: amount < 0.1 ? 4 : 2 })}`;
+
 /** @param {number} n @param {string} noun */
-export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+export const count = (n, noun) => `${exact(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 /** @param {...(string | false | null | undefined)} parts */
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
@@ -39,7 +46,13 @@ export function ago(iso) {
 }
 
 /** @param {Thread} thread */
-export const nameOf = (thread) => thread.title || thread.prompt || thread.id;
+export const nameOf = (thread) => thread.title || thread.prompt || thread.name || thread.id;
+
+/** @param {Thread} thread */
+export const kindOf = (thread) => (thread.fork ? "fork" : thread.parent_id ? "sub-agent" : "");
+
+/** The name of a repository or a folder. @param {string} [path] */
+export const lastPart = (path) => path?.split(/[/\\]/).findLast(Boolean) ?? "";
 
 /** @param {Thread} thread */
 export function stateOf(thread) {

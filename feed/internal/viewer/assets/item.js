@@ -1,12 +1,14 @@
 // Draws one item, and keeps what the reader did to it.
 
 import { clamp } from "./clamp.js";
+import { copy, copyButton } from "./clipboard.js";
 import { fill, h } from "./dom.js";
 import { dotted } from "./format.js";
 import { Prose } from "./markdown.js";
 import { marks } from "./marks.js";
 import { checklist, explanation, progress } from "./plan.js";
-import { tool } from "./tool.js";
+import { direction, shorten } from "./text.js";
+import { commandOf, outputOf, tool } from "./tool.js";
 
 /** @import {Child} from "./dom.js" */
 /** @import {Item} from "./fold.js" */
@@ -22,12 +24,16 @@ const alarms = new Map([
 ]);
 
 export class ItemView {
-  element = h("div.item");
+  element = h("div.item", { tabindex: -1 });
   #head;
   #foot = h("div");
   /** @type {Prose?} */
   #prose = null;
+  /** @type {Item?} */
+  #item = null;
   #expanded = false;
+  /** Whether an answer shows as it was written. */
+  #source = false;
   /** @type {unknown[]} What it was last drawn from. */
   #drawn = [];
 
@@ -40,29 +46,49 @@ export class ItemView {
     this.element.classList.add(kind);
     this.element.append(h(folded ? "details" : "div", {}, parts), this.#foot);
     this.element.onclick = ({ target }) => {
-      if (!(target instanceof Element && target.matches(".expand"))) return;
-      this.#expanded = !this.#expanded;
+      if (!(target instanceof HTMLButtonElement) || !this.#item) return;
+      if (target.dataset.copy) return copy(textOf(this.#item, target.dataset.copy), target);
+      if (target.matches(".expand")) this.#expanded = !this.#expanded;
+      else this.#source = !this.#source;
       changed();
     };
   }
 
-  /** @param {Item} item @param {string} cwd the thread's folder */
-  show(item, cwd) {
+  /** @param {Item} item @param {string} cwd the thread's folder @param {boolean} linked whether a link names it */
+  show(item, cwd, linked) {
     const e = item.envelope;
-    this.#prose?.show(proseOf(e));
-    const state = [e, item.result, cwd, this.#expanded];
+    this.#item = item;
+    if (linked && !this.element.matches(".target")) this.#unfold();
+    this.element.classList.toggle("target", linked);
+    this.#prose?.show(proseOf(e), e.tree);
+    const state = [e, item.result, cwd, this.#expanded, this.#source];
     if (state.every((part, i) => part === this.#drawn[i])) return;
     this.#drawn = state;
     this.element.classList.toggle("streaming", Boolean(e.ephemeral));
     this.element.classList.toggle("partial", Boolean(e.partial));
 
     if (e.kind === "tool_call") return fill(this.#head, tool(item, cwd, this.#expanded));
-    fill(this.#head, headOf(e, this.#expanded));
-    fill(this.#foot, e.details?.steps && checklist(e), marks(e));
+    if (this.#prose) this.#prose.element.hidden = this.#source;
+    fill(this.#head, this.#source ? h("pre.source", {}, e.text) : headOf(e, this.#expanded));
+    const answered = e.kind === "assistant_text" && e.text && !e.ephemeral;
+    fill(this.#foot, e.details?.steps && checklist(e), marks(e), answered && h("div.actions", {},
+      copyButton("answer"),
+      h("button.action", { "data-source": "", "aria-pressed": String(this.#source) }, "Source")));
+  }
+
+  #unfold() {
+    this.#expanded = true;
+    this.element.querySelector("details")?.setAttribute("open", "");
   }
 }
 
-/** @param {Envelope} e */
+/** @param {Item} item @param {string} part what a copy button names */
+function textOf(item, part) {
+  if (part === "command") return commandOf(item);
+  return part === "output" ? outputOf(item).text : item.envelope.text ?? "";
+}
+
+/** The text that is shown as Markdown. Trees.Add in trees.go picks the same. @param {Envelope} e */
 function proseOf(e) {
   if (e.kind === "plan") return explanation(e);
   return [e.details?.summary, e.text].filter(Boolean).join("\n\n");
@@ -78,8 +104,8 @@ function headOf(e, expanded) {
     case "plan":
       return h("div.caption", {}, dotted("Plan", progress(e)));
     case "assistant_thinking": {
-      const gist = proseOf(e).trimStart().split("\n", 1)[0].slice(0, 200).replace(/^[#*\s]+|\*+$/g, "");
-      return [h("span.label", {}, "Thinking"), h("span.gist", {}, gist || (e.thinking_encrypted ? "encrypted" : ""))];
+      const gist = shorten(proseOf(e).trimStart().split("\n", 1)[0], 200).replace(/^[#*\s]+|\*+$/g, "");
+      return [h("span.label", {}, "Thinking"), h("span.gist", { dir: direction(gist) }, gist || (e.thinking_encrypted ? "encrypted" : ""))];
     }
     default:
       return !e.text && !e.ephemeral && h("span.muted", {}, "An answer with no text");
@@ -90,8 +116,9 @@ function headOf(e, expanded) {
 function prompt(e, expanded) {
   const { text, button } = clamp(e.text ?? "", expanded, "start");
   const attachments = e.details?.attachments?.map((a) =>
-    h("span.mark", {}, dotted(a?.type ?? "attachment", a?.name, a?.path, String(a?.url ?? "").slice(0, 60))));
-  return [h("p.plain", {}, text), button, attachments && h("div.marks", {}, attachments)];
+    h("span.mark", {}, dotted(a?.type ?? "attachment", a?.name, a?.path, shorten(String(a?.url ?? ""), 60))));
+  const paragraphs = text.split(/(?<=\n\n)/).map((part) => h("p.plain", { dir: direction(part) }, part));
+  return [paragraphs, button, attachments && h("div.marks", {}, attachments)];
 }
 
 /** @param {Envelope} e @param {boolean} expanded */
@@ -99,5 +126,5 @@ function note(e, expanded) {
   const code = e.note || "note";
   const [label, tone] = alarms.get(code) ?? [code[0].toUpperCase() + code.slice(1).replaceAll("_", " "), "quiet"];
   const { text, button } = clamp(e.text ?? "", expanded, "start");
-  return h(`div.note.${tone}`, {}, h("strong", {}, label), " ", h("span.plain", {}, text), button);
+  return h(`div.note.${tone}`, {}, h("strong", {}, label), " ", h("span.plain", { dir: direction(text) }, text), button);
 }

@@ -1,32 +1,25 @@
 // Draws the threads, newest first, with sub-agents under their parent.
 
 import { arrange, fill, h, Keyed } from "./dom.js";
-import { ago, dotted, nameOf, stateOf } from "./format.js";
-import { linkTo } from "./route.js";
+import { ago, dotted, kindOf, lastPart, nameOf, stateOf } from "./format.js";
+import { link, linkTo } from "./route.js";
+import { direction } from "./text.js";
 
 /** @import {Catalog} from "./catalog.js" */
 /** @import {Thread} from "./types.js" */
 /** @typedef {{thread: Thread, depth: number}} Row */
 
-const pageSize = 100;
+/** @param {Thread} thread */
+const updated = (thread) => Date.parse(thread.updated ?? "") || 0;
 
-/**
- * Orders threads as a tree. A parent stays for the sake of a child that matches.
- * @param {Map<string, Thread>} threads
- * @param {string} filter words that must all occur
- */
-export function rows(threads, filter) {
-  const words = filter.toLowerCase().split(/\s+/);
-  const updated = (/** @type {Thread} */ t) => Date.parse(t.updated ?? "") || 0;
-  const newest = [...threads.values()].sort((a, b) => updated(b) - updated(a) || a.id.localeCompare(b.id));
-  const parentOf = (/** @type {Thread} */ t) => (t.fork ? undefined : threads.get(t.parent_id ?? ""));
+/** Orders threads as a tree. A family stands where its most recent member would. @param {Thread[]} threads */
+function tree(threads) {
+  const byID = new Map(threads.map((thread) => [thread.id, thread]));
+  const parentOf = (/** @type {Thread} */ t) => (t.fork ? undefined : byID.get(t.parent_id ?? ""));
 
-  // A family stands where its most recent member would.
   /** @type {Map<Thread | undefined, Set<Thread>>} */
   const children = new Map();
-  for (let thread of newest) {
-    const text = dotted(thread.title, thread.prompt, thread.cwd, thread.model, thread.id, stateOf(thread)).toLowerCase();
-    if (!words.every((word) => text.includes(word))) continue;
+  for (let thread of threads.toSorted((a, b) => updated(b) - updated(a) || a.id.localeCompare(b.id))) {
     for (const line = new Set([thread]); ; line.add(thread)) {
       let parent = parentOf(thread);
       if (parent && line.has(parent)) parent = undefined; // a damaged store can hold a circle
@@ -49,48 +42,78 @@ export function rows(threads, filter) {
 
 export class ListView {
   /** @type {Row[]} */
-  rows = [];
-  #limit = pageSize;
+  #rows = [];
   /** @type {Keyed<HTMLElement>} */
   #links = new Keyed();
   #more = h("button.more", {}, "Show older threads");
-  #empty = h("p.edge");
+  #note = h("div");
+  #problem = h("p.note.warn.damage");
+  /** The thread that was last scrolled into view. */
+  #revealed = "";
+  /** A key's move, which may have to wait for threads to load. @type {{from: string, by: number}?} */
+  #step = null;
   #element;
+  #catalog;
 
-  /** @param {HTMLElement} element @param {() => void} changed asks for a call of show */
-  constructor(element, changed) {
+  /** @param {HTMLElement} element @param {Catalog} catalog */
+  constructor(element, catalog) {
     this.#element = element;
-    this.#more.onclick = () => {
-      this.#limit += pageSize;
-      changed();
-    };
+    this.#catalog = catalog;
+    this.#more.onclick = () => catalog.more();
   }
 
-  /**
-   * Reports whether it has room for more threads than are loaded.
-   * @param {Catalog} catalog @param {string} filter @param {string} open the id of the open thread
-   */
-  show(catalog, filter, open) {
-    const all = rows(catalog.threads, filter);
-    this.rows = all.slice(0, this.#limit);
-    const elements = this.rows.map(({ thread, depth }) => {
-      const link = this.#links.use(thread.id, () => h("a.thread", { href: linkTo(thread.id) }));
-      const state = stateOf(thread);
-      link.ariaCurrent = thread.id === open ? "page" : null;
-      link.dataset.state = state;
-      link.dataset.depth = String(Math.min(depth, 3));
-      const kind = thread.fork ? "fork" : thread.parent_id && "sub-agent";
-      const folder = !kind && thread.cwd?.split(/[/\\]/).at(-1);
-      fill(link,
-        h("span.dot"),
-        h("span.name", { title: nameOf(thread) }, nameOf(thread)),
-        h("span.meta", {}, dotted(state !== "completed" && state !== "idle" && state, kind, folder, ago(thread.updated))));
-      return link;
-    });
+  /** Opens a thread's neighbour at the next show. @param {string} from "" for the one before the first @param {1 | -1} by */
+  step(from, by) {
+    this.#step = { from, by };
+  }
+
+  /** @param {string} open the id of the open thread */
+  show(open) {
+    const { listing, filter, limit, listed } = this.#catalog;
+    const all = tree(listed);
+    const more = all.length > limit || Boolean(listing.value?.more);
+    this.#rows = all.slice(0, limit);
+    const links = this.#rows.map((row) => this.#link(row, open));
     this.#links.sweep();
-    if (all.length > this.#limit || catalog.cursor) elements.push(this.#more);
-    fill(this.#empty, filter ? "No thread matches." : "No threads yet.");
-    arrange(this.#element, elements.length || !catalog.loaded ? elements : [this.#empty]);
-    return all.length < this.#limit && catalog.cursor !== "";
+
+    const damage = listing.value?.damaged && "Some threads are damaged, and are not listed. “steno verify” names them.";
+    fill(this.#problem, listing.problem ? `The list is not up to date: ${listing.problem}.` : damage);
+    fill(this.#note,
+      listing.value && !listing.pending && links.length === 0 && h("p.edge", {}, filter ? "No thread matches." : "No threads yet."),
+      filter && h("a.onward", { href: link({ view: "search", q: filter }) }, `Search all transcripts for “${filter}”`));
+    arrange(this.#element, [this.#problem, ...links, more ? this.#more : [], this.#note].flat());
+
+    const current = links.find((element) => element.ariaCurrent);
+    if (current && open !== this.#revealed) current.scrollIntoView({ block: "nearest" });
+    if (current) this.#revealed = open;
+    if (!listing.pending) this.#takeStep(more && !listing.problem);
+  }
+
+  /** @param {Row} row @param {string} open */
+  #link({ thread, depth }, open) {
+    const element = this.#links.use(thread.id, () => h("a.thread", { href: linkTo(thread.id) }));
+    const state = stateOf(thread);
+    const name = nameOf(thread);
+    element.ariaCurrent = thread.id === open ? "page" : null;
+    element.dataset.state = state;
+    element.dataset.depth = String(Math.min(depth, 3));
+    const origin = kindOf(thread) || dotted(lastPart(thread.project), thread.agent);
+    fill(element,
+      h("span.dot"),
+      h("span.name", { title: name, dir: direction(name) }, name),
+      h("span.meta", {}, dotted(state !== "completed" && state !== "idle" && state, origin, ago(thread.updated))));
+    return element;
+  }
+
+  /** @param {boolean} more whether older threads can be loaded */
+  #takeStep(more) {
+    if (!this.#step) return;
+    const { from, by } = this.#step;
+    const at = this.#rows.findIndex(({ thread }) => thread.id === from);
+    const older = at < 0 && !this.#catalog.filter && this.#catalog.threads.has(from);
+    if (more && (older || at + by === this.#rows.length)) return this.#catalog.more();
+    this.#step = null;
+    const row = this.#rows[at + by];
+    if (row) location.hash = linkTo(row.thread.id);
   }
 }

@@ -1,130 +1,143 @@
-// Joins the connection, the list and the open thread, and draws once a frame.
+// Starts the live viewer: it joins the connection, the list and the page that the address names.
 
-import { takeToken } from "./api.js";
+import { takeToken } from "./access.js";
+import { request, session } from "./api.js";
 import { Catalog } from "./catalog.js";
 import { openDrawer, setUpDrawers, setUpKeys, setUpTheme } from "./controls.js";
-import { byID, fill, h } from "./dom.js";
-import { dotted, nameOf } from "./format.js";
+import { byID } from "./dom.js";
+import { Frame, oncePerFrame } from "./frame.js";
 import { ListView } from "./list.js";
-import { panel } from "./panel.js";
-import { Reading } from "./reading.js";
-import { linkTo, route } from "./route.js";
-import { remember } from "./settings.js";
+import { OverviewPage } from "./overviewpage.js";
+import { followRoutes, link, linkTo, route } from "./route.js";
+import { SearchPage } from "./searchpage.js";
 import { Socket } from "./socket.js";
-import { TranscriptView } from "./transcript.js";
+import { feedSource } from "./source.js";
+import { setUpAccess, showStatus } from "./status.js";
+import { ThreadPage } from "./threadpage.js";
+import { openThread, threadKeys, ThreadPages } from "./threadpages.js";
+import { WaitingPage } from "./waitingpage.js";
 
-/** @import {Frame, Thread} from "./types.js" */
+/** @import {Frame as Message} from "./types.js" */
 
 const filter = /** @type {HTMLInputElement} */ (byID("filter"));
-const access = /** @type {HTMLDialogElement} */ (byID("access"));
-const states = { connecting: "Connecting", live: "Live", reconnecting: "Reconnecting", refused: "No access" };
-
-const socket = new Socket(onFrame, changed);
+const changed = oncePerFrame(draw);
+const frame = new Frame();
+const socket = new Socket(onMessage, onState);
 const catalog = new Catalog(listChanged);
-const list = new ListView(byID("threads"), listChanged);
-/** @type {TranscriptView?} */
-let view = null;
-let frameDue = false;
+const list = new ListView(byID("threads"), catalog);
+const threadPages = new ThreadPages((id) => new ThreadPage(id, catalog.threads, feedSource, socket, changed));
+let overview = new OverviewPage(catalog, changed);
+let search = new SearchPage(changed);
 let listDue = true;
-
-function changed() {
-  if (!frameDue) requestAnimationFrame(draw);
-  frameDue = true;
-}
+/** @type {string?} The token that what the page holds was read with. */
+let readWith = null;
 
 function listChanged() {
   listDue = true;
+  if (!location.hash) land();
   changed();
 }
 
-/** @param {Frame} frame */
-function onFrame(frame) {
-  if (frame.type === "hello") {
+function onState() {
+  const { state } = socket;
+  if (state === "refused" || (state === "live" && readWith !== session.token)) forget();
+  if (state === "live" && readWith === null) {
+    readWith = session.token;
+    navigate(false);
+  }
+  changed();
+}
+
+/** Drops all that a token has read. */
+function forget() {
+  readWith = null;
+  frame.open(null, {}, false);
+  threadPages.clear();
+  catalog.clear();
+  overview = new OverviewPage(catalog, changed);
+  search = new SearchPage(changed);
+  listDue = true;
+}
+
+/** @param {Message} message */
+function onMessage(message) {
+  const thread = openThread(frame);
+  if (message.type === "hello") {
     socket.send({ type: "subscribe", list: true });
-    view?.reading.follow();
-  } else if (frame.type === "threads") {
-    catalog.apply(frame.threads ?? [], frame.deleted ?? []);
-  } else if ("thread" in frame && frame.thread) {
-    if (frame.thread === view?.reading.id) view.reading.take(frame);
-  } else if (frame.type === "ack") {
-    catalog.reload().then(() => view && catalog.find(view.reading.id), () => socket.retry()).then(listChanged);
-  } else if (frame.type === "error") {
+  } else if (message.type === "threads") {
+    catalog.apply(message.threads ?? [], message.deleted ?? []);
+    frame.page?.refresh(message.threads ?? []);
+  } else if ("thread" in message && message.thread) {
+    if (message.thread === thread?.id) thread.take(message);
+  } else if (message.type === "ack") {
+    catalog.reload();
+    if (thread) catalog.find(thread.id);
+    frame.page?.reconnected();
+  } else if (message.type === "error") {
     socket.retry();
   }
 }
 
-/** Shows what the address names. */
-function navigate() {
+/** Shows what the address names. @param {boolean} returning */
+function navigate(returning) {
   if (takeToken()) socket.connect();
-  const { thread, turn } = route();
-  if (thread !== (view?.reading.id ?? "")) {
-    view?.reading.close();
-    view = thread ? new TranscriptView(new Reading(thread, socket, changed), changed) : null;
-    byID("stage").replaceChildren(view?.element ?? "");
-    if (socket.state === "live") view?.reading.follow();
-    if (view && catalog.loaded) catalog.find(thread);
-    if (document.activeElement === document.body) view?.focus();
+  if (readWith === null) return;
+  const now = route();
+  if (now.thread) {
+    frame.open(threadPages.get(now.thread), now, returning);
+    catalog.find(now.thread);
+  } else if (location.hash) {
+    frame.open(now.view === "search" ? search : overview, now, returning);
   }
-  view?.goTo(turn);
   listChanged();
 }
 
+/** Chooses the first page: a run's own thread, else one that is running, else the overview. */
+async function land() {
+  if (readWith === null || !catalog.listing.value) return;
+  if (socket.site.run) {
+    if (frame.page?.kind !== "waiting") frame.open(new WaitingPage(socket), {}, false);
+    const site = await request("viewer/site").catch(() => null);
+    if (site?.run_thread && !location.hash) location.replace(linkTo(site.run_thread));
+    return;
+  }
+  const roots = [...catalog.threads.values()].filter((thread) => !thread.parent_id || thread.fork);
+  const running = roots.find((thread) => thread.in_flight);
+  // Someone who is reading the overview is left there, unless it has nothing else to show.
+  if (running && (frame.page !== overview || roots.length === 1)) location.replace(linkTo(running.id));
+  else if (frame.page !== overview) frame.open(overview, {}, false);
+}
+
 function draw() {
-  frameDue = false;
-  if (listDue && list.show(catalog, filter.value, view?.reading.id ?? "")) catalog.more().catch(() => socket.retry());
+  const open = openThread(frame)?.id ?? "";
+  if (listDue) list.show(open);
   listDue = false;
-  if (!view && list.rows.length > 0) location.replace(linkTo(list.rows[0].thread.id));
-
-  byID("connection").dataset.state = socket.state;
-  fill(byID("connection"), states[socket.state]);
-  if (socket.state !== "refused") access.close();
-  else if (!access.open) access.showModal();
-
-  const thread = view ? catalog.threads.get(view.reading.id) : undefined;
-  const name = thread ? nameOf(thread) : view?.reading.fold.title || view?.reading.id;
-  document.title = dotted(name && `${thread?.in_flight ? "● " : ""}${name}`, "steno");
-  fill(byID("heading"), h("h1", { title: name }, name), thread && origin(thread));
-  fill(byID("panel"), view?.reading.loaded && panel(view.reading, thread));
-  if (view) view.show(thread);
-  else fill(byID("stage"), catalog.loaded && h("p.edge", {}, "A thread shows here as soon as one is recorded."));
-}
-
-/** @param {Thread} thread */
-function origin({ model, cwd, parent_id: id, fork }) {
-  const parent = id && catalog.threads.get(id);
-  return h("p", {},
-    id && [h("a", { href: linkTo(id), title: parent ? nameOf(parent) : id }, fork ? "Original thread" : "Parent thread"), " · "],
-    dotted(model, cwd));
-}
-
-/** @param {1 | -1} direction */
-function stepThread(direction) {
-  const row = list.rows[list.rows.findIndex(({ thread }) => thread.id === view?.reading.id) + direction];
-  if (row) location.hash = linkTo(row.thread.id);
+  showStatus(socket);
+  frame.show(Boolean(catalog.threads.get(open)?.in_flight));
 }
 
 setUpTheme();
 setUpDrawers();
+setUpAccess(socket);
 setUpKeys({
-  "/": () => (openDrawer("menu"), filter.focus()),
-  Escape: () => (openDrawer(""), view?.focus()),
-  "[": () => stepThread(-1),
-  "]": () => stepThread(1),
-  j: () => view?.scroller.step(1),
-  k: () => view?.scroller.step(-1),
-  End: () => view?.scroller.toEnd(),
+  ...threadKeys(frame, list, listChanged),
+  "/": () => {
+    openDrawer("menu");
+    filter.focus();
+  },
+  o: () => (location.hash = link({ view: "overview" })),
+  s: () => (frame.page === search ? search.focus() : (location.hash = link({ view: "search" }))),
 });
-filter.oninput = listChanged;
-filter.onkeydown = ({ key }) => key === "Enter" ? byID("threads").querySelector("a")?.click() : undefined;
-byID("access-form").onsubmit = (event) => {
-  event.preventDefault();
-  remember("token", /** @type {HTMLInputElement} */ (byID("token")).value.trim());
-  socket.connect();
-  changed();
+filter.oninput = () => catalog.narrow(filter.value);
+filter.onkeydown = ({ key }) => {
+  if (key !== "Enter") return;
+  list.step("", 1);
+  frame.escape();
+  filter.blur();
+  listChanged();
 };
-addEventListener("hashchange", navigate);
 setInterval(listChanged, 30_000); // for "2 min ago"
 
 takeToken();
 socket.connect();
-navigate();
+followRoutes(navigate);

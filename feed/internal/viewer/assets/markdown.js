@@ -2,10 +2,13 @@
 
 import { request } from "./api.js";
 import { fill, h } from "./dom.js";
+import { direction } from "./text.js";
 
-/** @typedef {string | {tag: string, children?: Tree[], href?: string, title?: string, class?: string, start?: number}} Tree */
+/** @import {Tree} from "./types.js" */
 
 const tags = new Set("a blockquote br code del em h3 h4 h5 h6 hr li ol p pre span strong table td th tr ul".split(" "));
+/** The blocks that each have the direction of their own text. */
+const directed = new Set("blockquote h3 h4 h5 h6 ol p table td th ul".split(" "));
 
 /** The characters in one request. Even if JSON escapes them all, they fit the server's limit. */
 const batchSize = 256 * 1024;
@@ -25,6 +28,7 @@ export class Prose {
   element = h("div.prose");
   #text = "";
   #rendered = false;
+  #final = false;
   /** @type {Tree[]?} */
   #arrived = null;
   #changed;
@@ -34,8 +38,14 @@ export class Prose {
     this.#changed = changed;
   }
 
-  /** @param {string} text */
-  show(text) {
+  /** @param {string} text @param {Tree[]} [tree] its tree, where there is no server to ask */
+  show(text, tree) {
+    if (tree && !this.#final) {
+      this.#final = true;
+      waiting.delete(this);
+      fill(this.element, tree.map(build));
+    }
+    if (this.#final) return;
     if (text !== this.#text) {
       this.#text = text;
       if (!this.#rendered || text.length > maxText) this.#showPlain();
@@ -47,11 +57,12 @@ export class Prose {
 
   /** @param {Tree[]?} tree null if the request failed */
   receive(tree) {
+    if (this.#final) return;
     this.#rendered = tree !== null;
     this.#arrived = tree;
     if (!tree) {
       this.#showPlain();
-      setTimeout(() => this.element.isConnected && this.#ask(), 3000);
+      setTimeout(() => this.element.isConnected && !this.#final && this.#ask(), 3000);
     }
     this.#changed();
   }
@@ -62,7 +73,7 @@ export class Prose {
   }
 
   #showPlain() {
-    fill(this.element, h("p.plain.unparsed", {}, this.#text));
+    fill(this.element, h("p.plain.unparsed", { dir: direction(this.#text) }, this.#text));
   }
 }
 
@@ -72,13 +83,13 @@ async function send() {
   const batch = [];
   let size = 0;
   for (const [prose, text] of [...waiting].reverse()) {
-    if (batch.length > 0 && (size += text.length) > batchSize) break;
-    size ||= text.length;
+    size += text.length;
+    if (batch.length > 0 && size > batchSize) break;
     batch.push({ prose, text });
     waiting.delete(prose);
   }
   inFlight = true;
-  const response = await request("viewer/markdown", { texts: batch.map((b) => b.text) }).catch(() => null);
+  const response = await request("viewer/markdown", { body: { texts: batch.map((b) => b.text) } }).catch(() => null);
   inFlight = false;
   batch.forEach(({ prose }, i) => prose.receive(response?.trees[i] ?? null));
   send();
@@ -88,10 +99,16 @@ async function send() {
 function build(node) {
   if (typeof node === "string") return node;
   const link = node.tag === "a" && /^(https?|mailto):/i.test(node.href ?? "");
-  const attributes = { class: node.class, title: node.title, start: node.start };
+  const attributes = { class: node.class, title: node.title, start: node.start, dir: directed.has(node.tag) && direction(wordsOf(node)) };
   return h(
     tags.has(node.tag) ? node.tag : "span",
     link ? { ...attributes, href: node.href, target: "_blank", rel: "noopener noreferrer" } : attributes,
     node.children?.map(build),
   );
+}
+
+/** A node's text without its code, which is Latin in any language. @param {Tree} node @returns {string} */
+function wordsOf(node) {
+  if (typeof node === "string") return node;
+  return node.tag === "code" || node.tag === "pre" ? "" : (node.children ?? []).map(wordsOf).join(" ");
 }

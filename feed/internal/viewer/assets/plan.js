@@ -1,6 +1,7 @@
 // Draws a plan as a checklist.
 
 import { h } from "./dom.js";
+import { direction } from "./text.js";
 
 /** @import {Envelope} from "./types.js" */
 
@@ -10,7 +11,7 @@ const statuses = new Map([["completed", "Done"], ["inProgress", "In progress"]])
 export function checklist(plan) {
   return h("ul.checklist", {}, plan.details?.steps?.map(({ step, status }) => {
     const state = statuses.has(status) ? status : "pending";
-    return h(`li.${state}`, {}, h(`span.box.${state}`, { role: "img", "aria-label": statuses.get(status) ?? "To do" }), h("span", {}, step));
+    return h(`li.${state}`, {}, h(`span.box.${state}`, { role: "img", "aria-label": statuses.get(status) ?? "To do" }), h("span", { dir: direction(step) }, step));
   }));
 }
 

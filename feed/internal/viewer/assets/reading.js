@@ -1,72 +1,106 @@
-// The open thread: its end, as much before that as the reader has asked for, and
-// whatever arrives.
+// The part of a thread that is loaded: its end or the place that a link names, as much
+// around that as the reader has asked for, and whatever arrives.
 
-import { FeedError, messageOf, request, threadPath } from "./api.js";
+import { FeedError, messageOf } from "./api.js";
 import { Fold } from "./fold.js";
 
-/** @import {Envelope, Frame} from "./types.js" */
+/** @import {Envelope, Frame, Trees} from "./types.js" */
 /** @import {Socket} from "./socket.js" */
+/** @import {Source} from "./source.js" */
 
 const pageSize = 200;
-const searchSize = 1000;
+/** How much is loaded before a place that a link names. */
+const leadIn = 40;
 
 export class Reading {
   fold = new Fold();
   loaded = false;
-  /** Whether there is more before what is loaded. */
+  loading = false;
+  /** Whether there is more before, and after, what is loaded. */
   hasEarlier = false;
+  hasLater = false;
+  removed = false;
   /** Why the thread is not followed, or not loaded further. */
   problem = "";
 
   /** @type {Envelope[]} The canonical ones, with no gap. */
   #envelopes = [];
-  #loading = false;
-  #closed = false;
+  /** Counts the loads, so that one which another has replaced is dropped. */
+  #loads = 0;
+  #wanted = false;
   #acked = false;
+  #source;
   #socket;
   #changed;
 
-  /** @param {string} id @param {Socket} socket @param {() => void} changed */
-  constructor(id, socket, changed) {
+  /** @param {string} id @param {Source} source @param {Socket?} socket @param {() => void} changed */
+  constructor(id, source, socket, changed) {
     this.id = id;
+    this.#source = source;
     this.#socket = socket;
     this.#changed = changed;
   }
 
-  /** Loads the end if need be, and follows from there. Call it again for each new connection. */
-  async follow() {
+  /** Follows the thread whenever its end is loaded. Call it again for each new connection. */
+  follow() {
+    this.#wanted = true;
     this.problem = "";
-    this.#acked = false;
-    if (!this.loaded && !(await this.#load(pageSize))) return;
-    if (!this.#closed) this.#socket.send({ type: "subscribe", thread: this.id, from: this.#next });
+    this.#subscribe();
   }
 
-  close() {
-    this.#closed = true;
-    if (this.loaded) this.#socket.send({ type: "unsubscribe", thread: this.id });
+  pause() {
+    this.#wanted = false;
+    this.#unsubscribe();
   }
 
-  /** Loads the page before what is loaded. @param {boolean} [far] a long page, to find a turn */
-  async earlier(far) {
-    if (this.hasEarlier && !this.problem) await this.#load(far ? searchSize : pageSize);
+  /** @param {number} seq */
+  has(seq) {
+    return seq >= (this.#envelopes[0]?.seq ?? Infinity) && seq < this.#next;
+  }
+
+  /** Loads the end, or the part around an envelope, in place of what is loaded. @param {number} [seq] */
+  async open(seq) {
+    this.#unsubscribe();
+    const earlier = this.#history({ before: seq ?? Number.MAX_SAFE_INTEGER, limit: seq === undefined ? pageSize : leadIn });
+    const later = seq === undefined ? null : this.#history({ from: seq, limit: pageSize });
+    await this.#load(Promise.all([earlier, later]), ([before, after]) => {
+      this.#envelopes = before.envelopes.concat(after?.envelopes ?? []);
+      this.hasEarlier = before.has_more;
+      this.hasLater = Boolean(after?.has_more);
+      this.loaded = true;
+      this.#refold([]);
+    });
+    this.#subscribe();
+  }
+
+  async earlier() {
+    if (!this.hasEarlier || this.loading || this.problem) return;
+    await this.#load(this.#history({ before: this.#envelopes[0].seq, limit: pageSize }), (page) => {
+      this.#envelopes = page.envelopes.concat(this.#envelopes);
+      this.hasEarlier = page.has_more;
+      this.#refold(this.fold.streaming());
+    });
+  }
+
+  async later() {
+    if (!this.hasLater || this.loading || this.problem) return;
+    await this.#load(this.#history({ from: this.#next, limit: pageSize }), (page) => {
+      page.envelopes.forEach((e) => this.#add(e));
+      this.hasLater = page.has_more;
+    });
+    this.#subscribe();
   }
 
   /** @param {Frame} frame one about this thread */
   take(frame) {
     if (frame.type === "ack") {
-      this.#acked = true;
+      this.#acked = this.#wanted && !this.hasLater;
     } else if (frame.type === "error") {
-      this.problem = frame.error.message;
-      if (frame.error.code === "deleted") this.#reset();
-      if (frame.error.code === "unavailable") this.#socket.retry();
-      // The store holds less than the page does, so it is another store.
-      if (frame.error.code === "bad_cursor") this.#reset().follow();
+      this.#fail(frame.error.code, frame.error.message);
+    } else if (frame.type === "viewer.closing") {
+      this.#adopt(frame.trees);
     } else if (this.#acked && (frame.type === "recovery" || frame.type === "live")) {
-      for (const e of frame.envelopes) {
-        if (!e.ephemeral && e.seq !== this.#next) return this.#socket.retry();
-        if (!e.ephemeral) this.#envelopes.push(e);
-        this.fold.add(e);
-      }
+      frame.envelopes.every((e) => this.#receive(e));
     }
     this.#changed();
   }
@@ -75,41 +109,93 @@ export class Reading {
     return (this.#envelopes.at(-1)?.seq ?? -1) + 1;
   }
 
-  #reset() {
-    this.#envelopes = [];
-    this.fold = new Fold();
-    this.loaded = this.hasEarlier = false;
-    return this;
+  /** It asks for its last envelope again, to learn whether the store is still the same. */
+  #subscribe() {
+    if (!this.#wanted || !this.loaded || this.hasLater || this.problem) return;
+    this.#acked = false;
+    this.#socket?.send({ type: "subscribe", thread: this.id, from: Math.max(0, this.#next - 1), viewer: true });
   }
 
-  /** Reports whether it loaded a page. @param {number} limit */
-  async #load(limit) {
-    if (this.#loading) return false;
-    this.#loading = true;
-    const before = this.#envelopes[0]?.seq ?? Number.MAX_SAFE_INTEGER;
+  #unsubscribe() {
+    this.#acked = false;
+    if (this.loaded) this.#socket?.send({ type: "unsubscribe", thread: this.id });
+  }
+
+  /** Reports whether the subscription goes on. @param {Envelope} e */
+  #receive(e) {
+    const last = this.#envelopes.at(-1);
+    if (e.ephemeral || e.seq === this.#next) {
+      this.#add(e);
+      return true;
+    }
+    if (e.seq === last?.seq && e.key === last.key && e.timestamp_iso === last.timestamp_iso) return true;
+    this.#startOver();
+    return false;
+  }
+
+  /** @param {Envelope} e */
+  #add(e) {
+    this.removed = false;
+    if (!e.ephemeral) this.#envelopes.push(e);
+    this.fold.add(e);
+  }
+
+  /** @param {Trees} trees */
+  #adopt(trees) {
+    for (const e of this.#envelopes) e.tree = trees[e.seq];
+    this.#refold(this.fold.streaming());
+  }
+
+  /** @param {string} code @param {string} message */
+  #fail(code, message) {
+    // The store has less of the thread than the page does: it was removed, or this is another store.
+    if (code === "deleted" || code === "bad_cursor") return this.#startOver();
+    this.problem = message;
+    if (code === "forbidden") this.#clear();
+    if (code === "unavailable") this.#socket?.retry();
+  }
+
+  #startOver() {
+    this.#clear();
+    this.open();
+  }
+
+  #clear() {
+    this.#envelopes = [];
+    this.#refold([]);
+    this.hasEarlier = false;
+    this.hasLater = false;
+  }
+
+  /** A fold only goes forwards, so it starts again. @param {Envelope[]} streaming */
+  #refold(streaming) {
+    this.fold = new Fold();
+    for (const e of this.#envelopes.concat(streaming)) this.fold.add(e);
+  }
+
+  /** A thread that does not exist has an empty history, and can be waited for. @param {Parameters<Source["history"]>[1]} range */
+  async #history(range) {
     try {
-      const page = await request(`${threadPath(this.id)}/history?before=${before}&limit=${limit}`);
-      this.#prepend(page.envelopes);
-      this.hasEarlier = page.has_more;
-      return (this.loaded = true);
+      return await this.#source.history(this.id, range);
     } catch (error) {
-      // A thread that does not exist yet can be waited for.
-      if (!this.loaded && error instanceof FeedError && error.status === 404) return (this.loaded = true);
-      this.problem = messageOf(error);
-      // The next connection loads it again.
-      if (!this.#closed && (!(error instanceof FeedError) || error.status > 500)) this.#socket.retry();
-      return false;
-    } finally {
-      this.#loading = false;
-      this.#changed();
+      if (!(error instanceof FeedError) || (error.status !== 404 && error.code !== "bad_cursor")) throw error;
+      this.removed = error.code === "deleted";
+      return { envelopes: [], has_more: false };
     }
   }
 
-  /** A fold only goes forwards, so it starts again. @param {Envelope[]} earlier */
-  #prepend(earlier) {
-    const streaming = this.fold.streaming();
-    this.#envelopes = earlier.concat(this.#envelopes);
-    this.fold = new Fold();
-    for (const e of this.#envelopes.concat(streaming)) this.fold.add(e);
+  /** @template T @param {Promise<T>} pages @param {(pages: T) => void} use */
+  async #load(pages, use) {
+    this.#loads++;
+    const load = this.#loads;
+    this.loading = true;
+    const [result] = await Promise.allSettled([pages]);
+    if (load !== this.#loads) return;
+    this.loading = false;
+    this.problem = result.status === "rejected" ? messageOf(result.reason) : "";
+    if (result.status === "fulfilled") use(result.value);
+    // The next connection loads it again.
+    else if (this.#socket?.state === "live" && !(result.reason?.status <= 500)) this.#socket.retry();
+    this.#changed();
   }
 }

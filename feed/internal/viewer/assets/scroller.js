@@ -3,6 +3,8 @@
 
 export class Scroller {
   following = true;
+  /** Whether the content ends before the thread does, so that its end is nothing to follow. */
+  partial = false;
   #top = 0;
   #element;
 
@@ -10,12 +12,13 @@ export class Scroller {
   constructor(element, moved) {
     this.#element = element;
     element.onscroll = () => {
+      if (!element.isConnected) return;
       this.#notice();
       moved();
     };
     // What the reader unfolds must not slide away.
     element.addEventListener("click", ({ target }) => {
-      if (target instanceof Element && target.closest(".expand, summary")) this.following = false;
+      if (target instanceof Element && target.closest(".expand, summary, [data-source]")) this.following = false;
       moved();
     });
     new ResizeObserver(moved).observe(element);
@@ -26,9 +29,20 @@ export class Scroller {
     return this.#element.scrollTop < this.#element.clientHeight;
   }
 
+  get nearBottom() {
+    const { scrollHeight, scrollTop, clientHeight } = this.#element;
+    return scrollHeight - scrollTop < 2 * clientHeight;
+  }
+
+  /** Goes back to the reader's place, which an element loses when it leaves the page. */
+  restore() {
+    if (this.#element.scrollTop === 0) this.#scrollTo(this.#top);
+  }
+
   /** @param {() => void} change alters the content */
   keep(change) {
     this.#notice();
+    if (this.partial) this.following = false;
     const anchor = this.following ? undefined : this.#anchor();
     const before = anchor?.getBoundingClientRect().top ?? 0;
     change();
@@ -36,7 +50,7 @@ export class Scroller {
     if (this.following) return this.toEnd();
     const shift = anchor?.isConnected ? anchor.getBoundingClientRect().top - before : 0;
     if (shift) this.#scrollTo(this.#element.scrollTop + shift);
-    this.following = this.#atEnd;
+    this.following = this.#atEnd && !this.partial;
   }
 
   toEnd() {
@@ -47,9 +61,16 @@ export class Scroller {
 
   /** @param {HTMLElement} target */
   reveal(target) {
-    this.#scrollTo(this.#element.scrollTop + this.#offset(target));
+    const margin = parseFloat(getComputedStyle(target).scrollMarginTop);
+    this.#scrollTo(this.#element.scrollTop + this.#offset(target) - margin);
     this.following = this.#atEnd;
     target.focus({ preventScroll: true });
+  }
+
+  /** Scrolls on if a mark lies far down in what was revealed. @param {Range | undefined} mark */
+  include(mark) {
+    const beyond = mark ? this.#offset(mark) - this.#element.clientHeight / 2 : 0;
+    if (beyond > 0) this.#scrollTo(this.#element.scrollTop + beyond);
   }
 
   /** Goes to the start of the next turn, or of the one before. @param {1 | -1} direction */
@@ -78,13 +99,15 @@ export class Scroller {
     this.#top = this.#element.scrollTop;
   }
 
-  /** @param {Element} target */
+  /** @param {Element | Range} target */
   #offset(target) {
     return target.getBoundingClientRect().top - this.#element.getBoundingClientRect().top;
   }
 
-  /** The first item that reaches into view. */
+  /** What a link has led to while it is in view, or else the first item that reaches into view. */
   #anchor() {
+    const target = this.#element.querySelector(".target");
+    if (target && this.#offset(target) > -2 && this.#offset(target) < this.#element.clientHeight) return target;
     const { top } = this.#element.getBoundingClientRect();
     return [...this.#element.querySelectorAll(".item")].find((item) => item.getBoundingClientRect().bottom > top);
   }

@@ -1,14 +1,17 @@
 // Draws a tool call with its result.
 
 import { clamp } from "./clamp.js";
+import { copyButton } from "./clipboard.js";
 import { diff } from "./diff.js";
 import { h } from "./dom.js";
 import { count, dotted, duration } from "./format.js";
 import { marks } from "./marks.js";
-import { listed, parseObject, readable, reports, uncoloured, unwrapped } from "./tooltext.js";
+import { coloured, play } from "./terminal.js";
+import { direction } from "./text.js";
+import { listed, parseObject, readable, reports, unwrapped } from "./tooltext.js";
 
-/** @import {Change} from "./diff.js" */
 /** @import {Item} from "./fold.js" */
+/** @import {Change} from "./types.js" */
 /** @typedef {{label: string, subject: unknown, changes?: Change[]}} Look */
 
 /**
@@ -26,6 +29,7 @@ const looks = {
   web_search: ({ query }) => ({ label: "Web search", subject: query }),
   view_image: ({ path }) => ({ label: "View image", subject: path }),
   spawnAgent: ({ prompt }) => ({ label: "Sub-agent", subject: prompt }),
+  subagent: ({ path }) => ({ label: "Sub-agent", subject: path }),
   wait: ({ thread_ids: ids }) => ({ label: "Wait", subject: Array.isArray(ids) && count(ids.length, "sub-agent") }),
   sleep: ({ duration_ms }) => ({ label: "Sleep", subject: duration(duration_ms) }),
 };
@@ -39,30 +43,39 @@ export function tool(item, cwd, expanded) {
   const known = own && own.subject && typeof own.subject === "string";
   const look = known ? own : { label: "Tool", subject: name || call.tool_call_id || call.item_id };
 
+  const shell = name === "shell";
+  const subject = clamp(String(look.subject ?? ""), expanded, "start");
   const asked = clamp(known ? "" : listed(call.tool_input_json ?? ""), expanded, "start");
-  const output = clamp(outputOf(item), expanded, name === "shell" ? "end" : "start");
+  const screen = outputOf(item);
+  const output = clamp(screen.text, expanded, shell ? "end" : "start");
   const { text, tone } = outcome(item);
   return h("div.tool", {},
     h("div.call", {},
       h("span.label", {}, look.label),
-      h(name === "shell" || !known ? "code.subject" : "span.subject", {}, String(look.subject ?? "")),
+      shell || !known ? h("code.subject", {}, subject.text) : h("span.subject", { dir: direction(subject.text) }, subject.text),
+      shell && Boolean(known) && copyButton("command"),
       h(`span.outcome.${tone}`, {}, dotted(text, duration(result?.details?.duration_ms)))),
-    name === "shell" && cwd && typeof input.cwd === "string" && input.cwd !== cwd && h("pre.input", {}, `in ${input.cwd}`),
+    subject.button,
+    shell && cwd && typeof input.cwd === "string" && input.cwd !== cwd && h("pre.input", {}, `in ${input.cwd}`),
     asked.text && h("pre.input", {}, asked.text),
     asked.button,
     look.changes?.map((change) => diff(change, cwd, expanded)),
-    name === "shell" && output.button,
-    output.text && h("pre.output", {}, output.text),
-    name !== "shell" && output.button,
+    shell && output.button,
+    output.text && h("div.result", {}, copyButton("output"), h("pre.output", {}, coloured(screen, output.start, output.text))),
+    !shell && output.button,
     marks(call, result));
 }
 
+/** @param {Item} item a command */
+export const commandOf = ({ envelope }) => String(looks.shell(parseObject(envelope.tool_input_json) ?? {}).subject);
+
 /** @param {Item} item */
-function outputOf({ envelope: call, result }) {
+export function outputOf({ envelope: call, result }) {
   const output = result?.tool_result ?? "";
-  if (call.tool_name === "shell") return uncoloured(output);
-  if (result?.details?.child_thread_ids) return reports(output);
-  return output === result?.details?.status || (call.tool_name === "apply_patch" && output === "completed") ? "" : readable(output);
+  if (call.tool_name === "shell") return play(output);
+  if (result?.details?.child_thread_ids) return play(reports(output));
+  const onlyStatus = output === result?.details?.status || (call.tool_name === "apply_patch" && output === "completed");
+  return play(onlyStatus ? "" : readable(output));
 }
 
 /** @param {Item} item */

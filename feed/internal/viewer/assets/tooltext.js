@@ -1,6 +1,7 @@
 // Makes a tool's input and output readable.
 
 import { dotted } from "./format.js";
+import { play } from "./terminal.js";
 
 /** @param {string?} [json] @returns {Record<string, any>?} null unless json is an object */
 export function parseObject(json) {
@@ -18,17 +19,21 @@ export function listed(json) {
   if (!object) return json;
   return Object.entries(object)
     .filter(([, value]) => value !== null)
-    .map(([name, value]) => `${name}: ${typeof value === "string" ? value.trimEnd().replaceAll("\n", "\n  ") : JSON.stringify(value)}`)
+    .map(([name, value]) => `${name}: ${typeof value === "string" ? value.trimEnd().replaceAll("\n", "\n  ") : JSON.stringify(value, played)}`)
     .join("\n");
 }
+
+/** JSON would spell out the colours of a nested string. @param {string} _ @param {unknown} value */
+const played = (_, value) => (typeof value === "string" ? play(value).text : value);
 
 /** The text of an MCP result that holds only text and media; else as listed. @param {string} result */
 export function readable(result) {
   const { content, structuredContent } = parseObject(result) ?? {};
-  const simple = Array.isArray(content) && content.length > 0 && !structuredContent &&
-    content.every((part) => ["text", "image", "audio"].includes(part?.type));
-  if (!simple) return listed(result);
-  return content.map((part) => (part.type === "text" ? part.text : `[${dotted(part.type, part.mimeType)}]`)).join("\n");
+  const simple = Array.isArray(content) && content.length > 0 && content.every((part) => ["text", "image", "audio"].includes(part?.type));
+  if (!simple || (structuredContent && /\d{16}/.test(result))) return listed(result);
+  const parts = content.map((part) => (part.type === "text" ? part.text : `[${dotted(part.type, part.mimeType)}]`));
+  const structured = structuredContent ? JSON.stringify(structuredContent) : "";
+  return (structured && !parts.includes(structured) ? [...parts, listed(structured)] : parts).join("\n");
 }
 
 /** What the sub-agents of a result have said, with any state but a normal one. @param {string} result */
@@ -51,6 +56,3 @@ export function unwrapped(command) {
     return part[0] === '"' ? part.slice(1, -1).replace(/\\([\\"$`])/g, "$1") : part;
   }).join("");
 }
-
-/** Output without the codes that colour a terminal. @param {string} output */
-export const uncoloured = (output) => output.replace(/\x1b\[[\d;?]*[A-Za-z]/g, "");

@@ -35,12 +35,17 @@ export class TurnView {
     };
   }
 
-  /** @param {Turn} turn @param {Thread | undefined} thread @param {boolean} overtaken whether a later turn has started */
-  show(turn, thread, overtaken) {
+  /**
+   * @param {Turn} turn
+   * @param {Thread | undefined} thread
+   * @param {boolean} overtaken whether a later turn has started
+   * @param {number} [linked] the seq of an envelope whose item is to be marked
+   */
+  show(turn, thread, overtaken, linked) {
     const open = !turn.end && !overtaken && thread?.turn_id === turn.id;
     const running = open && Boolean(thread?.in_flight);
     const unrecorded = open && Boolean(thread?.unrecorded);
-    const state = [turn, turn.revision, running, unrecorded, overtaken, thread?.cwd];
+    const state = [turn, turn.revision, running, unrecorded, overtaken, thread?.cwd, linked];
     if (state.every((part, i) => part === this.#drawn[i])) return;
     this.#drawn = state;
 
@@ -48,7 +53,7 @@ export class TurnView {
       const e = item.envelope;
       const key = e.item_id || e.tool_call_id ? item.id : e.key ?? `${e.kind} ${e.seq}`;
       const view = this.#items.use(key, () => new ItemView(e.kind, this.#changed));
-      view.show(item, thread?.cwd ?? "");
+      view.show(item, thread?.cwd ?? "", [e, item.result].some((part) => part && !part.ephemeral && part.seq === linked));
       return view.element;
     }));
     this.#items.sweep();
@@ -62,12 +67,14 @@ export class TurnView {
 }
 
 /** @param {Turn} turn @param {boolean} overtaken */
-function ending({ end, bill, started }, overtaken) {
+function ending(turn, overtaken) {
+  const { end, bill, started } = turn;
   if (!end) return started && overtaken && h("div.note.bad", {}, h("strong", {}, "The turn never ended"));
   const [label, tone] = endings.get(end.end_reason ?? "") ?? [];
   const bills = [...bill].map(([model, t]) => dotted(model, `${short(t.input)} in`, `${short(t.output)} out`));
+  const said = turn.items().some(({ envelope: e }) => e.note === "error" && e.text === end.text);
   return [
-    label && h(`div.note.${tone}`, {}, h("strong", {}, label), " ", h("span.plain", {}, end.text)),
+    label && h(`div.note.${tone}`, {}, h("strong", {}, label), " ", h("span.plain", {}, !said && end.text)),
     // Without the turn's start, some of its bills may not be loaded.
     h("span.muted", {}, dotted(duration(end.details?.duration_ms), ...(started ? bills : []))),
   ];

@@ -28,6 +28,7 @@
  * @property {number?} [usage_cached_input_tokens]
  * @property {number?} [usage_output_tokens]
  * @property {Details} [details]
+ * @property {Tree[]} [tree] its Markdown, which the page adds where there is no server to ask
  */
 
 /**
@@ -57,6 +58,11 @@
  * @property {boolean} [fork]
  * @property {string} [title]
  * @property {string} [prompt]
+ * @property {string} [name]
+ * @property {string} [agent]
+ * @property {string} [project]
+ * @property {Record<string, string>} [labels]
+ * @property {string} [created]
  * @property {string} [cwd]
  * @property {string} [model]
  * @property {string} [updated]
@@ -68,8 +74,60 @@
  * @typedef {{type: "hello" | "pong"}
  *   | {type: "ack", thread?: string, list?: boolean}
  *   | {type: "recovery" | "live", thread: string, envelopes: Envelope[], next: number}
+ *   | {type: "viewer.closing", thread: string, summary: Summary, trees: Trees}
  *   | {type: "threads", threads?: Thread[], deleted?: string[]}
  *   | {type: "error", thread?: string, error: {code: string, message: string}}} Frame
+ */
+
+/** @typedef {string | {tag: string, children?: Tree[], href?: string, title?: string, class?: string, start?: number}} Tree */
+/** @typedef {Record<number, Tree[]>} Trees By seq. */
+/** @typedef {{run: boolean, run_thread?: string}} Site */
+/** @typedef {{seq?: number, path?: string, kind?: string, diff?: string, move_path?: string, omitted?: boolean}} Change */
+/** @typedef {{changes: Change[], count: number}} Changes */
+/** @typedef {{thread_id: string, seq: number, kind: string, snippet: string, matches: [number, number][]}} Hit */
+
+/**
+ * @typedef {object} Row See report.Row.
+ * @property {string} key
+ * @property {string[]} keys
+ * @property {Tokens} tokens
+ * @property {number?} cost_usd
+ * @property {number} [priced_cost_usd]
+ * @property {string[]} [unpriced_models]
+ * @property {number} turns_with_unreported_usage
+ */
+
+/**
+ * @typedef {object} Summary See digest.Summary.
+ * @property {Row} total
+ * @property {Row[]} models
+ * @property {Tokens} subagents
+ * @property {number?} subagent_cost_usd
+ * @property {number} incomplete
+ * @property {string} prices_date
+ * @property {{turn_id: string, time?: string, turns: number, tokens: Record<string, number>, unreported: boolean}[]} columns
+ * @property {string[]} reverted
+ * @property {Envelope?} plan
+ * @property {number} context_used
+ * @property {number} context_window
+ * @property {number} files
+ */
+
+/**
+ * @typedef {object} Overview See digest.Overview.
+ * @property {Row} total
+ * @property {number} incomplete
+ * @property {string} prices_date
+ * @property {Row[]} groups
+ * @property {number} group_count
+ * @property {"day" | "week" | "month"} step
+ * @property {Row[]} cells
+ * @property {number} billed
+ * @property {number} selected
+ * @property {Row[]} costliest
+ * @property {string[]} labels
+ * @property {Thread[]} threads
+ * @property {boolean} damaged
  */
 
 export {};
