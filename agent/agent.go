@@ -1,6 +1,6 @@
-// Package agent says what a coding agent can offer steno: [Files] to read, a [Live]
-// server to follow, and a [Sender] that gives a line to a thread. An [Agent] has any of
-// the three, and a program picks among agents by a [Table].
+// Package agent says what a coding agent can offer steno: [Files] and [Captures] to read, a
+// [Live] server to follow, and a [Sender] that gives a line to a thread. An [Agent] has any of
+// them, and a program picks among agents by a [Table].
 //
 // Package agent/agenttest holds each of them to the same rules.
 package agent

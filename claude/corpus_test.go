@@ -10,6 +10,7 @@ import (
 	"github.com/steno/steno/claude"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/testkit/corpus"
+	"github.com/steno/steno/internal/testkit/testenv"
 )
 
 func eachRecording(t *testing.T, test func(*testing.T, corpus.Recording)) {
@@ -49,6 +50,9 @@ func TestFilesHoldTheTruth(t *testing.T) {
 
 func TestFilesKeepTheRules(t *testing.T) {
 	eachRecording(t, func(t *testing.T, recording corpus.Recording) {
+		if !strings.HasSuffix(recording.Name, "/subagent") {
+			testenv.Slow(t)
+		}
 		agenttest.Files(t, claude.Agent(), recording.Projects)
 	})
 }

@@ -22,6 +22,8 @@ type opening struct {
 	// fork says that lines were copied, and copied is the time of the last.
 	fork   bool
 	copied time.Time
+	// compaction is the uuid of the one that the file begins with.
+	compaction string
 	// copies has the session that each line of the older files is from; nil until they are read.
 	copies map[string]string
 }
@@ -33,6 +35,11 @@ func (r *reader) takeOpening(l line) {
 		r.queued = cmp.Or(r.queued, l.time())
 	case kind == "fork-context-ref":
 		r.forkedAgent = true
+	case l.str("subtype") == "compact_boundary" && !l.is("isSidechain") && !r.fork:
+		// Only a fork begins with a compaction, which may be all that it has copied.
+		r.fork = true
+		r.copied = l.time()
+		r.compaction = l.str("uuid")
 	case !l.opensTurn():
 		if strings.HasSuffix(kind, "-title") || !r.fork && (kind == "user" || kind == "system") {
 			r.early = append(r.early, l)
@@ -49,6 +56,9 @@ func (r *reader) takeOpening(l line) {
 
 // begin starts the session with the first turn that is the file's own.
 func (r *reader) begin(first line) {
+	if r.compaction != "" && r.ForkOf == "" {
+		r.ForkOf = r.olderLines(first)[r.compaction]
+	}
 	r.Session = newSession(first.str("sessionId"))
 	r.Session.files = r
 	r.Session.advance(first)

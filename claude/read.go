@@ -68,7 +68,9 @@ func (f *Files) Read(ctx context.Context, file agent.File, from agent.Place, emi
 	if err := r.readLines(text, deliver); err != nil {
 		return nil, err
 	}
-	r.billCompactions(r.Finished)
+	if r.Finished {
+		r.billCompactions(true)
+	}
 	end := r.save()
 	r.showEnd()
 	return end, deliver()

@@ -25,7 +25,7 @@ func delegate(agentType string, input int) claudetest.Reply {
 }
 
 func userLine(text string) string {
-	return `{"type":"user","message":{"role":"user","content":"` + text + `"}}` + "\n"
+	return `{"type":"user","uuid":"` + one + `","message":{"role":"user","content":"` + text + `"}}` + "\n"
 }
 
 // host runs a session as a daemon would, and returns its stream.
@@ -110,6 +110,13 @@ func TestARealSubagentThatInheritsTheConversationIsBilledOnlyForItsOwn(t *testin
 	equal(t, "the input", r.spent()[0], 1000+10*int64(len(r.of(envelope.AssistantText))))
 	equal(t, "the calls", len(r.of(envelope.ToolCall)), 1)
 	equal(t, "the faults", corpus.Faults(r.stored), nil)
+}
+
+func TestARealStreamKeepsAPromptThatLooksLikeANotification(t *testing.T) {
+	t.Parallel()
+	const prompt = "<task-notification>Hello."
+	r := newRig(t).stream(host(t, claudetest.New(t), prompt))
+	equal(t, "the prompts", r.texts(envelope.UserMessage), []string{prompt})
 }
 
 func TestARealStreamWithNoFlagsAndItsFilesTellEachItemOnce(t *testing.T) {

@@ -64,6 +64,10 @@ func (h *hosted) add(l line) {
 
 func (h *hosted) addUser(l line) {
 	t := h.main()
+	// An input is a prompt whatever it says, unless it comes back as a slash command.
+	if l.str("uuid") == h.command && h.command != "" && !strings.HasPrefix(textOf(l.content()), "<command-") {
+		l["promptSource"] = gjson.Result{Str: "sdk"}
+	}
 	if l.role() == rolePrompt && t.Turn != nil && l.str("uuid") != h.command {
 		t.prompt(l.str("uuid"), l.content())
 		return

@@ -80,7 +80,7 @@ func Find(agents agent.Table, folder string) (sources []Source, problems []error
 		}
 	}
 	if len(sources)+len(problems) == 0 {
-		problems = []error{fmt.Errorf("%s: is a folder with no session files (Codex's are named rollout-*.jsonl)", folder)}
+		problems = []error{fmt.Errorf("%s: is a folder with no session files (Codex's are named rollout-*.jsonl, and Claude Code's ID.jsonl)", folder)}
 	}
 	return sources, problems
 }
@@ -95,23 +95,27 @@ func distinct(sources []Source) []Source {
 func (s *Source) isFile() bool { return s.Stream == nil && s.Store == nil }
 
 // identify returns the agent of a file or a stream: by its folder, by the name that it was
-// known under, or else by its first line.
-func (s *Source) identify(agents agent.Table, known string) agent.Agent {
+// known under, or else by its first line. The error is for an agent's capture.
+func (s *Source) identify(agents agent.Table, known string) (agent.Agent, error) {
 	if s.agent != nil {
-		return *s.agent
+		return *s.agent, nil
 	}
 	if i := slices.IndexFunc(agents, func(a agent.Agent) bool { return a.Name == known }); i >= 0 {
-		return agents[i]
+		return agents[i], nil
 	}
-	if a, ok := append(agent.Table{transcripts}, agents...).ByFirstLine(s.firstLine()); ok {
-		return a
+	first := s.firstLine()
+	if a, ok := append(agent.Table{transcripts}, agents...).ByFirstLine(first); ok {
+		return a, nil
+	}
+	if a, ok := agents.ByCapture(first); ok {
+		return agent.Agent{}, fmt.Errorf("it looks like a capture of what %s wrote to its host (use `steno replay --store`)", a.Name)
 	}
 	for _, a := range agents {
 		if a.Files != nil {
-			return a
+			return a, nil
 		}
 	}
-	return transcripts
+	return transcripts, nil
 }
 
 // firstLine returns the first JSON object, however the text was saved, or nil. Whoever

@@ -81,20 +81,31 @@ func (r *reading) emitAll(ctx context.Context) {
 	if r.source.Store != nil {
 		err = readStore(ctx, r.source.Store, r.problem, emit)
 	} else {
-		a := r.source.identify(r.opts.Agents, r.mark.Agent)
-		file := agent.File{Path: r.source.Path, Stream: r.source.Stream, Finished: r.mark.Finished, OnBadLine: r.problem}
-		file.OnDrift = func(kind string) {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.summary.Drift[a.Name+" "+kind]++
-		}
-		r.mark.Agent = a.Name
-		r.mark.Place, err = a.Files.Read(ctx, file, r.mark.Place, emit)
+		err = r.readFile(ctx, emit)
 	}
 	if err != nil && ctx.Err() == nil && r.rec.Err() == nil {
 		r.mark.Place = nil
 		r.problem(err)
 	}
+}
+
+func (r *reading) readFile(ctx context.Context, emit func(envelope.Envelope) error) error {
+	a, err := r.source.identify(r.opts.Agents, r.mark.Agent)
+	if err != nil && r.source.isFile() {
+		return fmt.Errorf("%s: %w", r.source.Path, err)
+	}
+	if err != nil {
+		return err
+	}
+	file := agent.File{Path: r.source.Path, Stream: r.source.Stream, Finished: r.mark.Finished, OnBadLine: r.problem}
+	file.OnDrift = func(kind string) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.summary.Drift[a.Name+" "+kind]++
+	}
+	r.mark.Agent = a.Name
+	r.mark.Place, err = a.Files.Read(ctx, file, r.mark.Place, emit)
+	return err
 }
 
 func (r *reading) emit(ctx context.Context, e envelope.Envelope) error {

@@ -86,6 +86,14 @@ func TestReplayReadsClaudeCodesStream(t *testing.T) {
 	}
 }
 
+func TestTheWrongKindOfClaudeCodesFilesNamesTheRightCommand(t *testing.T) {
+	t.Parallel()
+	recording := corpus.GetClaude(t, "2.1.358/hello")
+	session := filepath.Join(recording.Projects, "-home-user-proj", recording.Truth(t).Threads[0].ID+".jsonl")
+	wantStatus(t, 1, "use `steno import`", "replay", session)
+	wantStatus(t, 1, "use `steno replay --store`", "import", "--store", newStorePath(t), recording.StreamPath)
+}
+
 func TestSendToClaudeCodeAsTheManualHasIt(t *testing.T) {
 	t.Parallel()
 	command := regexp.MustCompile(`(?m)^steno send .*claude://$`).FindString(fileText(t, "../../docs/claude.md"))

@@ -137,7 +137,12 @@ func (f *replayFlags) replay(cmd *cobra.Command, path string) (err error) {
 // replayCapture has the agent read a capture that it knows by its first line. Any other is
 // the recorder's own to read, which takes Codex's traffic in many forms.
 func replayCapture(ctx context.Context, c capture.Capture, out output) (steno.Stats, error) {
-	a, ok := agents.ByCapture(capture.Peek(&c.Stream))
+	first := capture.Peek(&c.Stream)
+	if a, ok := agents.ByFirstLine(first); ok && a.Captures != nil {
+		unfit := &capture.FormatError{Missing: "captured", LooksLike: "it looks like a session file of " + a.Name + " (use `steno import`)"}
+		return steno.Stats{}, fmt.Errorf("%s: %w", c.Stream.Name, unfit)
+	}
+	a, ok := agents.ByCapture(first)
 	if !ok {
 		return capture.Replay(ctx, c, out.sink, out.options)
 	}
