@@ -132,6 +132,10 @@ func TestBrowserFitsEveryScreen(t *testing.T) {
 		"view=overview&by=label:team&measure=tokens": "By team", "view=overview&since=2001-01-01&until=2001-02-01": "No usage in this range",
 		"view=search&q=timeout": "hits in", "thread=audit&tab=files": "No files changed", "thread=retry": "three times",
 	})
+	b.run(`location.hash = "view=search&q=gateway"`)
+	b.until(`$(".query")?.value === "gateway"`)
+	b.run(`location.hash = "thread=retry"`)
+	b.shows("h1", tasks[0].title)
 	b.click("#details")
 	b.says("#panel", "$")
 	b.capture("dark-390-panel")

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/steno/steno/feed/internal/digest"
 	"github.com/steno/steno/feed/internal/viewer"
@@ -46,10 +48,13 @@ func (h *Handler) serveOverview(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	zone := browserZone(query)
+	query.Del("tz")
 	q, opts, err := h.parseUsage(query)
 	if err != nil {
 		return err
 	}
+	opts.Zone = zone
 	threads, err := report.Threads(r.Context(), h.store, q)
 	page := overviewPage{Threads: []thread{}, Damaged: errors.Is(err, store.ErrDamaged)}
 	if err != nil && !page.Damaged {
@@ -79,6 +84,15 @@ func (h *Handler) serveOverview(w http.ResponseWriter, r *http.Request) error {
 	}
 	writeJSON(w, http.StatusOK, page)
 	return nil
+}
+
+// browserZone falls back on today's offset, in seconds, where this machine lacks the zone.
+func browserZone(query url.Values) *time.Location {
+	if zone, err := time.LoadLocation(query.Get("tz")); err == nil {
+		return zone
+	}
+	offset, _ := strconv.Atoi(query.Get("offset")) // without one, days are those of UTC
+	return time.FixedZone("", offset)
 }
 
 // optional tells a parameter that is empty from one that is absent.

@@ -108,6 +108,7 @@ func TestAnOverviewDoesNotGrowWithTheStore(t *testing.T) {
 	const route = "/viewer/overview?limit=10&tz=UTC&since=2026-01-01T00:00:00Z&until="
 	same(t, `[100,120,9,10,10,120,12000,"day"]`, r.json(route+"2026-02-01T00:00:00Z", counts))
 	same(t, `[100,120,9,1,1,1,12000,"week"]`, r.json(route+"2027-01-01T00:00:00Z&period=2026-01-05&group=model+7", counts))
+	same(t, `"2026-01-06"`, r.json("/viewer/overview?tz=No/Where&offset=46800&since=2026-01-01T00:00:00Z&until=2026-02-01T00:00:00Z", "cells.0.keys.0"))
 	same(t, `11200`, r.json(route+"2030-01-01T00:00:00Z", `cells.#(key=="2026-01").tokens.input`))
 }
 

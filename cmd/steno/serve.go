@@ -82,7 +82,7 @@ func (f *siteFlags) host(cmd *cobra.Command, where *storeFlag, begin func(contex
 		if !errors.Is(err, store.ErrReplaced) {
 			return addError(err, closing)
 		}
-		warnf(stderr, "%v; serving the next one at its path", store.ErrReplaced)
+		warnf(stderr, "%v", store.ErrReplaced)
 		s = awaitStore(ctx, where, stderr)
 		if s == nil {
 			return nil
@@ -91,6 +91,7 @@ func (f *siteFlags) host(cmd *cobra.Command, where *storeFlag, begin func(contex
 		if err != nil {
 			return addError(err, s.Close())
 		}
+		warnf(stderr, "serving the new store at the same link")
 	}
 }
 

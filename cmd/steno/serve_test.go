@@ -195,6 +195,39 @@ func TestServeMakesItsStoreAndFollowsAnotherProcess(t *testing.T) {
 	}
 }
 
+func TestServeMovesOnToAStoreThatTakesItsFilesPlace(t *testing.T) {
+	t.Parallel()
+	where := newStorePath(t)
+	succeed(t, "replay", "--store", where, "../../cmd/steno/internal/demo/session.jsonl.gz")
+	r := startServing(t, []string{}, "serve", "--listen", "0", "--store", where)
+	other := newStorePath(t)
+	succeed(t, "replay", "--store", other, "../../testdata/corpus/0.177.3/hello.jsonl")
+	r.must(os.Rename(other, where))
+	for line := ""; !strings.Contains(line, "serving the new store"); {
+		var err error
+		line, err = r.output.ReadString('\n')
+		r.must(err)
+	}
+	if status, list := r.get("/api/v1/threads", ""); status != http.StatusOK || gjson.Get(list, "threads.#").Int() != 1 {
+		t.Errorf("got %d %s", status, list)
+	}
+	r.stop(os.Interrupt)
+}
+
+func TestShowWritesAThreadWithItsSubagentsAsHTML(t *testing.T) {
+	t.Parallel()
+	where := newStorePath(t)
+	succeed(t, "replay", "--store", where, "../../testdata/corpus/0.177.3/subagent-v2.jsonl")
+	const parent = "01a2ac59-dc26"
+	status, file, stderr := invoke(t, "", "show", parent, "--store", where, "--format", "html")
+	if status != 0 || !strings.HasPrefix(file, "<!doctype html>") || !strings.Contains(file, `"name":"survey"`) {
+		t.Errorf("got %d %q %.200q", status, stderr, file)
+	}
+	if status, _, stderr := invoke(t, "", "show", parent, "--store", where, "--format", "html", "--follow"); status != exitUsage {
+		t.Errorf("--follow gave %d %q", status, stderr)
+	}
+}
+
 func TestServeKeepsTheEnvironmentsTokenToItself(t *testing.T) {
 	t.Parallel()
 	const token = "correct-horse-battery-staple"
@@ -230,6 +263,9 @@ func TestRunServesItsTurnToTheEnd(t *testing.T) {
 		codex, hold := halting(t)
 		r := startServing(t, codex.Env, "run", "--codex", codex.Binary, "--store", fresh(), "--serve", "0", "Go.")
 		w := r.watch()
+		if _, site := r.get("/viewer/site", ""); !gjson.Get(site, "run").Bool() {
+			t.Errorf("the viewer is not told of the run: %s", site)
+		}
 		w.seeItStream(hold)
 		r.must(w.conn.CloseNow())
 		if printed := r.end(); strings.Contains(printed, `"ephemeral":true`) || !strings.Contains(printed, "Half, whole.") {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"html"
 	"io"
-	"io/fs"
 	"path"
 	"strings"
 )
@@ -34,8 +33,7 @@ func WriteFile(w io.Writer, title string, data any) error {
 	const start = `import "steno/file.js";`
 	var style strings.Builder
 	modules := map[string]string{}
-	names, _ := fs.Glob(files, "assets/*") // the pattern is well formed
-	for _, name := range names {
+	for _, name := range assetNames() {
 		switch path.Ext(name) {
 		case ".css":
 			style.WriteString(content(name))

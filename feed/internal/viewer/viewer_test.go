@@ -93,6 +93,17 @@ func TestRequests(t *testing.T) {
 	}
 }
 
+func TestOnlyFilesNamedAfterTheirContentAreKept(t *testing.T) {
+	script := versionedAssets() + "main.js"
+	for path, want := range map[string]string{"": "no-cache", script: "max-age=31536000, immutable", "assets/0123456789abcdef/main.js": "no-store"} {
+		w := httptest.NewRecorder()
+		Handler().ServeHTTP(w, httptest.NewRequest("GET", "/"+path, nil))
+		if got := w.Header().Get("Cache-Control"); got != want || path == "" && !strings.Contains(w.Body.String(), script) {
+			t.Errorf("/%s: %s\n%.600s", path, got, w.Body)
+		}
+	}
+}
+
 func TestEveryFileHasATypeAndThePolicy(t *testing.T) {
 	assets, err := fs.Glob(files, "assets/*")
 	if err != nil {

@@ -2,9 +2,9 @@
 
 import { Answer } from "./answer.js";
 import { linesOf, marked, pathOf, relative, tally } from "./diff.js";
-import { empty } from "./frame.js";
 import { fill, h } from "./dom.js";
 import { count, exact } from "./format.js";
+import { empty } from "./frame.js";
 import { link } from "./route.js";
 
 /** @import {Source} from "./source.js" */
@@ -44,6 +44,10 @@ export class FilesView {
 
   focus() {
     this.element.focus({ preventScroll: true });
+  }
+
+  toEnd() {
+    this.element.scrollTop = this.element.scrollHeight;
   }
 
   /** @param {string} cwd */

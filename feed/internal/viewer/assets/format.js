@@ -22,6 +22,9 @@ export const count = (n, noun) => `${exact(n)} ${noun}${n === 1 ? "" : "s"}`;
 /** @param {...(string | false | null | undefined)} parts */
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 
+/** @param {string} clause */
+export const sentence = (clause) => `${clause.charAt(0).toUpperCase()}${clause.slice(1)}.`;
+
 /** @param {unknown} ms */
 export function duration(ms) {
   if (typeof ms !== "number" || ms <= 0) return "";

@@ -18,8 +18,9 @@ import { direction, visible } from "./text.js";
  * @property {(route: Route, returning: boolean) => void} go is called for each address that is the page's
  * @property {() => void} leave
  * @property {() => void} reconnected
- * @property {(changed: Thread[]) => void} refresh is called when threads have changed
+ * @property {(changed: Thread[], deleted: string[]) => void} refresh is called when threads have changed
  * @property {() => void} focus
+ * @property {() => void} [toEnd] for a page that does not scroll as a whole
  * @property {() => void} show draws it
  */
 
@@ -44,6 +45,12 @@ export class Frame {
   escape() {
     openDrawer("");
     this.page?.focus();
+  }
+
+  toEnd() {
+    const { page } = this;
+    if (page?.toEnd) page.toEnd();
+    else page?.element.scrollTo(0, page.element.scrollHeight);
   }
 
   /** @param {boolean} running whether the page's thread is */

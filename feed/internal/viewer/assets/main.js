@@ -66,7 +66,7 @@ function onMessage(message) {
     socket.send({ type: "subscribe", list: true });
   } else if (message.type === "threads") {
     catalog.apply(message.threads ?? [], message.deleted ?? []);
-    frame.page?.refresh(message.threads ?? []);
+    frame.page?.refresh(message.threads ?? [], message.deleted ?? []);
   } else if ("thread" in message && message.thread) {
     if (message.thread === thread?.id) thread.take(message);
   } else if (message.type === "ack") {
@@ -132,8 +132,8 @@ filter.oninput = () => catalog.narrow(filter.value);
 filter.onkeydown = ({ key }) => {
   if (key !== "Enter") return;
   list.step("", 1);
-  frame.escape();
   filter.blur();
+  frame.escape();
   listChanged();
 };
 setInterval(listChanged, 30_000); // for "2 min ago"

@@ -28,7 +28,8 @@ export class Prose {
   element = h("div.prose");
   #text = "";
   #rendered = false;
-  #final = false;
+  /** @type {Tree[] | undefined} */
+  #given;
   /** @type {Tree[]?} */
   #arrived = null;
   #changed;
@@ -40,12 +41,9 @@ export class Prose {
 
   /** @param {string} text @param {Tree[]} [tree] its tree, where there is no server to ask */
   show(text, tree) {
-    if (tree && !this.#final) {
-      this.#final = true;
-      waiting.delete(this);
-      fill(this.element, tree.map(build));
-    }
-    if (this.#final) return;
+    if (tree && tree !== this.#given) fill(this.element, tree.map(build));
+    this.#given = tree;
+    if (tree) return;
     if (text !== this.#text) {
       this.#text = text;
       if (!this.#rendered || text.length > maxText) this.#showPlain();
@@ -57,12 +55,12 @@ export class Prose {
 
   /** @param {Tree[]?} tree null if the request failed */
   receive(tree) {
-    if (this.#final) return;
+    if (this.#given) return;
     this.#rendered = tree !== null;
     this.#arrived = tree;
     if (!tree) {
       this.#showPlain();
-      setTimeout(() => this.element.isConnected && !this.#final && this.#ask(), 3000);
+      setTimeout(() => this.element.isConnected && !this.#given && this.#ask(), 3000);
     }
     this.#changed();
   }

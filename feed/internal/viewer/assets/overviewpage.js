@@ -5,7 +5,7 @@ import { queryOf, request } from "./api.js";
 import { bars } from "./bars.js";
 import { caveats, costOf, tokensOf } from "./bill.js";
 import { fill, h } from "./dom.js";
-import { exact, short } from "./format.js";
+import { exact, sentence, short } from "./format.js";
 import { empty } from "./frame.js";
 import { card, groupTable, runningTable, threadTable } from "./tables.js";
 import { View } from "./view.js";
@@ -90,7 +90,7 @@ export class OverviewPage {
     this.#toolbar.hidden = bare;
     this.#content.ariaBusy = String(pending);
     fill(this.#ranges, this.#view.rangeChoice());
-    if (!value) fill(this.#content, problem ? empty("The overview cannot be shown", `The server says: ${problem}.`) : h("p.edge", {}, "Adding up…"));
+    if (!value) fill(this.#content, problem ? empty("The overview cannot be shown", sentence(problem)) : h("p.edge", {}, "Adding up…"));
     else if (bare) fill(this.#content, welcome());
     else fill(this.#content, problem && h("p.note.warn", {}, `Not up to date: ${problem}.`), this.#report(value.overview, value.view));
 

@@ -15,7 +15,6 @@ const leadIn = 40;
 export class Reading {
   fold = new Fold();
   loaded = false;
-  loading = false;
   /** Whether there is more before, and after, what is loaded. */
   hasEarlier = false;
   hasLater = false;
@@ -27,6 +26,7 @@ export class Reading {
   #envelopes = [];
   /** Counts the loads, so that one which another has replaced is dropped. */
   #loads = 0;
+  #loading = false;
   #wanted = false;
   #acked = false;
   #source;
@@ -45,7 +45,8 @@ export class Reading {
   follow() {
     this.#wanted = true;
     this.problem = "";
-    this.#subscribe();
+    if (this.hasLater) this.later();
+    else this.#subscribe();
   }
 
   pause() {
@@ -74,7 +75,7 @@ export class Reading {
   }
 
   async earlier() {
-    if (!this.hasEarlier || this.loading || this.problem) return;
+    if (!this.hasEarlier || this.#loading || this.problem) return;
     await this.#load(this.#history({ before: this.#envelopes[0].seq, limit: pageSize }), (page) => {
       this.#envelopes = page.envelopes.concat(this.#envelopes);
       this.hasEarlier = page.has_more;
@@ -83,12 +84,18 @@ export class Reading {
   }
 
   async later() {
-    if (!this.hasLater || this.loading || this.problem) return;
+    if (!this.hasLater || this.#loading || this.problem) return;
     await this.#load(this.#history({ from: this.#next, limit: pageSize }), (page) => {
       page.envelopes.forEach((e) => this.#add(e));
       this.hasLater = page.has_more;
     });
     this.#subscribe();
+  }
+
+  /** Drops what is loaded, which the store no longer has. */
+  startOver() {
+    this.#clear();
+    this.open();
   }
 
   /** @param {Frame} frame one about this thread */
@@ -123,13 +130,13 @@ export class Reading {
 
   /** Reports whether the subscription goes on. @param {Envelope} e */
   #receive(e) {
-    const last = this.#envelopes.at(-1);
     if (e.ephemeral || e.seq === this.#next) {
       this.#add(e);
       return true;
     }
-    if (e.seq === last?.seq && e.key === last.key && e.timestamp_iso === last.timestamp_iso) return true;
-    this.#startOver();
+    const known = this.#envelopes.findLast(({ seq }) => seq === e.seq);
+    if (known && e.key === known.key && e.timestamp_iso === known.timestamp_iso) return true;
+    this.startOver();
     return false;
   }
 
@@ -149,15 +156,10 @@ export class Reading {
   /** @param {string} code @param {string} message */
   #fail(code, message) {
     // The store has less of the thread than the page does: it was removed, or this is another store.
-    if (code === "deleted" || code === "bad_cursor") return this.#startOver();
+    if (code === "deleted" || code === "bad_cursor") return this.startOver();
     this.problem = message;
     if (code === "forbidden") this.#clear();
     if (code === "unavailable") this.#socket?.retry();
-  }
-
-  #startOver() {
-    this.#clear();
-    this.open();
   }
 
   #clear() {
@@ -188,10 +190,10 @@ export class Reading {
   async #load(pages, use) {
     this.#loads++;
     const load = this.#loads;
-    this.loading = true;
+    this.#loading = true;
     const [result] = await Promise.allSettled([pages]);
     if (load !== this.#loads) return;
-    this.loading = false;
+    this.#loading = false;
     this.problem = result.status === "rejected" ? messageOf(result.reason) : "";
     if (result.status === "fulfilled") use(result.value);
     // The next connection loads it again.

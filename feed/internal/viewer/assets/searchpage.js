@@ -3,7 +3,7 @@
 import { Answer } from "./answer.js";
 import { queryOf, request } from "./api.js";
 import { fill, h } from "./dom.js";
-import { ago, count, dotted, kindOf, lastPart, nameOf } from "./format.js";
+import { ago, count, dotted, kindOf, lastPart, nameOf, sentence } from "./format.js";
 import { empty } from "./frame.js";
 import { link, linkTo } from "./route.js";
 import { direction } from "./text.js";
@@ -33,6 +33,8 @@ export class SearchPage {
   /** @type {Answer<Found>} */
   #found;
   #words = "";
+  /** What the field last put in the address. The reader may have typed on since. */
+  #typed = "";
   #limit = pageSize;
   #timer = 0;
   #top = 0;
@@ -40,7 +42,10 @@ export class SearchPage {
   /** @param {() => void} changed asks for a call of show */
   constructor(changed) {
     this.#found = new Answer(changed);
-    const submit = () => location.replace(link({ view: "search", q: this.#field.value.trim() || null }));
+    const submit = () => {
+      this.#typed = this.#field.value.trim();
+      location.replace(link({ view: "search", q: this.#typed || null }));
+    };
     this.#field.oninput = () => {
       clearTimeout(this.#timer);
       this.#timer = setTimeout(submit, typingPause);
@@ -55,7 +60,8 @@ export class SearchPage {
   go({ q: words = "", limit }, returning) {
     const wanted = Math.min(Number(limit) || pageSize, mostHits);
     if (returning && words === this.#words && wanted === this.#limit) return this.element.scrollTo(0, this.#top);
-    if (document.activeElement !== this.#field || returning) this.#field.value = words;
+    if (words !== this.#typed) this.#field.value = words;
+    this.#typed = words;
     this.#words = words;
     this.#limit = wanted;
     if (words) this.#found.ask((signal) => request(`api/v1/search?${queryOf({ q: words, limit: wanted })}`, { signal }));
@@ -76,6 +82,7 @@ export class SearchPage {
 
   focus() {
     this.#field.focus({ preventScroll: true });
+    this.#field.select();
   }
 
   show() {
@@ -86,8 +93,9 @@ export class SearchPage {
   #content() {
     const { value, problem, pending } = this.#found;
     if (!this.#words) return empty("Find where something was done", "A hit has all of your words. Put words in “double quotes” to find them in that order.");
+    if (!/[\p{L}\p{N}]/u.test(this.#words)) return empty("Nothing to search for", "A search needs a letter or a digit.");
     if (!value && pending) return h("p.edge", {}, "Searching… The first search of a large store builds its index.");
-    if (!value) return empty("The search failed", `The server says: ${problem}.`);
+    if (!value) return empty("The search failed", sentence(problem));
     const { hits, threads, damaged } = value;
     const warning = damaged && h("p.note.warn", {}, "Some threads are damaged, and were not searched. “steno verify” names them.");
     if (hits.length === 0) return [warning, empty("Nothing found", `No item has all of “${this.#words}”.`)];

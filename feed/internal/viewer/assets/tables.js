@@ -38,7 +38,7 @@ export function groupTable({ groups, group_count: all, total }, view) {
       h("span.what", {}, h("span.title", { title: name }, view.by === "project" ? name.split("/").slice(-2).join("/") : name), h("span.meter", {}, share)),
       figures(row));
   });
-  return card("groups", `By ${view.noun}`, all > groups.length && h("span.muted", {}, `the first ${groups.length} of ${exact(all)}`), rows);
+  return card("groups", `By ${view.noun}`, all > groups.length && h("span.muted", {}, `the first ${groups.length} of ${exact(all)}`), h("div.rows", {}, rows));
 }
 
 /** @param {Overview} overview @param {View} view */

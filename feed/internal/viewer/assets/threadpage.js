@@ -28,8 +28,11 @@ export class ThreadPage {
   /** @type {Route} */
   #route = {};
   #open = false;
+  /** How many places are being loaded. */
+  #seeks = 0;
   #saving = "";
   #files;
+  #transcript;
   #reading;
   #threads;
   #source;
@@ -50,7 +53,7 @@ export class ThreadPage {
     this.#reading = new Reading(id, source, socket, changed);
     this.#summary = new Answer(changed);
     this.#files = new FilesView(id, source, changed);
-    this.transcript = new TranscriptView(this.#reading, changed);
+    this.#transcript = new TranscriptView(this.#reading, changed);
     this.#tabs.addEventListener("click", ({ target }) => target instanceof HTMLButtonElement && this.#save());
   }
 
@@ -76,15 +79,17 @@ export class ThreadPage {
   /** @param {Route} route @param {boolean} returning */
   async go(route, returning) {
     const reading = this.#reading;
-    const keepPlace = returning && reading.loaded && (!this.#open || this.#route.tab === "files");
+    const keepPlace = returning && reading.loaded && (!this.#open || this.#tab === this.#files);
     const entering = !this.#open;
     this.#open = true;
     this.#route = route;
-    this.#showTab(route.tab === "files");
+    this.#showTab();
     if (entering) reading.follow();
+    this.#seeks++;
     if (!keepPlace) await this.#seek(route);
+    this.#seeks--;
     // The transcript goes first, since the summary reads the whole thread.
-    if (this.#open && (entering || !this.#summary.value)) this.#summary.ask(() => this.#source.summary(this.id));
+    if (this.#open && (entering || (!this.#summary.value && !this.#summary.pending))) this.#askForSummary();
   }
 
   leave() {
@@ -96,14 +101,16 @@ export class ThreadPage {
 
   reconnected() {
     this.#reading.follow();
-    if (this.#reading.loaded) this.refresh();
-    else if (!this.#reading.loading) this.go(this.#route, false);
+    this.#files.refresh();
+    if (this.#seeks > 0) return;
+    if (this.#reading.loaded) this.#askForSummary();
+    else this.go(this.#route, false);
   }
 
-  /** @param {Thread[]} [changed] */
-  refresh(changed) {
-    // A sub-agent of any depth is on the bill.
-    if (changed && !changed.some((thread) => thread.id === this.id || thread.parent_id)) return;
+  /** @param {Thread[]} changed @param {string[]} deleted */
+  refresh(changed, deleted) {
+    if (deleted.includes(this.id)) this.#reading.startOver();
+    if (deleted.length === 0 && !changed.some((thread) => this.#mayBeOnBill(thread))) return;
     this.#summary.refresh();
     this.#files.refresh();
   }
@@ -116,14 +123,23 @@ export class ThreadPage {
   }
 
   focus() {
-    (this.#route.tab === "files" ? this.#files : this.transcript).focus();
+    this.#tab.focus();
+  }
+
+  toEnd() {
+    this.#tab.toEnd();
+  }
+
+  /** Goes to the next turn, or to the one before. @param {1 | -1} by */
+  step(by) {
+    if (this.#tab === this.#transcript) this.#transcript.scroller.step(by);
   }
 
   show() {
     if (this.#reading.removed) this.#threads.delete(this.id);
     const thread = this.#threads.get(this.id);
     const summary = this.#summary.value;
-    const onFiles = this.#route.tab === "files";
+    const onFiles = this.#tab === this.#files;
     fill(this.#tabs, thread && [
       h("a", { href: linkTo(this.id), "aria-current": !onFiles && "page" }, "Transcript"),
       h("a", { href: link({ thread: this.id, tab: "files" }), "aria-current": onFiles && "page" },
@@ -132,16 +148,34 @@ export class ThreadPage {
       this.#source.html && h("button.save", { title: "One file with this thread and its sub-agents, to share" }, "Save as HTML"),
     ]);
     if (onFiles) this.#files.show(thread?.cwd ?? "");
-    else this.transcript.show(thread, summary?.reverted ?? []);
+    else this.#transcript.show(thread, summary?.reverted ?? []);
   }
 
-  /** @param {boolean} files */
-  #showTab(files) {
-    const { element } = files ? this.#files : this.transcript;
+  get #tab() {
+    return this.#route.tab === "files" ? this.#files : this.#transcript;
+  }
+
+  #askForSummary() {
+    this.#summary.ask(() => this.#source.summary(this.id));
+  }
+
+  /** Whether thread is this one or below it, or its parents are not known. @param {Thread} thread */
+  #mayBeOnBill(thread) {
+    const line = new Set([thread]);
+    for (const { id, parent_id: parentID } of line) {
+      const parent = this.#threads.get(parentID ?? "");
+      if (id === this.id || (parentID && !parent)) return true;
+      if (parent) line.add(parent);
+    }
+    return false;
+  }
+
+  #showTab() {
+    const { element } = this.#tab;
     if (!element.isConnected) this.#body.replaceChildren(element);
-    if (files) return this.#files.enter();
+    if (this.#tab === this.#files) return this.#files.enter();
     this.#files.leave();
-    this.transcript.scroller.restore();
+    this.#transcript.scroller.restore();
   }
 
   /** Loads the place that a route names. @param {Route} route */
@@ -165,7 +199,7 @@ export class ThreadPage {
     if (route !== this.#route) return;
     if (seq >= 0 && !reading.has(seq)) await reading.open(seq);
     else if (!reading.loaded) await reading.open();
-    if (route === this.#route) this.transcript.goTo(target);
+    if (route === this.#route) this.#transcript.goTo(target);
   }
 
   async #save() {

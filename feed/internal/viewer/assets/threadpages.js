@@ -44,8 +44,8 @@ export function threadKeys(frame, list, listChanged) {
     Escape: () => frame.escape(),
     "[": () => step(-1),
     "]": () => step(1),
-    j: () => openThread(frame)?.transcript.scroller.step(1),
-    k: () => openThread(frame)?.transcript.scroller.step(-1),
-    End: () => (openThread(frame) ? openThread(frame)?.transcript.toEnd() : frame.page?.element.scrollTo(0, frame.page.element.scrollHeight)),
+    j: () => openThread(frame)?.step(1),
+    k: () => openThread(frame)?.step(-1),
+    End: () => frame.toEnd(),
   };
 }

@@ -33,6 +33,7 @@ export class View {
       since: this.since ? startOf(this.since).toISOString() : null,
       until: open ? null : startOf(this.until, 1).toISOString(),
       tz: Intl.DateTimeFormat().resolvedOptions().timeZone,
+      offset: -60 * new Date().getTimezoneOffset(),
       by: this.by,
       period: this.route.period,
       group: this.route.group,
