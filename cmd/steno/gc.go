@@ -6,9 +6,9 @@ import (
 )
 
 // collectLessOften is for a command that streams a great deal through a small heap, where
-// a few more megabytes save a twentieth of the time. It sets GOGC, unless the user has.
-func collectLessOften(percent int) {
+// a few more megabytes save some of the time. The user's GOGC stands.
+func collectLessOften() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(percent)
+		debug.SetGCPercent(150)
 	}
 }

@@ -55,7 +55,6 @@ and does not stop the rest; the exit status is then 1.`,
 
 func (f *importFlags) run(cmd *cobra.Command, paths []string) (err error) {
 	ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
-	collectLessOften(150)
 	found := sourceFinder{cmd: cmd}
 	defer found.close()
 	found.addAll(paths)

@@ -67,7 +67,7 @@ store. Doing it twice, or again after a kill, leaves one copy.`,
 }
 
 func (f *replayFlags) replay(cmd *cobra.Command, path string) (err error) {
-	collectLessOften(200)
+	collectLessOften()
 	if path == "-" && f.client == "-" {
 		return usagef("only one of FILE and --client can be stdin")
 	}
