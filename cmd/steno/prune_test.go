@@ -52,6 +52,7 @@ func TestSearchMarksItsMatchesAndCannotDriveTheTerminal(t *testing.T) {
 			t.Error(diff)
 		}
 		wantStatus(t, 0, "nothing has", "search", "--store", where, "absent")
+		wantStatus(t, 0, "no thread matches", "usage", "--store", where, "--project", "absent")
 		wantStatus(t, 2, "no letter or digit", "search", "--store", where, "*")
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/steno/steno/envelope"
+	"github.com/steno/steno/internal/testkit/testenv"
 	"github.com/steno/steno/store"
 )
 
@@ -113,7 +114,7 @@ func TestALockHoldsUpAWriteUntilItsContextEnds(t *testing.T) {
 }
 
 func TestDeletedContentLeavesTheFiles(t *testing.T) {
-	skipIfShort(t)
+	testenv.Slow(t)
 	path := tempPath(t)
 	s := open(t, path)
 	const threads = 60
@@ -142,7 +143,7 @@ func TestDeletedContentLeavesTheFiles(t *testing.T) {
 }
 
 func TestADeleteThatLeavesCopiesSaysSoAndCanBeCompleted(t *testing.T) {
-	skipIfShort(t)
+	testenv.Slow(t)
 	path := tempPath(t)
 	s := open(t, path)
 	must(t, s.Write(t.Context(), messages("a", 0, 3)))

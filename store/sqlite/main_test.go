@@ -30,13 +30,6 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
-func skipIfShort(t *testing.T) {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("it takes a second or more")
-	}
-}
-
 func TestConformance(t *testing.T) {
 	storetest.Run(t, func(t *testing.T) func() (store.Store, error) {
 		path := tempPath(t)

@@ -19,6 +19,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/steno/steno/internal/testkit/testenv"
 )
 
 const step = 5 // envelopes in a child's batch
@@ -61,7 +63,7 @@ func writeThread(path, id string, count int) error {
 }
 
 func child(t *testing.T, name string, args ...string) *exec.Cmd {
-	skipIfShort(t)
+	testenv.Slow(t)
 	cmd := exec.CommandContext(t.Context(), os.Args[0], args...)
 	cmd.Env = append(os.Environ(), "STENO_TEST_CHILD="+name, "GORACE=atexit_sleep_ms=0")
 	cmd.Stderr = new(strings.Builder)

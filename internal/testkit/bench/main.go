@@ -1,7 +1,7 @@
 //go:build unix
 
 // Bench measures steno beside its baselines, and prints each figure with its
-// target. It runs from the module's root, needs 1 GB of temporary space, and exits
+// target. It runs from the module's root, needs 1.5 GB of temporary space, and exits
 // with status 1 if a target is missed. Arguments name the parts to run.
 package main
 

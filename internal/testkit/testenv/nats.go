@@ -42,9 +42,7 @@ func NATS(t testing.TB, config ...string) *NATSServer {
 
 func newNATS(t testing.TB, name, address string, config []string) *NATSServer {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("it needs nats-server")
-	}
+	Slow(t)
 	s := &NATSServer{URL: "nats://" + address, t: t, name: name, dir: t.TempDir()}
 	text := fmt.Sprintf("server_name: %s\nlisten: %q\ndir: %q\njetstream { store_dir: $dir }\n%s\n",
 		name, address, s.dir, strings.Join(config, "\n"))

@@ -42,6 +42,7 @@ func (s endSpy) Fatal(...any) { s.end <- "fail"; runtime.Goexit() }
 func (s endSpy) Skip(...any)  { s.end <- "skip"; runtime.Goexit() }
 
 func TestMissingToolSkipsOrFails(t *testing.T) {
+	Slow(t) // under -short, Codex skips before it looks
 	for integration, want := range map[string]string{"": "skip", "1": "fail"} {
 		t.Setenv("STENO_INTEGRATION", integration)
 		spy := endSpy{t, make(chan string)}
