@@ -44,11 +44,19 @@ func (b *tab) showsRows(selector string, rows []*report.Row, name func(*report.R
 	rows = slices.SortedFunc(slices.Values(rows), func(x, y *report.Row) int { return int(1e9 * (y.PricedCost - x.PricedCost)) })
 	var want []string
 	for _, row := range rows[:min(len(rows), 10)] {
-		want = append(want, fmt.Sprintf("%s|%s tokens|$%.2f", name(row), humanize.Comma(row.Tokens.Input+row.Tokens.Output), *row.Cost))
+		want = append(want, fmt.Sprintf("%s|%s tokens|%s", name(row), humanize.Comma(row.Tokens.Input+row.Tokens.Output), dollars(row)))
 	}
 	b.until(fmt.Sprintf(`JSON.stringify([...document.querySelectorAll(%q)].map(row => [
 		(row.querySelector(".title") ?? row.children[1]).textContent, row.lastChild.previousSibling.title, row.lastChild.textContent,
 	].join("|"))) === JSON.stringify(%s)`, selector, jsLiteral(b.t, want)))
+}
+
+// dollars is a row's cost as the page writes it.
+func dollars(row *report.Row) string {
+	if *row.Cost >= 0.1 {
+		return fmt.Sprintf("$%.2f", *row.Cost)
+	}
+	return "$" + strings.TrimSuffix(strings.TrimSuffix(fmt.Sprintf("%.4f", *row.Cost), "0"), "0")
 }
 
 func key(row *report.Row) string   { return row.Key }
@@ -64,7 +72,7 @@ func TestBrowserOverviewIsTheCLIsBill(t *testing.T) {
 		b.open(s, "view=overview&range=7&by="+by)
 		bill := s.cliUsage(t, append(week, "--by", by)...)
 		b.showsRows(".groups .row", bill.Rows, key)
-		b.shows(".figures .card:first-child .figure", fmt.Sprintf("$%.2f", *bill.Total.Cost))
+		b.shows(".figures .card:first-child .figure", dollars(&bill.Total))
 	}
 	b.showsRows(".costliest .row", s.cliUsage(t, append(week, "--by", "thread")...).Rows, title)
 
@@ -74,7 +82,7 @@ func TestBrowserOverviewIsTheCLIsBill(t *testing.T) {
 	var part string
 	for _, cell := range cells {
 		part = fmt.Sprintf(`.part[href$="period=%s&group=%s"]`, cell.Keys[0], cell.Keys[1])
-		b.is(fmt.Sprintf(`$(%q).title.includes("$%.2f")`, part, *cell.Cost), true)
+		b.is(fmt.Sprintf(`$(%q).title.includes(%q)`, part, dollars(cell)), true)
 	}
 	last := cells[len(cells)-1]
 	b.click(part)
@@ -108,7 +116,7 @@ func TestBrowserPanelIsTheCLIsBill(t *testing.T) {
 	}
 	bill := totals("long")
 	b.showsRows(".legend li", bill.Rows, key)
-	b.shows("#panel .figure", fmt.Sprintf("$%.2f", *bill.Total.Cost))
+	b.shows("#panel .figure", dollars(&bill.Total))
 	b.is(`[texts(".chart a").length, texts(".turn").length < 60, texts(".caveats").length]`, []any{60.0, true, 0.0})
 
 	// A bar leads to its turn, also the second time.

@@ -131,7 +131,7 @@ func TestBrowserMarksWhatIsMissing(t *testing.T) {
 
 	b.shows(".pane :is(.mark, .note strong)", "Partial: never completed", "Gap in the record", "Usage not reported", "Interrupted")
 	b.shows(".plan li.completed, .removed, .added, .subject", "Read", "1 file", "-old\n", "+new\n", "yes | head")
-	b.shows("#panel h2 span", "at API list prices", "", "25% full", "1 of 2 done", "")
+	b.shows("#panel h2 span", "at API list prices", "25% full", "1 of 2 done", "")
 	b.shows(".output", strings.Repeat("y\n", 13)+"end")
 	b.click(".expand")
 	b.shows(".output", strings.Repeat("y\n", 99)+"end")

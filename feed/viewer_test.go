@@ -102,13 +102,13 @@ func TestALabelsTokenSeesNothingOfOtherThreads(t *testing.T) {
 func TestAnOverviewDoesNotGrowWithTheStore(t *testing.T) {
 	r := newRig(t, feed.Options{})
 	for n := range 120 {
-		r.site().start(t, fmt.Sprint(n), "", "codex", tasks[0], time.Date(2026, 1, 5, 12, 0, 0, 0, time.UTC)).billed("1", fmt.Sprint("model ", n), 1, 100)
+		r.site().start(t, fmt.Sprint(n), "", "codex", task{team: fmt.Sprint("team ", n)}, time.Date(2026, 1, 5, 12, 0, 0, 0, time.UTC)).billed("1", "gpt-5.5", 1, 100)
 	}
 	const counts = "[groups.#,group_count,cells.#,costliest.#,threads.#,selected,total.tokens.input,step]"
-	const route = "/viewer/overview?limit=10&tz=UTC&since=2026-01-01T00:00:00Z&until="
+	const route = "/viewer/overview?by=label:team&limit=10&tz=UTC&since=2026-01-01T00:00:00Z&until="
 	same(t, `[100,120,9,10,10,120,12000,"day"]`, r.json(route+"2026-02-01T00:00:00Z", counts))
-	same(t, `[100,120,9,1,1,1,12000,"week"]`, r.json(route+"2027-01-01T00:00:00Z&period=2026-01-05&group=model+7", counts))
-	same(t, `"2026-01-06"`, r.json("/viewer/overview?tz=No/Where&offset=46800&since=2026-01-01T00:00:00Z&until=2026-02-01T00:00:00Z", "cells.0.keys.0"))
+	same(t, `[100,120,9,1,1,1,12000,"week"]`, r.json(route+"2027-01-01T00:00:00Z&period=2026-01-05&group=team+7", counts))
+	same(t, `"2026-01-06"`, r.json("/viewer/overview?by=agent&tz=No/Where&offset=46800&since=2026-01-01T00:00:00Z&until=2026-02-01T00:00:00Z", "cells.0.keys.0"))
 	same(t, `11200`, r.json(route+"2030-01-01T00:00:00Z", `cells.#(key=="2026-01").tokens.input`))
 }
 

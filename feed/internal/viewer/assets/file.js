@@ -4,7 +4,7 @@ import { FeedError } from "./api.js";
 import { Catalog } from "./catalog.js";
 import { setUpDrawers, setUpKeys, setUpTheme } from "./controls.js";
 import { byID } from "./dom.js";
-import { Frame, oncePerFrame } from "./frame.js";
+import { Layout, oncePerFrame } from "./layout.js";
 import { ListView } from "./list.js";
 import { followRoutes, route } from "./route.js";
 import { ThreadPage } from "./threadpage.js";
@@ -39,10 +39,10 @@ const source = {
   changes: async (id) => find(id).changes,
 };
 
-const frame = new Frame();
+const layout = new Layout();
 const changed = oncePerFrame(() => {
-  list.show(openThread(frame)?.id ?? "");
-  frame.show(false);
+  list.show(openThread(layout)?.id ?? "");
+  layout.show(false);
 });
 const catalog = new Catalog(changed);
 const list = new ListView(byID("threads"), catalog);
@@ -53,8 +53,8 @@ catalog.limit = saved.length;
 catalog.merge(saved.map(({ thread }) => thread));
 setUpTheme();
 setUpDrawers();
-setUpKeys(threadKeys(frame, list, changed));
+setUpKeys(threadKeys(layout, list, changed));
 followRoutes((returning) => {
-  frame.open(pages.get(route().thread ?? saved[0].thread.id), route(), returning);
+  layout.open(pages.get(route().thread ?? saved[0].thread.id), route(), returning);
   changed();
 });

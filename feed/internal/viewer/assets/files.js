@@ -4,7 +4,7 @@ import { Answer } from "./answer.js";
 import { linesOf, marked, pathOf, relative, tally } from "./diff.js";
 import { fill, h } from "./dom.js";
 import { count, exact } from "./format.js";
-import { empty } from "./frame.js";
+import { empty } from "./layout.js";
 import { link } from "./route.js";
 
 /** @import {Source} from "./source.js" */

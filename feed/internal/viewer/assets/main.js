@@ -5,7 +5,7 @@ import { request, session } from "./api.js";
 import { Catalog } from "./catalog.js";
 import { openDrawer, setUpDrawers, setUpKeys, setUpTheme } from "./controls.js";
 import { byID } from "./dom.js";
-import { Frame, oncePerFrame } from "./frame.js";
+import { Layout, oncePerFrame } from "./layout.js";
 import { ListView } from "./list.js";
 import { OverviewPage } from "./overviewpage.js";
 import { followRoutes, link, linkTo, route } from "./route.js";
@@ -17,12 +17,12 @@ import { ThreadPage } from "./threadpage.js";
 import { openThread, threadKeys, ThreadPages } from "./threadpages.js";
 import { WaitingPage } from "./waitingpage.js";
 
-/** @import {Frame as Message} from "./types.js" */
+/** @import {Frame} from "./types.js" */
 
 const filter = /** @type {HTMLInputElement} */ (byID("filter"));
 const changed = oncePerFrame(draw);
-const frame = new Frame();
-const socket = new Socket(onMessage, onState);
+const layout = new Layout();
+const socket = new Socket(onFrame, onState);
 const catalog = new Catalog(listChanged);
 const list = new ListView(byID("threads"), catalog);
 const threadPages = new ThreadPages((id) => new ThreadPage(id, catalog.threads, feedSource, socket, changed));
@@ -51,7 +51,7 @@ function onState() {
 /** Drops all that a token has read. */
 function forget() {
   readWith = null;
-  frame.open(null, {}, false);
+  layout.open(null, {}, false);
   threadPages.clear();
   catalog.clear();
   overview = new OverviewPage(catalog, changed);
@@ -59,21 +59,21 @@ function forget() {
   listDue = true;
 }
 
-/** @param {Message} message */
-function onMessage(message) {
-  const thread = openThread(frame);
-  if (message.type === "hello") {
+/** @param {Frame} frame */
+function onFrame(frame) {
+  const thread = openThread(layout);
+  if (frame.type === "hello") {
     socket.send({ type: "subscribe", list: true });
-  } else if (message.type === "threads") {
-    catalog.apply(message.threads ?? [], message.deleted ?? []);
-    frame.page?.refresh(message.threads ?? [], message.deleted ?? []);
-  } else if ("thread" in message && message.thread) {
-    if (message.thread === thread?.id) thread.take(message);
-  } else if (message.type === "ack") {
+  } else if (frame.type === "threads") {
+    catalog.apply(frame.threads ?? [], frame.deleted ?? []);
+    layout.page?.refresh(frame.threads ?? [], frame.deleted ?? []);
+  } else if ("thread" in frame && frame.thread) {
+    if (frame.thread === thread?.id) thread.take(frame);
+  } else if (frame.type === "ack") {
     catalog.reload();
     if (thread) catalog.find(thread.id);
-    frame.page?.reconnected();
-  } else if (message.type === "error") {
+    layout.page?.reconnected();
+  } else if (frame.type === "error") {
     socket.retry();
   }
 }
@@ -84,10 +84,10 @@ function navigate(returning) {
   if (readWith === null) return;
   const now = route();
   if (now.thread) {
-    frame.open(threadPages.get(now.thread), now, returning);
+    layout.open(threadPages.get(now.thread), now, returning);
     catalog.find(now.thread);
   } else if (location.hash) {
-    frame.open(now.view === "search" ? search : overview, now, returning);
+    layout.open(now.view === "search" ? search : overview, now, returning);
   }
   listChanged();
 }
@@ -96,7 +96,7 @@ function navigate(returning) {
 async function land() {
   if (readWith === null || !catalog.listing.value) return;
   if (socket.site.run) {
-    if (frame.page?.kind !== "waiting") frame.open(new WaitingPage(socket), {}, false);
+    if (layout.page?.kind !== "waiting") layout.open(new WaitingPage(socket), {}, false);
     const site = await request("viewer/site").catch(() => null);
     if (site?.run_thread && !location.hash) location.replace(linkTo(site.run_thread));
     return;
@@ -104,36 +104,36 @@ async function land() {
   const roots = [...catalog.threads.values()].filter((thread) => !thread.parent_id || thread.fork);
   const running = roots.find((thread) => thread.in_flight);
   // Someone who is reading the overview is left there, unless it has nothing else to show.
-  if (running && (frame.page !== overview || roots.length === 1)) location.replace(linkTo(running.id));
-  else if (frame.page !== overview) frame.open(overview, {}, false);
+  if (running && (layout.page !== overview || roots.length === 1)) location.replace(linkTo(running.id));
+  else if (layout.page !== overview) layout.open(overview, {}, false);
 }
 
 function draw() {
-  const open = openThread(frame)?.id ?? "";
+  const open = openThread(layout)?.id ?? "";
   if (listDue) list.show(open);
   listDue = false;
   showStatus(socket);
-  frame.show(Boolean(catalog.threads.get(open)?.in_flight));
+  layout.show(Boolean(catalog.threads.get(open)?.in_flight));
 }
 
 setUpTheme();
 setUpDrawers();
 setUpAccess(socket);
 setUpKeys({
-  ...threadKeys(frame, list, listChanged),
+  ...threadKeys(layout, list, listChanged),
   "/": () => {
     openDrawer("menu");
     filter.focus();
   },
   o: () => (location.hash = link({ view: "overview" })),
-  s: () => (frame.page === search ? search.focus() : (location.hash = link({ view: "search" }))),
+  s: () => (layout.page === search ? search.focus() : (location.hash = link({ view: "search" }))),
 });
 filter.oninput = () => catalog.narrow(filter.value);
 filter.onkeydown = ({ key }) => {
   if (key !== "Enter") return;
   list.step("", 1);
   filter.blur();
-  frame.escape();
+  layout.escape();
   listChanged();
 };
 setInterval(listChanged, 30_000); // for "2 min ago"

@@ -6,12 +6,12 @@ import { bars } from "./bars.js";
 import { caveats, costOf, tokensOf } from "./bill.js";
 import { fill, h } from "./dom.js";
 import { exact, sentence, short } from "./format.js";
-import { empty } from "./frame.js";
+import { empty } from "./layout.js";
 import { card, groupTable, runningTable, threadTable } from "./tables.js";
 import { View } from "./view.js";
 
 /** @import {Catalog} from "./catalog.js" */
-/** @import {Page} from "./frame.js" */
+/** @import {Page} from "./layout.js" */
 /** @import {Route} from "./route.js" */
 /** @import {Overview} from "./types.js" */
 

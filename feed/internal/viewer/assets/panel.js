@@ -22,7 +22,7 @@ export function panel(thread, { value: summary, problem }, { fold, hasLater }) {
       h("h2", {}, "Cost", h("span", { title: summary ? `Prices of ${summary.prices_date}` : "" }, "at API list prices")),
       summary ? bill(summary) : h("p.muted", {}, !problem && "Adding up…"),
       problem && h("p.note.warn", {}, `The bill is not up to date: ${problem}.`)),
-    summary && summary.models.length > 0 && section(turns > 1 ? `Tokens per ${turns} turns` : "Tokens per turn", "", chart(thread.id, summary)),
+    summary && tokensOf(summary.total) > 0 && section(turns > 1 ? `Tokens per ${turns} turns` : "Tokens per turn", "", chart(thread.id, summary)),
     context(end?.contextUsed || summary?.context_used, end?.contextWindow || summary?.context_window),
     plan?.details?.steps && section("Plan", progress(plan), checklist(plan)),
     section("About", "", about(thread)),
@@ -38,7 +38,7 @@ const terms = (entries, kind) => h(`dl.${kind}`, {}, entries.map(([term, value])
 /** @param {Summary} summary */
 function bill(summary) {
   const { total, models, subagents, subagent_cost_usd: share } = summary;
-  if (models.length === 0) return [h("p.muted", {}, "No usage has been reported."), caveats(summary)];
+  if (tokensOf(total) === 0) return [h("p.muted", {}, "No usage has been reported."), caveats(summary)];
   const delegated = subagents.input + subagents.output > 0;
   return [
     h("div.figure", {}, costOf(total)),

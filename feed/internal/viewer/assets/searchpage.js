@@ -4,11 +4,11 @@ import { Answer } from "./answer.js";
 import { queryOf, request } from "./api.js";
 import { fill, h } from "./dom.js";
 import { ago, count, dotted, kindOf, lastPart, nameOf, sentence } from "./format.js";
-import { empty } from "./frame.js";
+import { empty } from "./layout.js";
 import { link, linkTo } from "./route.js";
 import { direction } from "./text.js";
 
-/** @import {Page} from "./frame.js" */
+/** @import {Page} from "./layout.js" */
 /** @import {Route} from "./route.js" */
 /** @import {Hit, Thread} from "./types.js" */
 /** @typedef {{hits: Hit[], threads: Thread[], damaged?: boolean}} Found */
@@ -16,9 +16,10 @@ import { direction } from "./text.js";
 const pageSize = 50;
 const mostHits = 1000;
 const typingPause = 250;
-const kinds = new Map([
+/** The kinds of envelope that a transcript shows as items. */
+const items = new Map([
   ["user_message", "Prompt"], ["assistant_text", "Answer"], ["assistant_thinking", "Thinking"], ["plan", "Plan"],
-  ["tool_call", "Call"], ["tool_result", "Output"], ["session_title", "Title"],
+  ["tool_call", "Call"], ["tool_result", "Output"], ["system_note", "Note"],
 ]);
 
 /** @implements {Page} */
@@ -120,8 +121,9 @@ function group(id, thread, hits) {
     hits.map((hit) => {
       const parts = split(hit);
       const words = new Set(parts.filter((_, i) => i % 2));
-      return h("a.hit", { href: link({ thread: id, item: hit.seq, mark: [...words].join(" ") }) },
-        h("span.label", {}, kinds.get(hit.kind) ?? "Note"),
+      const href = items.has(hit.kind) ? link({ thread: id, item: hit.seq, mark: [...words].join(" ") }) : linkTo(id, hit.turn_id);
+      return h("a.hit", { href },
+        h("span.label", {}, items.get(hit.kind) ?? (hit.kind === "session_title" ? "Title" : "Turn")),
         h("span.snippet", { class: hit.kind.startsWith("tool") && "code", dir: direction(hit.snippet) }, parts.map((part, i) => (i % 2 ? h("mark", {}, part) : part))));
     }));
 }

@@ -10,7 +10,7 @@ import { Reading } from "./reading.js";
 import { link, linkTo } from "./route.js";
 import { TranscriptView } from "./transcript.js";
 
-/** @import {Page} from "./frame.js" */
+/** @import {Page} from "./layout.js" */
 /** @import {Route} from "./route.js" */
 /** @import {Socket} from "./socket.js" */
 /** @import {Source} from "./source.js" */

@@ -2,7 +2,7 @@
 
 import { ThreadPage } from "./threadpage.js";
 
-/** @import {Frame} from "./frame.js" */
+/** @import {Layout} from "./layout.js" */
 /** @import {ListView} from "./list.js" */
 
 const remembered = 8;
@@ -31,21 +31,21 @@ export class ThreadPages {
   }
 }
 
-/** @param {Frame} frame */
+/** @param {Layout} layout */
 export const openThread = ({ page }) => (page instanceof ThreadPage ? page : null);
 
-/** The keys that move among threads and turns. @param {Frame} frame @param {ListView} list @param {() => void} listChanged */
-export function threadKeys(frame, list, listChanged) {
+/** The keys that move among threads and turns. @param {Layout} layout @param {ListView} list @param {() => void} listChanged */
+export function threadKeys(layout, list, listChanged) {
   const step = (/** @type {1 | -1} */ by) => {
-    list.step(openThread(frame)?.id ?? "", by);
+    list.step(openThread(layout)?.id ?? "", by);
     listChanged();
   };
   return {
-    Escape: () => frame.escape(),
+    Escape: () => layout.escape(),
     "[": () => step(-1),
     "]": () => step(1),
-    j: () => openThread(frame)?.step(1),
-    k: () => openThread(frame)?.step(-1),
-    End: () => frame.toEnd(),
+    j: () => openThread(layout)?.step(1),
+    k: () => openThread(layout)?.step(-1),
+    End: () => layout.toEnd(),
   };
 }

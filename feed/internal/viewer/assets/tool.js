@@ -30,6 +30,7 @@ const looks = {
   view_image: ({ path }) => ({ label: "View image", subject: path }),
   spawnAgent: ({ prompt }) => ({ label: "Sub-agent", subject: prompt }),
   subagent: ({ path }) => ({ label: "Sub-agent", subject: path }),
+  Agent: ({ prompt }) => ({ label: "Sub-agent", subject: prompt }),
   wait: ({ thread_ids: ids }) => ({ label: "Wait", subject: Array.isArray(ids) && count(ids.length, "sub-agent") }),
   sleep: ({ duration_ms }) => ({ label: "Sleep", subject: duration(duration_ms) }),
 };

@@ -84,7 +84,7 @@
 /** @typedef {{run: boolean, run_thread?: string}} Site */
 /** @typedef {{seq?: number, path?: string, kind?: string, diff?: string, move_path?: string, omitted?: boolean}} Change */
 /** @typedef {{changes: Change[], count: number}} Changes */
-/** @typedef {{thread_id: string, seq: number, kind: string, snippet: string, matches: [number, number][]}} Hit */
+/** @typedef {{thread_id: string, turn_id: string, seq: number, kind: string, snippet: string, matches: [number, number][]}} Hit */
 
 /**
  * @typedef {object} Row See report.Row.

@@ -1,9 +1,9 @@
 // What the link of a run shows until the run has a thread.
 
 import { fill, h } from "./dom.js";
-import { empty } from "./frame.js";
+import { empty } from "./layout.js";
 
-/** @import {Page} from "./frame.js" */
+/** @import {Page} from "./layout.js" */
 /** @import {Socket} from "./socket.js" */
 
 /** @implements {Page} */

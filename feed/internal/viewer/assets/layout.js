@@ -24,7 +24,7 @@ import { direction, visible } from "./text.js";
  * @property {() => void} show draws it
  */
 
-export class Frame {
+export class Layout {
   /** @type {Page?} */
   page = null;
 
