@@ -14,21 +14,21 @@ import (
 // no line. They are what a process's total at exit has beyond all other bills.
 type account struct {
 	// Billed is all that is accounted for: by a bill, or as a fork's inheritance.
-	Billed byModel
+	Billed byModel `json:",omitzero"`
 	// Totals has the latest total of each run. A resume continues a run, unless it finds no total.
-	Totals map[int64]byModel
+	Totals map[int64]byModel `json:",omitzero"`
 	// Copied is the time of a fork's last copied line, Began that of the first turn of its
 	// own, and Since that of the latest total.
-	Copied, Began, Since time.Time
+	Copied, Began, Since time.Time `json:",omitzero"`
 	// Spawned are the sub-agents since then.
-	Spawned []string
+	Spawned []string `json:",omitzero"`
 	// SideCalls says that one was surely made since then, and Cut that a response was cut.
-	SideCalls, Cut bool
+	SideCalls, Cut bool `json:",omitzero"`
 	// Inherits says that the parent's total is yet to be taken out.
-	Inherits bool
+	Inherits bool `json:",omitzero"`
 	// Unsure says that the totals lack something, so that the side calls may be billed short.
 	// Unknown says that Billed does, so that they could be billed twice.
-	Unsure, Unknown bool
+	Unsure, Unknown bool `json:",omitzero"`
 }
 
 // takeTotals bills the side calls that a cost-state shows.

@@ -2,6 +2,7 @@ package claude
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -21,10 +22,14 @@ type tokens struct {
 	Write1h, Thinking int64
 }
 
+func (t *tokens) fields() [6]*int64 {
+	return [6]*int64{&t.Fresh, &t.CacheRead, &t.CacheWrite, &t.Output, &t.Write1h, &t.Thinking}
+}
+
 // readTokens takes the counts at the paths, in the order of the fields. It bounds them, so
 // that no sum of them overflows.
 func readTokens(from gjson.Result, paths [6]string) (t tokens) {
-	for i, field := range []*int64{&t.Fresh, &t.CacheRead, &t.CacheWrite, &t.Output, &t.Write1h, &t.Thinking} {
+	for i, field := range t.fields() {
 		*field = min(max(from.Get(paths[i]).Int(), 0), 1<<40)
 	}
 	return t
@@ -40,6 +45,11 @@ var (
 		"cacheCreationEphemeral1hInputTokens", "thinkingTokens",
 	}
 )
+
+// MarshalJSON writes only the counts, since a watch keeps the places of all files in memory.
+func (t tokens) MarshalJSON() ([]byte, error) { return json.Marshal(t.fields()) }
+
+func (t *tokens) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, new(t.fields())) }
 
 // plus returns t with u added the given number of times.
 func (t tokens) plus(times int64, u tokens) tokens {

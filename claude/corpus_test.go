@@ -28,7 +28,8 @@ func TestFilesHoldTheTruth(t *testing.T) {
 		recording.Check(t, r.stored)
 		for _, want := range recording.Truth(t).Threads {
 			var got corpus.Thread
-			for e := range r.History(t.Context(), want.ID, 0) {
+			for e, err := range r.History(t.Context(), want.ID, 0) {
+				must(t, err)
 				got.Parent += e.ParentThreadID
 				got.CacheWrite1h += e.Detail().CacheWrite1h
 				if e.Kind == envelope.SessionTitle {

@@ -16,21 +16,21 @@ type place struct {
 	Lines    int
 	Checksum uint32
 	// Damaged says that a line was skipped.
-	Damaged bool
+	Damaged bool `json:",omitzero"`
 	// Session is nil until the first line that is the file's own.
 	Session *session
 	// ForkOf is the session whose history the file begins with, if that is known.
-	ForkOf string
+	ForkOf string `json:",omitzero"`
 	// Inline is the sub-agent of the latest line that named none.
-	Inline string
+	Inline string `json:",omitzero"`
 	// Title is the checksum of the latest of so many Titles.
-	Title       uint32
-	Titles      int
-	CustomTitle bool
+	Title       uint32 `json:",omitzero"`
+	Titles      int    `json:",omitzero"`
+	CustomTitle bool   `json:",omitzero"`
 	// Compactions counts the calls in the record of compactions that are billed, and
 	// RecordSize is the size that the record had when all were.
-	Compactions int
-	RecordSize  int64
+	Compactions int   `json:",omitzero"`
+	RecordSize  int64 `json:",omitzero"`
 }
 
 // save returns the reader's place. Before the session has begun that is the file's start,

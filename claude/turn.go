@@ -11,14 +11,14 @@ import (
 // A thread is the session's own conversation, or a sub-agent's.
 type thread struct {
 	*session `json:"-"`
-	AgentID  string
+	AgentID  string `json:",omitzero"`
 	// Turn is the open turn, if any. Other is the one that it cut off, which may yet go on:
 	// two processes that hold one session write their branches into one file.
-	Turn, Other *turn
-	HadTurn     bool
+	Turn, Other *turn `json:",omitzero"`
+	HadTurn     bool  `json:",omitzero"`
 	// Response is the latest one, if it has yet to be billed.
-	Response *response
-	Tasks    []task
+	Response *response `json:",omitzero"`
+	Tasks    []task    `json:",omitzero"`
 }
 
 // A turn has no line that ends it. It is over when what follows is no part of it.
