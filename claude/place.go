@@ -59,9 +59,9 @@ func (r *reader) restore(saved agent.Place) {
 
 func (r *reader) checksum(end int64) uint32 {
 	const size = 4096
-	sum := crc32.NewIEEE()
-	_, _ = io.Copy(sum, io.NewSectionReader(r.file, max(end-size, 0), min(end, size))) // what is not read does not match
-	return sum.Sum32()
+	tail := make([]byte, min(end, size))
+	n, _ := r.file.ReadAt(tail, max(end-size, 0)) // what is not read does not match
+	return crc32.ChecksumIEEE(tail[:n])
 }
 
 // lineOffset returns where the line in hand begins.

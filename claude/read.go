@@ -79,7 +79,7 @@ func (f *Files) Read(ctx context.Context, file agent.File, from agent.Place, emi
 // readLines takes each line. A last one that is cut short is left for the next read, unless
 // the file is finished.
 func (r *reader) readLines(text io.Reader, deliver func() error) error {
-	in := bufio.NewReaderSize(text, 64<<10)
+	in := bufio.NewReader(text)
 	var buffer []byte
 	for {
 		data, size, err := nextLine(in, buffer[:0])
