@@ -52,6 +52,9 @@ func (f *watchFlags) run(cmd *cobra.Command, _ []string) error {
 	f.recording.apply(&opts.Recorder)
 	// It rests for days with every file's bookmark in memory, which Go would let double.
 	defer debug.SetGCPercent(debug.SetGCPercent(30))
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go returnMemory(ctx)
 
 	started := false
 	wait := backoff.Wait{Next: time.Second, Limit: 30 * time.Second}
@@ -86,4 +89,17 @@ func (f *watchFlags) withStore(ctx context.Context, cmd *cobra.Command, use func
 	}
 	defer func() { err = addError(err, served.close()) }()
 	return use(s)
+}
+
+// returnMemory gives back what each sweep has used, which Go would keep, until ctx ends.
+func returnMemory(ctx context.Context) {
+	ticks := time.Tick(10 * time.Second)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			debug.FreeOSMemory()
+		}
+	}
 }
