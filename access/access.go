@@ -67,6 +67,11 @@ func Add(ctx context.Context, s store.Bookmarker, token Token) (secret string, _
 	if err := steno.CheckLabels(token.Labels); err != nil {
 		return "", err
 	}
+	for key, value := range token.Labels {
+		if value == "" { // as from a variable that is not set: it would match every thread without the label
+			return "", fmt.Errorf("the label %s has no value", key)
+		}
+	}
 	all, err := load(ctx, s)
 	if err != nil {
 		return "", err

@@ -43,3 +43,10 @@ func Example() {
 	// <nil>
 	// the token may not read this
 }
+
+func ExampleAdd_emptyLabel() {
+	// Such a token would read every thread that lacks the label.
+	_, err := access.Add(context.Background(), nil, access.Token{Name: "acme", Labels: map[string]string{"tenant": ""}})
+	fmt.Println(err)
+	// Output: the label tenant has no value
+}

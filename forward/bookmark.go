@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"hash/crc32"
+	"strconv"
 	"time"
 
+	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/store"
 )
 
@@ -15,10 +18,43 @@ const saveEvery = time.Second
 // destinationsOwner has the last error and the stopped threads of each destination.
 const destinationsOwner = "destinations"
 
-// A bookmark is what a destination has of a thread.
+// A bookmark is what a destination has of a thread. It outlasts the thread's removal, after
+// which the store may give the same seqs to other envelopes.
 type bookmark struct {
-	Delivered int64  `json:"delivered"`
-	State     []byte `json:"state,omitempty"`
+	Delivered int64 `json:"delivered"`
+	// Sample is the last envelope that was read for a delivery.
+	Sample sample `json:"sample,omitzero"`
+	// Updated is the thread's time at the delivery.
+	Updated time.Time `json:"updated,omitzero"`
+	// Held and State are those of [Transfer].
+	Held  int64  `json:"held,omitempty"`
+	State []byte `json:"state,omitempty"`
+}
+
+// contradicts reports whether t is not the transcript that was delivered, nor a longer one.
+func (b *bookmark) contradicts(t *store.Thread) bool {
+	return b.Delivered > t.NextSeq || b.Delivered == t.NextSeq && !b.Updated.Equal(t.Updated)
+}
+
+// A sample tells one recording of a thread from another, however either is redacted.
+type sample struct {
+	Seq      int64  `json:"seq"`
+	Checksum uint32 `json:"checksum"`
+}
+
+func sampleOf(e *envelope.Envelope) sample {
+	return sample{e.Seq, crc32.ChecksumIEEE(strconv.AppendInt([]byte(e.Key), e.Time.UnixNano(), 10))}
+}
+
+// renumbered reports whether the store has other envelopes of t than those that were delivered.
+func (f *Follower) renumbered(t store.Thread, mark *bookmark) bool {
+	if mark.Delivered > t.NextSeq || mark.Delivered == 0 || mark.Sample == (sample{}) {
+		return mark.Delivered > t.NextSeq
+	}
+	for e, err := range f.history(t, mark.Sample.Seq) {
+		return err == nil && sampleOf(&e) != mark.Sample // the delivery meets the same error
+	}
+	return true
 }
 
 func owner(destination string) string { return "forward " + destination }
@@ -60,10 +96,7 @@ func (f *Follower) save(ctx context.Context) error {
 	f.mu.Lock()
 	marks := map[string][]byte{}
 	for id := range f.unsaved {
-		marks[id] = nil
-		if t := f.threads[id]; t.next > 0 {
-			marks[id], _ = json.Marshal(t.bookmark) // numbers and bytes always encode
-		}
+		marks[id], _ = json.Marshal(f.threads[id].bookmark) // a stored time always encodes
 	}
 	clear(f.unsaved)
 	trouble, _ := json.Marshal(f.trouble())

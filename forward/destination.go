@@ -14,8 +14,8 @@ type Destination interface {
 	// Deliver gives the destination what it lacks of a thread, up to t.Thread.NextSeq, and
 	// returns nil once that is safe there. Calls for different threads may overlap.
 	//
-	// An error that wraps [ErrRejected], [ErrTooLarge], [ErrServerAhead], [ErrNoProgress] or
-	// [ErrNotAccepted] stops that thread alone. After any other, the call is made again.
+	// An error that wraps [ErrRejected], or another reason of a [ThreadError], stops that thread
+	// alone. After any other, the call is made again.
 	Deliver(ctx context.Context, t *Transfer) error
 }
 
@@ -28,6 +28,12 @@ type Transfer struct {
 	// it has more, so that a long transfer shows progress and a broken one goes on from there.
 	Delivered int64
 	Advance   func(delivered int64)
+	// Renumbered says that the thread was removed from the store and recorded anew, so that
+	// the destination has other envelopes under its seqs. Delivered and State start anew.
+	Renumbered bool
+	// Held is for an [Auditor] that has merged the thread into a transcript with other seqs:
+	// it sets how many envelopes that has. It is kept as State is.
+	Held int64
 	// State is the destination's own note on the thread, of a few bytes. What Deliver leaves
 	// here is kept with Delivered, and given to the next call.
 	State []byte

@@ -23,14 +23,12 @@ var (
 	ErrCursorLost = errors.New("the server's cursor is outside the resend window")
 	// ErrServerAhead says that the server has envelopes of the thread from another writer.
 	ErrServerAhead = errors.New("another writer has written the thread on the server")
+	// ErrRenumbered is for a destination that cannot take a [Transfer] with Renumbered.
+	ErrRenumbered = errors.New("it was removed here and recorded anew, which the server cannot add to its copy")
 )
 
 // ErrUnauthorized is wrapped by the error of a destination that refuses the token.
 var ErrUnauthorized = errors.New("the destination refuses the token")
-
-// ErrUnwanted is wrapped by the error of a destination that has deleted a thread on purpose.
-// A [Follower] counts the thread as delivered.
-var ErrUnwanted = errors.New("the thread was deleted at the destination")
 
 // ErrClosed is returned by a sink that has been closed.
 var ErrClosed = errors.New("the forwarding sink is closed")

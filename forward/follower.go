@@ -43,6 +43,7 @@ type Follower struct {
 	work    chan struct{} // wakes a worker
 	audit   chan struct{} // asks for an audit
 	beat    chan struct{} // asks for a heartbeat
+	retry   chan struct{} // says that a thread has failed
 	// savedTrouble belongs to the one goroutine that saves at a time.
 	savedTrouble []byte
 
@@ -52,7 +53,7 @@ type Follower struct {
 	unsaved map[string]bool // the threads whose bookmarks the store does not have yet
 	// audited is whether the destination has first said where it stands.
 	audited  bool
-	outage   error
+	trials   trials
 	progress time.Time
 	changed  chan struct{} // closed and replaced to wake all who wait
 }
@@ -63,16 +64,36 @@ type followed struct {
 	bookmark
 	// next is how many envelopes the store has of it.
 	next int64
+	// inDoubt is whether the store has shown a state that contradicts the bookmark.
+	inDoubt bool
 	// inTurn is whether its latest turn has no end.
 	inTurn bool
 	// snapshots has the latest ephemeral of each item, until it is sent.
 	snapshots []envelope.Envelope
-	// scheduled is whether it is in the queue or with a worker.
+	// scheduled is whether it is in the queue, with a worker, or waiting to be tried again.
 	scheduled bool
+	// failing is whether its last delivery failed in a way that may pass.
+	failing bool
+	// fault is why it has stopped, when the store had stoppedAt envelopes of it.
 	fault     error
+	stoppedAt int64
 }
 
-func (t *followed) behind() bool { return t.Delivered < t.next }
+func (t *followed) behind() bool { return t.delivered() < t.next }
+
+// delivered returns how many of the envelopes that the store has now are known to be delivered.
+func (t *followed) delivered() int64 {
+	if t.inDoubt || t.Delivered > t.next {
+		return 0
+	}
+	return t.Delivered
+}
+
+// stopped reports whether the thread is given up. A store that was put back from a backup
+// is behind its destination, and may catch up, so such a thread is tried again as it grows.
+func (t *followed) stopped() bool {
+	return t.fault != nil && (t.next <= t.stoppedAt || !errors.Is(t.fault, ErrServerAhead))
+}
 
 // Follow starts to deliver s to destination. ctx bounds only reading what s has; the
 // follower then runs until it is closed, which must be before s is.
@@ -80,7 +101,7 @@ func Follow(ctx context.Context, s store.Store, destination Destination, opts *F
 	f := &Follower{
 		store: s, destination: destination, threads: map[string]*followed{}, unsaved: map[string]bool{},
 		work: make(chan struct{}, 1), audit: make(chan struct{}, 1), beat: make(chan struct{}, 1),
-		changed: make(chan struct{}), progress: time.Now(),
+		retry: make(chan struct{}, 1), changed: make(chan struct{}), progress: time.Now(), trials: trials{wait: retries},
 	}
 	if opts != nil {
 		f.opts = *opts
@@ -99,6 +120,7 @@ func Follow(ctx context.Context, s store.Store, destination Destination, opts *F
 	f.ctx, f.cancel = context.WithCancel(context.Background())
 	f.running.Go(f.watchStore)
 	f.running.Go(f.runAudits)
+	f.running.Go(f.runRetries)
 	f.running.Go(f.saveBookmarks)
 	if h, ok := destination.(steno.Heartbeater); ok {
 		f.running.Go(func() { f.sendHeartbeats(h) })
@@ -123,7 +145,7 @@ func (f *Follower) Write(_ context.Context, batch []envelope.Envelope) error {
 		})
 		if !e.Ephemeral {
 			t.next = max(t.next, e.Seq+1)
-		} else if relays && f.outage == nil && t.fault == nil && len(t.snapshots) < maxSnapshots {
+		} else if relays && !t.failing && t.fault == nil && len(t.snapshots) < maxSnapshots {
 			t.snapshots = append(t.snapshots, *e)
 		}
 		f.schedule(t)
@@ -149,11 +171,11 @@ func (f *Follower) Wait(ctx context.Context) error {
 		if f.audited && !f.lacksAny(ends) {
 			return errors.Join(append(f.faults(), damage)...)
 		}
-		if errors.Is(f.outage, ErrUnauthorized) {
-			return f.outage
+		if errors.Is(f.trials.outage(), ErrUnauthorized) {
+			return f.trials.outage()
 		}
 		if err := cmp.Or(context.Cause(ctx), f.ctx.Err()); err != nil {
-			return errors.Join(err, f.outage)
+			return errors.Join(err, f.trials.outage())
 		}
 		changed := f.changed
 		f.mu.Unlock()
@@ -169,7 +191,7 @@ func (f *Follower) Wait(ctx context.Context) error {
 // lacksAny reports whether a thread that can go on is short of its end. It forgets the others.
 func (f *Follower) lacksAny(ends map[*followed]int64) bool {
 	for t, end := range ends {
-		if t.fault == nil && t.Delivered < min(end, t.next) {
+		if !t.stopped() && t.delivered() < min(end, t.next) {
 			return true
 		}
 		delete(ends, t)
@@ -197,7 +219,7 @@ func (f *Follower) thread(id string) *followed {
 
 // schedule queues a thread that has something to send.
 func (f *Follower) schedule(t *followed) {
-	if t.scheduled || t.fault != nil || !t.behind() && len(t.snapshots) == 0 {
+	if t.scheduled || t.stopped() || !t.behind() && len(t.snapshots) == 0 {
 		return
 	}
 	t.scheduled = true

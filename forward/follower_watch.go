@@ -1,6 +1,7 @@
 package forward
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -63,11 +64,10 @@ func (f *Follower) note(state store.Thread) {
 	defer f.mu.Unlock()
 	t := f.thread(state.ID)
 	t.inTurn = state.Running()
+	t.inDoubt = state.NextSeq > 0 && (t.inDoubt || t.contradicts(&state))
 	if state.NextSeq == 0 { // deleted
 		t.next = 0
-		t.bookmark = bookmark{}
 		t.fault = nil
-		f.unsaved[t.id] = true
 		f.broadcast()
 		return
 	}
@@ -83,8 +83,8 @@ func (f *Follower) runAudits() {
 		if f.ctx.Err() != nil {
 			return
 		}
+		f.changeTrials(func() { f.trials.auditErr = err })
 		if err != nil {
-			f.setOutage(err)
 			wait.Sleep(f.ctx)
 			continue
 		}
@@ -127,14 +127,14 @@ func (f *Follower) auditOnce() error {
 		f.mu.Lock()
 		for id, position := range positions {
 			// A thread that has been delivered to meanwhile has had a newer answer.
-			if t := f.threads[id]; t != nil && t.Delivered == believed[id] && position != t.Delivered {
+			if t := f.threads[id]; t != nil && t.Delivered == believed[id] && position != cmp.Or(t.Held, t.Delivered) {
 				// The last envelope is left to send, so that the destination compares it.
-				t.Delivered = max(min(position, t.next-1), 0)
+				t.bookmark = bookmark{Delivered: max(min(position, t.next-1), 0), State: t.State}
+				f.unsaved[id] = true
 				f.schedule(t)
 			}
 		}
 		f.mu.Unlock()
 	}
-	f.setOutage(nil)
 	return nil
 }

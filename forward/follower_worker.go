@@ -3,22 +3,15 @@ package forward
 import (
 	"errors"
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/internal/backoff"
 	"github.com/steno/steno/store"
 )
 
 // maxSnapshots bounds the ephemerals that wait for one thread.
 const maxSnapshots = 64
-
-var retries = backoff.Wait{Next: 100 * time.Millisecond, Limit: 15 * time.Second}
-
-// threadFaults are the errors that trying a thread again cannot mend.
-var threadFaults = []error{ErrRejected, ErrTooLarge, ErrServerAhead, ErrNoProgress, ErrNotAccepted, store.ErrDamaged}
 
 func (f *Follower) runWorker() {
 	wait := retries
@@ -27,10 +20,11 @@ func (f *Follower) runWorker() {
 		if f.ctx.Err() != nil {
 			return
 		}
+		// One more thread that fails speaks of an outage, and one that fails again does not.
 		if f.finish(t, err) {
-			wait = retries
-		} else {
 			wait.Sleep(f.ctx)
+		} else if err == nil {
+			wait = retries
 		}
 	}
 }
@@ -58,10 +52,10 @@ func (f *Follower) take() *followed {
 // deliver sends what the store has of t, and then its snapshots.
 func (f *Follower) deliver(t *followed) error {
 	f.mu.Lock()
-	mark, behind := t.bookmark, t.behind()
+	behind := t.behind()
 	f.mu.Unlock()
 	if behind {
-		if err := f.transfer(t, mark); err != nil {
+		if err := f.transfer(t); err != nil {
 			return err
 		}
 	}
@@ -75,7 +69,11 @@ func (f *Follower) deliver(t *followed) error {
 	return nil
 }
 
-func (f *Follower) transfer(t *followed, mark bookmark) error {
+// transfer gives the destination what it lacks of the thread as it is stored now.
+func (f *Follower) transfer(t *followed) error {
+	f.mu.Lock()
+	mark, noted := t.bookmark, t.next
+	f.mu.Unlock()
 	summary, err := f.store.Thread(f.ctx, t.id)
 	if errors.Is(err, store.ErrNotFound) {
 		f.note(store.Thread{ID: t.id})
@@ -84,27 +82,56 @@ func (f *Follower) transfer(t *followed, mark bookmark) error {
 	if err != nil {
 		return err
 	}
-	x := &Transfer{Thread: summary, Delivered: min(mark.Delivered, summary.NextSeq), State: mark.State}
-	x.History = func(from int64) iter.Seq2[envelope.Envelope, error] { return f.history(summary, from) }
-	x.Advance = func(delivered int64) { f.advance(t, bookmark{min(delivered, summary.NextSeq-1), x.State}) }
-	err = f.destination.Deliver(f.ctx, x)
+	err = f.send(t, summary, mark)
 	if errors.Is(err, ErrServerAhead) {
 		// Another follower of the same store may have sent what came after the summary.
 		if now, _ := f.store.Thread(f.ctx, t.id); now.NextSeq > summary.NextSeq {
 			return nil
 		}
 	}
-	if err != nil && !errors.Is(err, ErrUnwanted) {
-		return err
-	}
-	f.advance(t, bookmark{summary.NextSeq, x.State})
 	if summary.Running() && time.Since(summary.Updated) > steno.HeartbeatInterval {
 		signal(f.beat) // its envelopes are too old to show that it runs
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if t.next > summary.NextSeq && mark.Delivered >= summary.NextSeq {
-		t.next = summary.NextSeq // it was deleted, and has begun again
+	if t.next == noted {
+		t.next = summary.NextSeq // which is less if it was deleted, and has begun again
+	}
+	t.stoppedAt = summary.NextSeq
+	t.inDoubt = t.inDoubt && err != nil
+	return err
+}
+
+// send calls the destination, and moves t's bookmark as far as that gets.
+func (f *Follower) send(t *followed, summary store.Thread, mark bookmark) error {
+	x := &Transfer{Thread: summary, Delivered: mark.Delivered, Held: mark.Held, State: mark.State}
+	if f.renumbered(summary, &mark) {
+		x = &Transfer{Thread: summary, Renumbered: true}
+	}
+	x.History = func(from int64) iter.Seq2[envelope.Envelope, error] {
+		return func(yield func(envelope.Envelope, error) bool) {
+			for e, err := range f.history(summary, from) {
+				if err == nil {
+					mark.Sample = sampleOf(&e)
+				}
+				if !yield(e, err) {
+					return
+				}
+			}
+		}
+	}
+	advance := func(delivered int64) {
+		f.advance(t, bookmark{Delivered: delivered, Sample: mark.Sample, Updated: summary.Updated, Held: x.Held, State: x.State})
+	}
+	x.Advance = func(delivered int64) { advance(min(delivered, summary.NextSeq-1)) }
+	if x.Delivered < summary.NextSeq {
+		if err := f.destination.Deliver(f.ctx, x); err != nil {
+			return err
+		}
+	}
+	advance(summary.NextSeq)
+	if mark.Held == 0 && x.Held > 0 {
+		f.opts.Logger.Info("the destination had another recording of a thread, and has added what that lacked", "thread", t.id)
 	}
 	return nil
 }
@@ -127,46 +154,4 @@ func (f *Follower) advance(t *followed, mark bookmark) {
 	}
 	t.bookmark = mark
 	f.unsaved[t.id] = true
-}
-
-// finish takes the outcome of a delivery, and reports whether the destination was reached.
-func (f *Follower) finish(t *followed, err error) (reached bool) {
-	stops := slices.ContainsFunc(threadFaults, func(fault error) bool { return errors.Is(err, fault) })
-	if stops {
-		err = &ThreadError{ThreadID: t.id, Err: err}
-		f.opts.Logger.Error("a thread is no longer forwarded", "cause", err)
-	}
-	if err == nil || stops {
-		f.setOutage(nil)
-	} else {
-		f.setOutage(err)
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if stops {
-		t.fault = err
-	}
-	if err != nil {
-		t.snapshots = nil
-	}
-	t.scheduled = false
-	f.schedule(t)
-	f.broadcast()
-	return err == nil || stops
-}
-
-// setOutage notes why the destination is out of reach, or with nil that it is not.
-func (f *Follower) setOutage(err error) {
-	f.mu.Lock()
-	was := f.outage
-	f.outage = err
-	f.broadcast()
-	f.mu.Unlock()
-	switch {
-	case was == nil && err != nil:
-		f.opts.Logger.Warn("forwarding is held up, and will go on by itself", "cause", err)
-	case was != nil && err == nil:
-		f.opts.Logger.Info("forwarding goes on")
-		signal(f.audit)
-	}
 }

@@ -40,6 +40,9 @@ type transfer struct {
 // Deliver implements [Destination]. It begins with an envelope that the server should
 // have, so that a server that compares them notices another writer.
 func (s *Server) Deliver(ctx context.Context, t *Transfer) error {
+	if t.Renumbered {
+		return ErrRenumbered // a server that does not compare would skip the seqs that it has
+	}
 	x := &transfer{Server: s, Transfer: t, budget: s.opts.BatchBytes, needed: -1, neededByOlder: -1}
 	last := t.Thread.NextSeq - 1
 	from := min(max(t.Delivered-1, 0), last)

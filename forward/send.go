@@ -78,7 +78,7 @@ func (s *Sink) deliver(t *thread, b batch) error {
 		}
 		b.entries = slices.DeleteFunc(b.entries, func(e *entry) bool { return e.Ephemeral })
 		switch tooLarge := errors.Is(err, ErrTooLarge); {
-		case errors.Is(err, ErrRejected), errors.Is(err, ErrUnwanted), tooLarge && len(b.entries) == 1 && !b.live:
+		case errors.Is(err, ErrRejected), tooLarge && len(b.entries) == 1 && !b.live:
 			return err
 		case tooLarge && len(b.entries) == 0:
 			return nil

@@ -18,7 +18,7 @@ type Status struct {
 	Threads   int       `json:"threads"`
 	Envelopes int64     `json:"envelopes"`
 	Oldest    time.Time `json:"oldest,omitzero"`
-	// LastError says why the destination is out of reach, or is "".
+	// LastError says why a delivery is held up, or is "".
 	LastError string `json:"last_error,omitempty"`
 	// Stopped has the error of each thread that is no longer forwarded.
 	Stopped []string `json:"stopped,omitempty"`
@@ -31,8 +31,8 @@ func (f *Follower) Status(ctx context.Context) (Status, error) {
 	unsent := map[string]int64{}
 	for id, t := range f.threads {
 		if t.behind() {
-			unsent[id] = t.Delivered
-			status.Envelopes += t.next - t.Delivered
+			unsent[id] = t.delivered()
+			status.Envelopes += t.next - unsent[id]
 		}
 	}
 	f.mu.Unlock()
@@ -49,8 +49,8 @@ func (f *Follower) Progress() time.Time {
 
 func (f *Follower) trouble() Status {
 	status := Status{Name: f.opts.Name}
-	if f.outage != nil {
-		status.LastError = f.outage.Error()
+	if err := f.trials.outage(); err != nil {
+		status.LastError = err.Error()
 	}
 	for _, err := range f.faults() {
 		status.Stopped = append(status.Stopped, err.Error())
@@ -111,9 +111,13 @@ func ReadStatus(ctx context.Context, s store.Store) ([]Status, error) {
 			if err != nil && !errors.Is(err, store.ErrDamaged) {
 				return nil, err
 			}
-			if delivered := marks[t.ID].Delivered; delivered < t.NextSeq {
-				unsent[t.ID] = delivered
-				status.Envelopes += t.NextSeq - delivered
+			mark := marks[t.ID]
+			if mark.contradicts(&t) {
+				mark.Delivered = 0
+			}
+			if mark.Delivered < t.NextSeq {
+				unsent[t.ID] = mark.Delivered
+				status.Envelopes += t.NextSeq - mark.Delivered
 			}
 		}
 		if err := status.date(ctx, s, unsent); err != nil {

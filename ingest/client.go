@@ -23,6 +23,9 @@ type Client struct {
 	http           *http.Client
 }
 
+// batches leave room for the session_started that a merge puts first.
+var batches = &forward.Options{BatchCount: maxPerRequest - 1, SendTimeout: 2 * time.Minute}
+
 // NewClient returns a client of the server at address, which is https:// or on loopback.
 // httpClient may be nil.
 func NewClient(address, token string, httpClient *http.Client) (*Client, error) {
@@ -31,7 +34,7 @@ func NewClient(address, token string, httpClient *http.Client) (*Client, error) 
 		return nil, err
 	}
 	c := &Client{address: u.String(), token: token, http: forward.HTTPClient(httpClient)}
-	c.Server = forward.Over(c, &forward.Options{BatchCount: maxPositions, SendTimeout: 2 * time.Minute})
+	c.Server = forward.Over(c, batches)
 	return c, nil
 }
 
@@ -60,7 +63,7 @@ func (c *Client) Positions(ctx context.Context, threadIDs []string) (map[string]
 func (c *Client) Heartbeat(ctx context.Context, threadIDs []string) error {
 	ctx, cancel := context.WithTimeout(ctx, steno.HeartbeatInterval)
 	defer cancel()
-	for ids := range slices.Chunk(threadIDs, maxPositions) {
+	for ids := range slices.Chunk(threadIDs, maxPerRequest) {
 		request, _ := json.Marshal(threadsRequest{ids}) // strings always encode
 		if _, err := c.post(ctx, heartbeatRoute, request); err != nil {
 			return err
@@ -69,13 +72,15 @@ func (c *Client) Heartbeat(ctx context.Context, threadIDs []string) error {
 	return nil
 }
 
+var errDeleted = fmt.Errorf("%w, as it was deleted there", forward.ErrRejected)
+
 // reasons has what each code means to a sender. Any other refusal is worth trying again.
 var reasons = map[string]error{
 	codeBadRequest:   forward.ErrRejected,
 	codeForbidden:    forward.ErrRejected,
 	codeDamaged:      forward.ErrRejected,
 	codeConflict:     forward.ErrServerAhead,
-	codeDeleted:      forward.ErrUnwanted,
+	codeDeleted:      errDeleted,
 	codeTooLarge:     forward.ErrTooLarge,
 	codeUnauthorized: forward.ErrUnauthorized,
 }

@@ -31,8 +31,9 @@ const Prefix = "/ingest/v1/"
 const (
 	positionsRoute = Prefix + "positions"
 	batchRoute     = Prefix + "batch"
+	mergeRoute     = Prefix + "merge"
 	heartbeatRoute = Prefix + "heartbeat"
-	maxPositions   = 1000
+	maxPerRequest  = 1000
 	maxThreadID    = 1024
 )
 
@@ -187,6 +188,8 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) (any, error) {
 		return struct{}{}, h.heartbeat(r.Context(), token, body)
 	case strings.HasSuffix(r.URL.Path, batchRoute):
 		return h.receive(r.Context(), token, r.URL.Query().Get("thread"), body)
+	case strings.HasSuffix(r.URL.Path, mergeRoute):
+		return h.merge(r.Context(), token, r.URL.Query().Get("thread"), body)
 	}
 	return nil, refuse(http.StatusNotFound, codeBadRequest, "there is no such route")
 }

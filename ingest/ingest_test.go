@@ -189,18 +189,6 @@ func TestASenderCannotShedItsTokensLabels(t *testing.T) {
 	}
 }
 
-func TestAThreadThatTheServerDeletedStaysDeleted(t *testing.T) {
-	srv, local := newServer(t, ingest.Options{}), newStore(t)
-	client := srv.client(t, access.Token{Name: "a", Write: true})
-	say(t, local, "th", "hello")
-	check(t, forwardOnce(t, local, client), srv.store.Delete(t.Context(), "th"))
-	say(t, local, "th", "more")
-	check(t, forwardOnce(t, local, client))
-	if got := contents(t, srv.store); len(got) > 0 {
-		t.Errorf("the server has %v", got)
-	}
-}
-
 func TestSnapshotsPassWhileTheirItemIsOpen(t *testing.T) {
 	shown := make(chan string, 16)
 	srv, local := newServer(t, ingest.Options{Live: steno.SinkFunc(func(_ context.Context, batch []envelope.Envelope) error {

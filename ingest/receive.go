@@ -35,6 +35,9 @@ func (h *Handler) receive(ctx context.Context, token access.Token, threadID stri
 	if err != nil {
 		return ack{}, err
 	}
+	if err := checkOrder(batch); err != nil {
+		return ack{}, err
+	}
 	next, err := h.position(ctx, threadID)
 	if err != nil {
 		return ack{}, err
@@ -69,9 +72,13 @@ func (h *Handler) receive(ctx context.Context, token access.Token, threadID stri
 	if h.opts.Live != nil {
 		_ = h.opts.Live.Write(ctx, batch) // a live view is not part of the ack
 	}
+	h.count(batch, body)
+	return ack{Accepted: end - 1, Persisted: end - 1}, nil
+}
+
+func (h *Handler) count(batch []envelope.Envelope, body []byte) {
 	h.envelopes.Add(int64(len(batch)))
 	h.bytes.Add(int64(len(body)))
-	return ack{Accepted: end - 1, Persisted: end - 1}, nil
 }
 
 func decode(threadID string, body []byte) ([]envelope.Envelope, error) {
@@ -84,25 +91,36 @@ func decode(threadID string, body []byte) ([]envelope.Envelope, error) {
 		return nil, badRequest("the body is not a JSON array")
 	}
 	var batch []envelope.Envelope
-	due := int64(-1)
 	for element := range jsontext.Elements(text) {
 		var e envelope.Envelope
 		switch err := e.UnmarshalJSON([]byte(element)); {
-		case len(batch) == maxPositions:
-			return nil, refuse(http.StatusRequestEntityTooLarge, codeTooLarge, "a batch may have %d envelopes", maxPositions)
+		case len(batch) == maxPerRequest:
+			return nil, refuse(http.StatusRequestEntityTooLarge, codeTooLarge, "a batch may have %d envelopes", maxPerRequest)
 		case err != nil:
 			return nil, badRequest("envelope %d of the batch: %v", len(batch), err)
 		case e.ThreadID != threadID || e.Kind == "" || e.Seq < 0:
 			return nil, badRequest("envelope %d of the batch needs a kind, a seq and the batch's thread", len(batch))
-		case !e.Ephemeral && (due >= 0 && e.Seq != due || (e.Seq == 0) != (e.Kind == envelope.SessionStarted)):
-			return nil, badRequest("seq %d is out of place: seqs follow one another from a session_started", e.Seq)
-		case !e.Ephemeral:
-			due = e.Seq + 1
 		}
 		batch = append(batch, e)
 	}
 	return batch, nil
 }
+
+func checkOrder(batch []envelope.Envelope) error {
+	due := int64(-1)
+	for _, e := range batch {
+		if e.Ephemeral {
+			continue
+		}
+		if due >= 0 && e.Seq != due || (e.Seq == 0) != (e.Kind == envelope.SessionStarted) {
+			return badRequest("seq %d is out of place: seqs follow one another from a session_started", e.Seq)
+		}
+		due = e.Seq + 1
+	}
+	return nil
+}
+
+var errRemoved = refuse(http.StatusGone, codeDeleted, "only what has happened since can be merged")
 
 // position returns how many envelopes the store has of a thread. It refuses one that was
 // deleted here, which a sender would otherwise bring back.
@@ -113,7 +131,7 @@ func (h *Handler) position(ctx context.Context, threadID string) (int64, error) 
 			return 0, err
 		}
 		if !at.IsZero() {
-			return 0, refuse(http.StatusGone, codeDeleted, "the thread was deleted on the server")
+			return 0, errRemoved
 		}
 	}
 	t, err := h.store.Thread(ctx, threadID)
@@ -134,8 +152,9 @@ func stamp(e *envelope.Envelope, labels map[string]string) {
 	}
 	stamped = maps.Collect(maps.All(stamped))
 	maps.Copy(stamped, labels)
-	members := map[string]json.RawMessage{}
+	var members map[string]json.RawMessage
 	_ = json.Unmarshal(e.Details, &members) // there may be no details
+	members = maps.Collect(maps.All(members))
 	members["labels"], _ = json.Marshal(stamped)
 	e.Details, _ = json.Marshal(members) // it was JSON
 }

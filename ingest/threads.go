@@ -22,12 +22,12 @@ type positionsAnswer struct {
 func (h *Handler) positions(ctx context.Context, token access.Token, body []byte) (positionsAnswer, error) {
 	var request threadsRequest
 	answer := positionsAnswer{map[string]int64{}}
-	if json.Unmarshal(body, &request) != nil || len(request.Threads) > maxPositions {
-		return answer, badRequest(`the body must be {"threads": [...]}, with up to %d ids`, maxPositions)
+	if json.Unmarshal(body, &request) != nil || len(request.Threads) > maxPerRequest {
+		return answer, badRequest(`the body must be {"threads": [...]}, with up to %d ids`, maxPerRequest)
 	}
 	for _, id := range request.Threads {
 		next, err := h.position(ctx, id)
-		if refused, ok := errors.AsType[*refusal](err); ok && refused.Code == codeDeleted {
+		if errors.Is(err, errRemoved) {
 			continue
 		}
 		if err == nil && next > 0 {

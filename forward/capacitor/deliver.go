@@ -49,6 +49,9 @@ func agentID(threadID string) string {
 
 // Deliver implements [forward.Destination].
 func (c *Client) Deliver(ctx context.Context, t *forward.Transfer) error {
+	if t.Renumbered {
+		return forward.ErrRenumbered
+	}
 	var s session
 	_ = json.Unmarshal(t.State, &s) // there may be none
 	save := func() { t.State, _ = json.Marshal(s) }
