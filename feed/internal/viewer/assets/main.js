@@ -103,8 +103,9 @@ async function land() {
   }
   const roots = [...catalog.threads.values()].filter((thread) => !thread.parent_id || thread.fork);
   const running = roots.find((thread) => thread.in_flight);
-  // Someone who is reading the overview is left there, unless it has nothing else to show.
-  if (running && (layout.page !== overview || roots.length === 1)) location.replace(linkTo(running.id));
+  if (running) location.replace(linkTo(running.id));
+  else if (roots.length > 1) location.replace(link({ view: "overview" }));
+  // A new store's first thread is still opened when its turn begins.
   else if (layout.page !== overview) layout.open(overview, {}, false);
 }
 

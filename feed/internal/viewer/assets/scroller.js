@@ -34,7 +34,11 @@ export class Scroller {
     return scrollHeight - scrollTop < 2 * clientHeight;
   }
 
-  /** Goes back to the reader's place, which an element loses when it leaves the page. */
+  /** Notes the reader's place, which the element loses when it leaves the page. Its last scroll event may not have come. */
+  save() {
+    if (this.#element.isConnected) this.#notice();
+  }
+
   restore() {
     if (this.#element.scrollTop === 0) this.#scrollTo(this.#top);
   }

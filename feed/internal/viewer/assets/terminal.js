@@ -43,6 +43,13 @@ export function coloured({ styles }, start, part) {
   });
 }
 
+/** @param {string} line @param {number} at @param {string} text @param {string} blank fills a gap before it */
+function overwrite(line, at, text, blank) {
+  // Slicing copies a line that was just added to, which would make a long one quadratic.
+  if (at === line.length) return line + text;
+  return line.padEnd(at, blank).slice(0, at) + text + line.slice(at + text.length);
+}
+
 class Terminal {
   /** @type {Screen[]} */
   lines = [{ text: "", styles: "" }];
@@ -56,8 +63,8 @@ class Terminal {
     const at = this.#column;
     const styles = String.fromCharCode(this.#style).repeat(text.length);
     this.#column += text.length;
-    line.text = line.text.padEnd(at).slice(0, at) + text + line.text.slice(this.#column);
-    line.styles = line.styles.padEnd(at, "\0").slice(0, at) + styles + line.styles.slice(this.#column);
+    line.text = overwrite(line.text, at, text, " ");
+    line.styles = overwrite(line.styles, at, styles, "\0");
   }
 
   /** @param {string} control */
@@ -75,7 +82,7 @@ class Terminal {
     if ("AF".includes(command)) this.#row = Math.max(0, this.#row - n);
     if ("BE".includes(command)) this.#row = Math.min(this.lines.length - 1, this.#row + n);
     if ("EF".includes(command)) this.#column = 0;
-    if (command === "C") this.#column += n;
+    if (command === "C") this.#column = Math.max(this.#column, Math.min(this.#column + n, widest));
     if (command === "D") this.#column = Math.max(0, this.#column - n);
     if (command === "G") this.#column = n - 1;
     if (command === "K") this.#eraseLine(numbers[0]);

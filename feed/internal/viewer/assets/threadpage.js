@@ -81,6 +81,7 @@ export class ThreadPage {
     const reading = this.#reading;
     const keepPlace = returning && reading.loaded && (!this.#open || this.#tab === this.#files);
     const entering = !this.#open;
+    if (!entering) this.#transcript.scroller.save();
     this.#open = true;
     this.#route = route;
     this.#showTab();
@@ -94,6 +95,7 @@ export class ThreadPage {
 
   leave() {
     this.#open = false;
+    this.#transcript.scroller.save();
     this.#reading.pause();
     this.#summary.stop();
     this.#files.leave();
