@@ -3,6 +3,7 @@ package ledger
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/keys"
@@ -26,6 +27,7 @@ type bills struct {
 type gapBill struct {
 	key      string
 	from, to int64 // the total's input tokens
+	time     time.Time
 	left     usage.Tokens
 	used     []int64 // the totals of the bills that have used it
 }
@@ -52,7 +54,7 @@ func (b *bills) recordBill(e entry) {
 	switch {
 	case total == nil:
 	case e.Kind == envelope.TokenUsage && keys.IsGap(e.Key):
-		b.gapBills = append(b.gapBills, gapBill{key: e.Key, from: total.Input - e.InputTokens, to: total.Input, left: e.Tokens()})
+		b.gapBills = append(b.gapBills, gapBill{key: e.Key, from: total.Input - e.InputTokens, to: total.Input, time: e.Time, left: e.Tokens()})
 	case e.Note == envelope.NoteUsageAttributed && e.detail.Attributed != nil:
 		if g := b.gapBillAt(total); g != nil {
 			g.left, _ = g.left.Sub(*e.detail.Attributed)
@@ -102,14 +104,27 @@ func (t *Thread) billUnseen(e entry) {
 	})
 }
 
-// attribute reports whether e is a bill from history that a gap's bill has covered. The
-// tokens must not be billed again, so a note in the bill's place gives them their model.
+// withoutBilled cuts from another recording's gap bill the stretch that the transcript has.
+func (t *Thread) withoutBilled(e entry) entry {
+	if e.Kind != envelope.TokenUsage || !keys.IsGap(e.Key) || e.detail.Total == nil || t.billing.Total == nil {
+		return e
+	}
+	if rest, ok := e.detail.Total.Sub(*t.billing.Total); ok && 0 < rest.Input && rest.Input < e.InputTokens {
+		e.Envelope = new(*e.Envelope)
+		e.SetTokens(rest)
+	}
+	return e
+}
+
+// attribute reports whether e is a bill from history, or from another recording, that a gap's
+// bill has covered. The tokens must not be billed again, so a note in the bill's place gives
+// them their model.
 func (t *Thread) attribute(e entry) bool {
-	if e.Kind != envelope.TokenUsage || !e.Recovered || e.detail.Total == nil {
+	if e.Kind != envelope.TokenUsage || e.detail.Total == nil {
 		return false
 	}
 	g := t.gapBillAt(e.detail.Total)
-	if g == nil {
+	if g == nil || !e.Recovered && !e.Time.Before(g.time) { // after a revert, the total runs through it again
 		return false
 	}
 	if slices.Contains(g.used, e.detail.Total.Input) {

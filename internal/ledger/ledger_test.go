@@ -184,3 +184,26 @@ func TestOnlyAChangeOfTitleIsAFact(t *testing.T) {
 	l.run(title(3, "b"), title(4, "a"))
 	l.want(t, "session_started session_title session_title session_title")
 }
+
+// Two stores, or a store and a capture, may each have seen a part of one thread.
+func TestTwoRecordingsBillOnceInEitherOrder(t *testing.T) {
+	var outage log
+	outage.run(bill(1, "a", 10, 10))
+	outage.run(bill(9, "a", 5, 65))
+	partial := []envelope.Envelope{bill(1, "a", 10, 10), bill(2, "b", 20, 30)}
+	for _, order := range [][2][]envelope.Envelope{{outage.stored, partial}, {partial, outage.stored}} {
+		var l log
+		for range 2 {
+			l.run(order[0]...)
+			l.run(order[1]...)
+		}
+		if got := l.fold().Bill; got.Total().Input != 65 || got["b"].Input != 20 {
+			t.Errorf("the bill is %v", got)
+		}
+	}
+	// After a revert, the total runs through the same stretch again.
+	outage.run(turn(10, envelope.TurnReverted, "x"), bill(11, "b", 20, 30))
+	if got := outage.fold().Bill; got.Total().Input != 85 {
+		t.Errorf("after a revert, the bill is %v", got)
+	}
+}

@@ -116,7 +116,7 @@ func (t *Thread) admit(e *envelope.Envelope) Outcome {
 		t.begin(e.Time)
 	}
 	if !e.Ephemeral {
-		return t.admitFact(t.underStoredNames(t.read(e)))
+		return t.admitFact(t.withoutBilled(t.underStoredNames(t.read(e))))
 	}
 	if t.facts.state(keys.Item(e.TurnID, e.ItemID, e.Kind)) == absent {
 		t.out = append(t.out, *e)
