@@ -15,6 +15,7 @@ import (
 	"github.com/steno/steno/internal/codex/fact"
 	"github.com/steno/steno/internal/pipeline"
 	"github.com/steno/steno/mapper"
+	"github.com/steno/steno/redact"
 )
 
 // A Recorder turns the traffic of one connection to Codex at a time into
@@ -50,8 +51,11 @@ type turnStart struct{ threadID, turnID string }
 // so a closed gate. With the gate open, New panics if sink is nil, and the Recorder
 // must be closed.
 func New(sink Sink, opts *Options) *Recorder {
-	if opts == nil || !opts.Emit {
+	if opts == nil {
 		return &Recorder{}
+	}
+	if !opts.Emit {
+		return &Recorder{opts: *opts}
 	}
 	if sink == nil {
 		panic("steno: New with Emit needs a sink")
@@ -80,6 +84,12 @@ func New(sink Sink, opts *Options) *Recorder {
 
 // Emitting reports whether the gate is open.
 func (r *Recorder) Emitting() bool { return r.opts.Emit }
+
+// Redactor returns the patterns that [Options.NoRedact] and [Options.Secrets] ask for, or nil
+// for none, whether or not the gate is open. It is for what is kept beside the transcript.
+func (r *Recorder) Redactor() *redact.Redactor {
+	return pipeline.Patterns(r.opts.NoRedact, r.opts.Secrets)
+}
 
 // HasHistory reports whether the gate is open and the sink is a [Historian]. Only
 // then can a source append a thread's whole history and have just the missing

@@ -98,3 +98,17 @@ func TestAKeySaysNothingOfASecretAndStillFindsWhatFormat1Stored(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretGoesFromEveryMemberWithFreeText(t *testing.T) {
+	secret := "ghp_" + strings.Repeat("a1B", 12)
+	document := `{"remark":"` + secret + `"}`
+	var sink archive
+	rec := steno.New(&sink, &steno.Options{Emit: true})
+	noError(t, rec.Append(t.Context(), envelope.Envelope{
+		Kind: envelope.SessionStarted, ThreadID: "th", Text: secret, Cwd: "/home/" + secret, ToolName: secret,
+		ToolInputJSON: document, ToolResult: secret, Details: []byte(document), Unknown: []byte(document),
+	}), rec.Close(t.Context()))
+	if line, err := sink.envelopes[0].AppendJSON(nil); err != nil || strings.Contains(string(line), secret) {
+		t.Errorf("got %s, %v", line, err)
+	}
+}

@@ -2,7 +2,6 @@ package appserver
 
 import (
 	"io"
-	"regexp"
 	"time"
 )
 
@@ -35,12 +34,9 @@ type Options struct {
 	MaxLine int
 
 	// Capture, if set, gets both directions of the traffic, as "steno replay" and
-	// stenotest.Golden read them. It is written to as the traffic passes, and its
-	// error ends the connection.
+	// stenotest.Golden read them. It is redacted as [ProxyOptions.Capture] is, and
+	// written to as the traffic passes. Its error ends the connection.
 	Capture io.Writer
-	// NoRedact and Secrets are for the capture, as in [ProxyOptions].
-	NoRedact bool
-	Secrets  []*regexp.Regexp
 }
 
 // orZero returns what p points to, or the zero value if p is nil.

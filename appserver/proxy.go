@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"time"
 
 	"github.com/steno/steno"
@@ -17,12 +16,10 @@ type ProxyOptions struct {
 	// Capture gets both directions in the order in which the recorder sees them, as
 	// {"dir":"send"|"recv","msg":…} with one line to each Write. It and the recorder
 	// each go on if the other fails.
+	//
+	// It has no credential of a login and nothing that the recorder's patterns find, even
+	// split over deltas or in base64. Only steno.Options.NoRedact keeps those.
 	Capture io.Writer
-	// NoRedact and Secrets are for the capture what those of [steno.Options] are for the
-	// transcript. By default the capture has no secret of a known shape, even one that is
-	// split over deltas or is in base64, and no credential of a login.
-	NoRedact bool
-	Secrets  []*regexp.Regexp
 	// Reopen, if set, is called when the recorder has failed or holds up the session,
 	// and again every few seconds until it returns one that works. Proxy has detached the
 	// last by then, and appends to the new one what the session's threads have done, from

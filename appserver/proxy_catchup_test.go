@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -29,7 +30,8 @@ import (
 // A flakyStore has a disk that is full while the test says so.
 type flakyStore struct {
 	*sqlite.Store
-	full atomic.Bool
+	secrets []*regexp.Regexp // for its recorders
+	full    atomic.Bool
 }
 
 func (s *flakyStore) Write(ctx context.Context, batch []envelope.Envelope) error {
@@ -69,7 +71,7 @@ func throughProxy(t *testing.T, codex *st.Codex, store *flakyStore, changes ...f
 	var rec *steno.Recorder
 	opts := &appserver.ProxyOptions{
 		Reopen: func(context.Context) (*steno.Recorder, error) {
-			rec = steno.New(store, &steno.Options{Emit: true})
+			rec = steno.New(store, &steno.Options{Emit: true, Secrets: store.secrets})
 			return rec, nil
 		},
 		OnWarning: func(err error) {

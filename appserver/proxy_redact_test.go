@@ -7,7 +7,9 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -49,9 +51,10 @@ func TestACaptureHasNoSecretAndStillReplays(t *testing.T) {
 			t.Fatal(err)
 		}
 		var file bytes.Buffer
-		c := throughProxy(t, codex, newFlakyStore(t), func(opts *appserver.ProxyOptions) {
+		kept := newFlakyStore(t)
+		kept.secrets = []*regexp.Regexp{regexp.MustCompile(`project-\d+`)}
+		c := throughProxy(t, codex, kept, func(opts *appserver.ProxyOptions) {
 			opts.Capture = &file
-			opts.Secrets = []*regexp.Regexp{regexp.MustCompile(`project-\d+`)}
 		})
 		id := c.call("thread/start", fields{}).Get("thread.id").Str
 		c.run(id, "Use "+token)
@@ -125,7 +128,10 @@ func TestWhatACaptureKeepsOfAMessage(t *testing.T) {
 			return len(line), nil
 		})
 		script := "cat <<'END'\n" + strings.Join(c.server, "\n") + "\nEND\ncat >/dev/null"
-		_, err = proxied(t, new(transcript).collect(), script, client, &appserver.ProxyOptions{Capture: file, NoRedact: c.off})
+		server := exec.Command("sh", "-c", script)
+		server.Stdin = client
+		server.Stdout = io.Discard
+		err = appserver.Proxy(t.Context(), steno.New(nil, &steno.Options{NoRedact: c.off}), server, &appserver.ProxyOptions{Capture: file})
 		if diff := cmp.Diff(c.want, got); errors.Join(err, client.Close()) != nil || diff != "" {
 			t.Errorf("%s: %v (-want +got):\n%s", name, err, diff)
 		}

@@ -56,7 +56,7 @@ func Spawn(ctx context.Context, rec *steno.Recorder, opts *Options) (*Conn, erro
 	})
 	var capture *capturing.Writer
 	if o.Capture != nil {
-		capture = capturing.NewWriter(o.Capture, o.NoRedact, o.Secrets)
+		capture = capturing.NewWriter(o.Capture, rec.Redactor())
 	}
 	return newConn(wire, rec, o.Handler, capture).initialize(ctx)
 }

@@ -106,8 +106,6 @@ func (f *proxyFlags) run(cmd *cobra.Command, args []string) error {
 func (f *proxyFlags) record(ctx context.Context, codex *exec.Cmd) (err error) {
 	stderr := codex.Stderr
 	opts := &appserver.ProxyOptions{Strict: f.strict, StallTimeout: storeStall, OnWarning: func(err error) { warnf(stderr, "%v", err) }}
-	opts.NoRedact = f.recording.off
-	opts.Secrets = f.recording.secrets
 	session, endSession := context.WithCancel(context.WithoutCancel(ctx))
 	defer endSession()
 	kept := &proxyStore{flags: f, stderr: stderr, endSession: endSession}
@@ -125,7 +123,9 @@ func (f *proxyFlags) record(ctx context.Context, codex *exec.Cmd) (err error) {
 			return fmt.Errorf("recording has failed: %w", openErr)
 		}
 		warnf(stderr, "the store does not open, and recording will catch up once it does: %v", openErr)
-		rec = steno.New(nil, nil)
+		var closed steno.Options // whose patterns the capture takes
+		f.recording.apply(&closed)
+		rec = steno.New(nil, &closed)
 	}
 	defer func() {
 		patience := storeStall

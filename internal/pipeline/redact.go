@@ -21,13 +21,21 @@ type redactor struct {
 }
 
 func newRedactor(opts *Options) redactor {
-	r := redactor{function: opts.Redact, byUser: opts.Redact != nil || len(opts.Secrets) > 0}
-	if !opts.NoRedact {
-		r.patterns = redact.New(opts.Secrets...)
-	} else if len(opts.Secrets) > 0 {
-		r.patterns = redact.Only(opts.Secrets...)
+	return redactor{
+		function: opts.Redact, patterns: Patterns(opts.NoRedact, opts.Secrets),
+		byUser: opts.Redact != nil || len(opts.Secrets) > 0,
 	}
-	return r
+}
+
+// Patterns returns what [Options.NoRedact] and [Options.Secrets] ask for, or nil for nothing.
+func Patterns(noRedact bool, secrets []*regexp.Regexp) *redact.Redactor {
+	switch {
+	case !noRedact:
+		return redact.New(secrets...)
+	case len(secrets) > 0:
+		return redact.Only(secrets...)
+	}
+	return nil
 }
 
 // Redaction returns what a pipeline does to each envelope by default, with secrets as
@@ -125,6 +133,8 @@ func (r *redactor) applyPatterns(e *envelope.Envelope) {
 	}
 	e.Text = cleanText(e.Text, envelope.MemberText)
 	e.ToolResult = cleanText(e.ToolResult, envelope.MemberToolResult)
+	e.Cwd = clean(e.Cwd, r.patterns.Text)
+	e.ToolName = clean(e.ToolName, r.patterns.Text)
 	e.ToolInputJSON = clean(e.ToolInputJSON, document)
 	e.Details = cleanRaw(e.Details)
 	e.Unknown = cleanRaw(e.Unknown)

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -31,11 +30,11 @@ type Writer struct {
 	redactor *messageRedactor // nil if secrets are kept
 }
 
-// NewWriter returns a Writer. noRedact and secrets are as in steno.Options.
-func NewWriter(out io.Writer, noRedact bool, secrets []*regexp.Regexp) *Writer {
+// NewWriter returns a Writer. With a nil redactor, secrets are kept.
+func NewWriter(out io.Writer, redactor *redact.Redactor) *Writer {
 	w := &Writer{out: out}
-	if !noRedact {
-		w.redactor = &messageRedactor{Redactor: redact.New(secrets...), secretQuestions: map[string]bool{}}
+	if redactor != nil {
+		w.redactor = &messageRedactor{Redactor: redactor, secretQuestions: map[string]bool{}}
 	}
 	return w
 }

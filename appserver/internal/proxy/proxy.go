@@ -12,7 +12,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -31,8 +30,6 @@ const (
 // Options are appserver.ProxyOptions, which documents them.
 type Options struct {
 	Capture      io.Writer
-	NoRedact     bool
-	Secrets      []*regexp.Regexp
 	Reopen       func(context.Context) (*steno.Recorder, error)
 	Check        func(context.Context) error
 	Strict       bool
@@ -81,7 +78,7 @@ func Run(ctx context.Context, rec *steno.Recorder, cmd *exec.Cmd, opts Options) 
 		finish = p.record(ctx, rec)
 	}
 	if p.Capture != nil {
-		p.openFeed(ctx, "the capture", captureTo(capturing.NewWriter(p.Capture, p.NoRedact, p.Secrets)))
+		p.openFeed(ctx, "the capture", captureTo(capturing.NewWriter(p.Capture, rec.Redactor())))
 	}
 	go func() {
 		p.pass(send, codex.Stdin, fromClient)
