@@ -19,7 +19,7 @@ func Import(ctx context.Context, s store.Store, sources []Source, opts *Options)
 		return Summary{}, err
 	}
 	stopped := in.readAll(ctx, distinct(sources))
-	err = cmp.Or(in.close(ctx), stopped, ctx.Err())
+	err = cmp.Or(in.close(context.WithoutCancel(ctx)), stopped, ctx.Err())
 
 	summary := in.summary
 	summary.Threads = len(in.threads)

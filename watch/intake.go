@@ -29,6 +29,8 @@ type intake struct {
 	watching bool
 	// skipUnchanged spares the files whose size and time are as bookmarked.
 	skipUnchanged bool
+	// onCheckpoint, if set, is called every so often during a long reading.
+	onCheckpoint func(context.Context) error
 
 	mu    sync.Mutex
 	marks map[string]bookmark
@@ -124,12 +126,19 @@ func (in *intake) readAll(ctx context.Context, sources []Source) error {
 			}
 		})
 		if time.Since(in.committed) > checkpointEvery {
-			if err := in.commit(ctx); err != nil {
+			if err := in.checkpoint(ctx); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func (in *intake) checkpoint(ctx context.Context) error {
+	if err := in.commit(ctx); err != nil || in.onCheckpoint == nil {
+		return err
+	}
+	return in.onCheckpoint(ctx)
 }
 
 func (in *intake) report(err error) {
@@ -205,9 +214,8 @@ func (in *intake) commit(ctx context.Context) error {
 	return in.sink.setBookmarks(ctx, owner(filesSet), marks)
 }
 
-// close stores and bookmarks all that was read, even if ctx has ended.
+// close stores and bookmarks all that was read.
 func (in *intake) close(ctx context.Context) error {
-	ctx = context.WithoutCancel(ctx)
 	unsaved := in.commit(ctx)
 	return cmp.Or(in.rec.Close(ctx), unsaved)
 }

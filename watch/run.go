@@ -21,6 +21,8 @@ const (
 	gather = 50 * time.Millisecond
 	// tick is how often a folder that does not exist yet is looked for.
 	tick = 500 * time.Millisecond
+	// lastWrites is how long a locked store may delay the end. The next run reads the rest again.
+	lastWrites = 5 * time.Second
 )
 
 // Run takes in the sessions in the agents' own folders, and then follows the files as they
@@ -33,6 +35,7 @@ func Run(ctx context.Context, s store.Store, opts *Options) error {
 	}
 	w := &watcher{intake: in, known: map[string]Source{}, dirty: map[string]Source{}, told: map[string]bool{}}
 	w.watching = true
+	w.onCheckpoint = w.arrive // taking in the past may outlast many sweeps' time
 	w.opts.Sweep = cmp.Or(opts.Sweep, 30*time.Second)
 	w.folders = newFolders(opts.Agents, cmp.Or(opts.MaxWatches, 1024), w.reportOnce)
 	defer w.folders.close()
@@ -41,7 +44,8 @@ func Run(ctx context.Context, s store.Store, opts *Options) error {
 	if ctx.Err() != nil {
 		err = nil
 	}
-	ctx = context.WithoutCancel(ctx)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWrites)
+	defer cancel()
 	return cmp.Or(err, in.close(ctx), w.leave(ctx))
 }
 
@@ -50,8 +54,9 @@ type watcher struct {
 	folders *folders
 	// known has the session files by path, and dirty those that are to be read.
 	known, dirty map[string]Source
-	// told has the problems with folders that have been reported.
-	told map[string]bool
+	// problems are those with folders at the last sweep, and told has all that were reported.
+	problems []error
+	told     map[string]bool
 	// indexes is the state of the agents' indexes at the last sweep.
 	indexes string
 }
@@ -139,7 +144,8 @@ func (w *watcher) sweep(ctx context.Context) error {
 	for _, source := range sources {
 		w.known[source.Path] = source
 	}
-	if err := w.arrive(ctx, problems); err != nil {
+	w.problems = problems
+	if err := w.arrive(ctx); err != nil {
 		return err
 	}
 	now := indexes(w.opts.Agents)

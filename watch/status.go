@@ -3,8 +3,10 @@ package watch
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/steno/steno/agent"
@@ -39,9 +41,9 @@ type presence struct {
 const presenceSet, presenceName = "watch", "presence"
 
 // arrive vouches for the watcher until after its next sweep.
-func (w *watcher) arrive(ctx context.Context, problems []error) error {
+func (w *watcher) arrive(ctx context.Context) error {
 	p := presence{PID: os.Getpid(), Until: time.Now().Add(2 * w.opts.Sweep)}
-	for _, err := range problems {
+	for _, err := range w.problems {
 		p.Problems = append(p.Problems, err.Error())
 	}
 	data, _ := json.Marshal(p) // the present always encodes
@@ -50,6 +52,16 @@ func (w *watcher) arrive(ctx context.Context, problems []error) error {
 
 func (w *watcher) leave(ctx context.Context) error {
 	return w.sink.setBookmarks(ctx, owner(presenceSet), map[string][]byte{presenceName: nil})
+}
+
+// alive reports whether a process of this machine has not ended, as a watcher that was killed has.
+func alive(pid int) bool {
+	process, err := os.FindProcess(pid)
+	if err != nil {
+		return false
+	}
+	defer process.Release() //nolint:errcheck // it only frees a handle
+	return !errors.Is(process.Signal(syscall.Signal(0)), os.ErrProcessDone)
 }
 
 // ReadStatus reads the status from the store's bookmarks. It opens no session file.
@@ -85,7 +97,7 @@ func ReadStatus(ctx context.Context, s store.Store, agents agent.Table) (*Status
 			return nil, err
 		}
 		var p presence
-		if json.Unmarshal(stored[presenceName], &p) == nil && time.Now().Before(p.Until) {
+		if json.Unmarshal(stored[presenceName], &p) == nil && time.Now().Before(p.Until) && alive(p.PID) {
 			status.WatcherPID = p.PID
 			status.Problems = append(status.Problems, p.Problems...)
 		}

@@ -89,6 +89,9 @@ func TestFiftyKillsOfWatchLoseAndDoubleNothing(t *testing.T) {
 		<-time.After(life / 2)
 		kill()
 	}
+	if status := succeed(t, "status", "--store", watched); !strings.Contains(status, "not running") {
+		t.Errorf("after a kill, status says %s", status)
+	}
 	succeed(t, "import", "--store", watched, home) // which goes on from the places that watch saved
 	succeed(t, "import", "--store", imported, home)
 	if diff := cmp.Diff(factsOf(t, imported), factsOf(t, watched)); diff != "" {
