@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"hash/crc32"
 	"strconv"
 	"time"
@@ -120,4 +121,31 @@ func (f *Follower) save(ctx context.Context) error {
 		f.savedTrouble = trouble
 	}
 	return err
+}
+
+// Forget drops what s knows of the destination with that [FollowOptions.Name]. [ReadStatus]
+// then leaves it out, and a later follower offers it every thread.
+func Forget(ctx context.Context, s store.Store, name string) error {
+	bookmarker, ok := s.(store.Bookmarker)
+	if !ok {
+		return nil
+	}
+	known, err := bookmarker.Bookmarks(ctx, destinationsOwner)
+	if err != nil {
+		return err
+	}
+	if known[owner(name)] == nil {
+		return fmt.Errorf("the store has not been forwarded to %s", name)
+	}
+	marks, err := bookmarker.Bookmarks(ctx, owner(name))
+	if err != nil {
+		return err
+	}
+	for id := range marks {
+		marks[id] = nil
+	}
+	if err := bookmarker.SetBookmarks(ctx, owner(name), marks); err != nil {
+		return err
+	}
+	return bookmarker.SetBookmarks(ctx, destinationsOwner, map[string][]byte{owner(name): nil})
 }

@@ -24,6 +24,10 @@ func (f *Follower) watchStore() {
 		if f.ctx.Err() != nil {
 			return
 		}
+		if errors.Is(err, store.ErrReplaced) {
+			f.opts.Logger.Error("forwarding has lost the store", "cause", err)
+			return
+		}
 		f.opts.Logger.Warn("forwarding has lost the store, and will try again", "cause", err)
 		wait.Sleep(f.ctx)
 	}

@@ -72,14 +72,18 @@ func (c *Client) Heartbeat(ctx context.Context, threadIDs []string) error {
 	return nil
 }
 
-var errDeleted = fmt.Errorf("%w, as it was deleted there", forward.ErrRejected)
+// These refusals are the ones that a merge may get past.
+var (
+	errDeleted  = fmt.Errorf("%w, as it was deleted there", forward.ErrRejected)
+	errConflict = fmt.Errorf("%w", forward.ErrServerAhead)
+)
 
 // reasons has what each code means to a sender. Any other refusal is worth trying again.
 var reasons = map[string]error{
 	codeBadRequest:   forward.ErrRejected,
 	codeForbidden:    forward.ErrRejected,
 	codeDamaged:      forward.ErrRejected,
-	codeConflict:     forward.ErrServerAhead,
+	codeConflict:     errConflict,
 	codeDeleted:      errDeleted,
 	codeTooLarge:     forward.ErrTooLarge,
 	codeUnauthorized: forward.ErrUnauthorized,

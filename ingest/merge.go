@@ -35,7 +35,7 @@ func (c *Client) Deliver(ctx context.Context, t *forward.Transfer) error {
 		return c.merge(ctx, t, nil)
 	}
 	err := c.Server.Deliver(ctx, t)
-	if !errors.Is(err, forward.ErrServerAhead) && !errors.Is(err, forward.ErrRenumbered) && !errors.Is(err, errDeleted) {
+	if !errors.Is(err, errConflict) && !errors.Is(err, forward.ErrRenumbered) && !errors.Is(err, errDeleted) {
 		return err
 	}
 	t.Delivered = 0

@@ -3,6 +3,7 @@ package ingest_test
 import (
 	"context"
 	"errors"
+	"iter"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -140,6 +141,25 @@ func TestAStoreFromABackupGoesOnOnceItHasCaughtUp(t *testing.T) {
 	play(t, backup, "b", "c")
 	check(t, f.Wait(t.Context()), f.Close())
 	tm.wantOnServer("a", "b", "c")
+}
+
+func TestTwoFollowersOfOneStoreNeedNoMerge(t *testing.T) {
+	tm := newTeam(t)
+	check(t, tm.forward("a"))
+	stale := &forward.Transfer{Thread: must(tm.laptop.Thread(t.Context(), "th")), Advance: func(int64) {}}
+	stale.Thread.NextSeq--
+	stale.History = func(from int64) iter.Seq2[envelope.Envelope, error] {
+		return func(yield func(envelope.Envelope, error) bool) {
+			for e, err := range tm.laptop.History(t.Context(), "th", from) {
+				if e.Seq == stale.Thread.NextSeq || !yield(e, err) {
+					return
+				}
+			}
+		}
+	}
+	if err := tm.client.Deliver(t.Context(), stale); !errors.Is(err, forward.ErrServerAhead) || stale.Held > 0 {
+		t.Errorf("got %v and %+v", err, stale)
+	}
 }
 
 func TestTwoWritersAreNotMerged(t *testing.T) {

@@ -30,9 +30,9 @@ type forwardFlags struct {
 
 func newForwardCommand() *cobra.Command {
 	var (
-		where storeFlag
-		f     forwardFlags
-		once  bool
+		where        storeFlag
+		f            forwardFlags
+		once, forget bool
 	)
 	cmd := &cobra.Command{
 		Use:   "forward [flags] URL",
@@ -58,11 +58,21 @@ $` + forwardTokenVariable + `.`,
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return where.read(cmd.Context(), func(s store.Store) error { return f.run(cmd, s, once) })
+			ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
+			switch {
+			case forget:
+				kind, address, _ := f.split() // Args has checked it
+				return where.read(ctx, func(s store.Store) error { return forward.Forget(ctx, s, kind+address) })
+			case once:
+				return where.read(ctx, func(s store.Store) error { return f.deliverOnce(ctx, s, stderr) })
+			}
+			return f.keepDelivering(ctx, &where, stderr)
 		},
 	}
 	where.bind(cmd)
 	cmd.Flags().BoolVar(&once, "once", false, "deliver what is stored now, and exit 0 only if all of it was")
+	cmd.Flags().BoolVar(&forget, "forget", false, "send nothing, and drop URL from steno status with what it is known to have")
+	cmd.MarkFlagsMutuallyExclusive("once", "forget")
 	bindString(cmd, &f.tokenFile, "token-file", "read the token from `FILE`")
 	cmd.Flags().BoolVar(&f.content, "content", false, "put prompts, answers and tools' input and output in OpenTelemetry's spans")
 	return cmd
@@ -140,20 +150,10 @@ func (f *forwardFlags) follow(ctx context.Context, s store.Store, logger *slog.L
 	return &forwarder{follower, destination}, err
 }
 
-func (f *forwardFlags) run(cmd *cobra.Command, s store.Store, once bool) error {
-	ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
-	logger := slog.New(remarks{stderr})
-	if once {
-		logger = nil // its errors come at the end
-	}
-	running, err := f.follow(ctx, s, logger)
+func (f *forwardFlags) deliverOnce(ctx context.Context, s store.Store, stderr io.Writer) error {
+	running, err := f.follow(ctx, s, nil) // its errors come at the end
 	if err != nil {
 		return err
-	}
-	if !once {
-		warnf(stderr, "forwarding until Ctrl-C")
-		<-ctx.Done()
-		return running.close()
 	}
 	err = addError(running.drain(ctx, 10*time.Second), running.close())
 	if err == nil {
@@ -162,31 +162,53 @@ func (f *forwardFlags) run(cmd *cobra.Command, s store.Store, once bool) error {
 	return err
 }
 
+// keepDelivering runs until ctx ends. If the store's file is replaced, it goes on with the new one.
+func (f *forwardFlags) keepDelivering(ctx context.Context, where *storeFlag, stderr io.Writer) error {
+	s, err := where.open(ctx, true)
+	if err != nil {
+		return err
+	}
+	for ; s != nil; s = awaitStore(ctx, where, stderr) {
+		running, err := f.follow(ctx, s, slog.New(remarks{stderr}))
+		if err == nil {
+			warnf(stderr, "forwarding until Ctrl-C")
+			err = addError(new(site).wait(ctx, s), running.close())
+		}
+		if err := addError(err, s.Close()); !errors.Is(err, store.ErrReplaced) {
+			return err
+		}
+	}
+	return nil
+}
+
 // drain waits for the backlog, unless the destination stays out of reach for patience.
 func (f *forwarder) drain(ctx context.Context, patience time.Duration) error {
 	for {
 		slice, cancel := context.WithTimeout(ctx, patience/4)
 		err := f.Wait(slice)
-		waiting := errors.Is(err, context.DeadlineExceeded) && slice.Err() != nil && ctx.Err() == nil
+		waiting := slice.Err() != nil && errors.Is(err, slice.Err())
 		cancel()
 		if errors.Is(err, forward.ErrUnauthorized) {
 			return fmt.Errorf("%w (the token comes from $%s or a token file)", err, forwardTokenVariable)
 		}
-		if !waiting {
+		if !waiting || errors.Is(ctx.Err(), context.Canceled) {
 			return err
 		}
-		if quiet := time.Since(f.Progress()); quiet > patience {
-			status, err := f.Status(ctx)
-			if err != nil || status.LastError != "" || quiet > 6*patience { // one large batch may take long
+		if quiet := time.Since(f.Progress()); quiet > patience || ctx.Err() != nil {
+			status, err := f.Status(context.WithoutCancel(ctx))
+			if err != nil || ctx.Err() != nil || status.LastError != "" || quiet > 6*patience { // one large batch may take long
 				return addError(fmt.Errorf("%s: %s", status.Name, describeBacklog(status)), err)
 			}
 		}
 	}
 }
 
-// finish is for a command whose recording has ended. What is not delivered is no failure of it.
+// finish is for a command whose recording has ended. What is not delivered is no failure of
+// it, and a long backlog must not keep it from exiting.
 func (f *forwarder) finish(stderr io.Writer) {
-	if err := addError(f.drain(context.Background(), time.Second), f.close()); err != nil {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	if err := addError(f.drain(ctx, time.Second), f.close()); err != nil {
 		warnf(stderr, "not all was forwarded; steno forward sends the rest: %v", err)
 	}
 }

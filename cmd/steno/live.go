@@ -53,12 +53,13 @@ func (f *liveFlags) keep(ctx context.Context, out *output, stderr io.Writer, thr
 		return nil, addError(err, s.Close())
 	}
 	served, err := f.site.serve(ctx, s, stderr)
+	release = func() error { return addError(served.close(), s.Close()) }
 	if err != nil {
-		return nil, addError(err, s.Close())
+		return nil, addError(err, release())
 	}
 	out.stream(s, served)
 	out.keep(s, onPrintError)
-	return func() error { return addError(served.close(), s.Close()) }, nil
+	return release, nil
 }
 
 // completeID leaves an id that the store does not know as it is: the agent may.

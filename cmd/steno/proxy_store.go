@@ -46,9 +46,9 @@ func (p *proxyStore) reopen(ctx context.Context) (*steno.Recorder, error) {
 	}
 	p.site, err = p.flags.site.serve(context.WithoutCancel(ctx), s, p.stderr)
 	if err != nil && p.flags.strict {
-		return nil, addError(err, s.Close())
+		return nil, errors.Join(err, p.site.close(), s.Close())
 	} else if err != nil { // as when an editor starts a second server
-		warnf(p.stderr, "%v; the session is recorded without a viewer", err)
+		warnf(p.stderr, "%v; the session is recorded all the same", err)
 	}
 	options := &steno.Options{
 		Emit: true, StallTimeout: storeStall,

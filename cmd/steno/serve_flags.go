@@ -94,22 +94,25 @@ func (f *siteFlags) bind(cmd *cobra.Command, name, usage string) {
 	complete(cmd, "allow-host", cobra.NoFileCompletions)
 }
 
-// serve acts on --serve and --forward for a command that records into s.
-func (f *siteFlags) serve(ctx context.Context, s store.Store, stderr io.Writer) (served *site, err error) {
+// serve acts on --serve and --forward for a command that records into s. If one fails, the
+// site still has the other, and must be closed.
+func (f *siteFlags) serve(ctx context.Context, s store.Store, stderr io.Writer) (served *site, failed error) {
 	served = &site{stderr: stderr}
 	if f.address != "" {
-		served, err = f.open(ctx, s, stderr, nil)
-		if err != nil {
-			return nil, fmt.Errorf("--serve: %w", err)
+		if opened, err := f.open(ctx, s, stderr, nil); err != nil {
+			failed = fmt.Errorf("--serve: %w", err)
+		} else {
+			served = opened
+			f.address = served.address // so that the link outlasts a store that is opened anew
+			warnf(stderr, "watch at %s%s", served.link, tokenHint())
 		}
-		warnf(stderr, "watch at %s%s", served.link, tokenHint())
 	}
 	if f.forward.url != "" {
 		forwarder, err := f.forward.follow(ctx, s, slog.New(remarks{stderr}))
 		if err != nil {
-			return nil, addError(fmt.Errorf("--forward: %w", err), served.close())
+			return served, errors.Join(failed, fmt.Errorf("--forward: %w", err))
 		}
 		served.forwarder = forwarder
 	}
-	return served, nil
+	return served, failed
 }

@@ -283,7 +283,7 @@ func TestProxyServesItsSession(t *testing.T) {
 	w.seeItStream(hold)
 
 	taken := strings.TrimPrefix(r.base, "http://")
-	behindProxy(t, "cat", "--serve", taken).wantEnd("exit status 0", "recorded without a viewer")
+	behindProxy(t, "cat", "--serve", taken).wantEnd("exit status 0", "recorded all the same")
 	behindProxy(t, "cat", "--serve", taken, "--strict").wantEnd("exit status 1", "is in use")
 	r.must(w.conn.CloseNow())
 	r.must(r.stdin.Close())

@@ -85,6 +85,9 @@ func (f *watchFlags) install(cmd *cobra.Command, m *service.Manager) error {
 	if strings.Contains(self, "go-build") {
 		return errors.New("go run's copy of steno does not last; install steno with go install first")
 	}
+	if _, err := f.site.forward.token(); err != nil { // or the service would fail at each start, unseen
+		return err
+	}
 	c := service.Command{Args: []string{self, "watch"}}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		values := []string{flag.Value.String()}

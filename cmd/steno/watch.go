@@ -84,10 +84,10 @@ func (f *watchFlags) withStore(ctx context.Context, cmd *cobra.Command, use func
 	}
 	defer func() { err = addError(err, s.Close()) }()
 	served, err := f.site.serve(ctx, s, cmd.ErrOrStderr())
+	defer func() { err = addError(err, served.close()) }()
 	if err != nil {
 		return err
 	}
-	defer func() { err = addError(err, served.close()) }()
 	return use(s)
 }
 
