@@ -3,6 +3,7 @@ package digest
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/steno/steno/envelope"
@@ -34,12 +35,21 @@ type Changes struct {
 	Count   int      `json:"count"`
 }
 
-// ReadChanges returns what a thread's patches did. Those of a turn that was taken back
-// count, since that does not undo them.
+// ReadChanges returns what the patches in a thread's transcript did, so none of a turn that
+// was taken back.
 func ReadChanges(ctx context.Context, s store.Store, threadID string) (*Changes, error) {
+	// Which turns stand is known only at the end, and the others must not use up the room.
+	outline, err := fold(ctx, s, threadID, func(*transcript.Item) {})
+	if err != nil {
+		return nil, err
+	}
+	reverted := revertedIDs(outline)
 	all := &Changes{Changes: []Change{}}
 	room := maxDiffBytes
-	_, err := fold(ctx, s, threadID, func(item *transcript.Item) {
+	_, err = fold(ctx, s, threadID, func(item *transcript.Item) {
+		if slices.Contains(reverted, item.Envelope.TurnID) {
+			return
+		}
 		for _, change := range changesOf(item) {
 			all.Count++
 			if all.Count > maxChanges {
@@ -62,13 +72,17 @@ func changesOf(item *transcript.Item) []Change {
 	if call.ToolName != "apply_patch" && call.ToolKind != envelope.ToolEdit || result == nil || result.ToolIsError || result.Partial {
 		return nil
 	}
-	// A tool that takes no patch takes a file's content, or a text and its replacement.
+	// A tool that takes no patch takes a file's content, a text and its replacement, or a
+	// notebook's cell.
 	var input struct {
 		Changes []Change `json:"changes"`
 		Path    string   `json:"path"`
 		Content *string  `json:"content"`
 		Old     string   `json:"old_string"`
 		New     string   `json:"new_string"`
+
+		Notebook string `json:"notebook_path"`
+		Cell     string `json:"new_source"`
 	}
 	switch err := json.Unmarshal([]byte(call.ToolInputJSON), &input); {
 	case err != nil:
@@ -77,6 +91,8 @@ func changesOf(item *transcript.Item) []Change {
 		input.Changes = []Change{{Path: input.Path, Kind: "add", Diff: *input.Content}}
 	case input.Path != "":
 		input.Changes = []Change{{Path: input.Path, Kind: "update", Diff: "@@\n" + signed("-", input.Old) + signed("+", input.New)}}
+	case input.Notebook != "":
+		input.Changes = []Change{{Path: input.Notebook, Kind: "update", Diff: "@@\n" + signed("+", input.Cell)}}
 	}
 	for i := range input.Changes {
 		input.Changes[i].Seq = call.Seq

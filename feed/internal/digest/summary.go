@@ -35,7 +35,7 @@ type Summary struct {
 	Plan          *envelope.Envelope `json:"plan"`
 	ContextUsed   int64              `json:"context_used"`
 	ContextWindow int64              `json:"context_window"`
-	// Files counts the files that it changed.
+	// Files counts the files that were changed in the turns that stand.
 	Files int `json:"files"`
 }
 
@@ -55,13 +55,13 @@ type Column struct {
 func NewSummary(ctx context.Context, s store.Store, family []store.Thread, priceList *prices.List) (*Summary, error) {
 	id := family[0].ID
 	plans := map[string]*envelope.Envelope{} // the last of each turn
-	files := map[string]bool{}
+	paths := map[string][]string{}           // of the files that each turn changed
 	thread, err := fold(ctx, s, id, func(item *transcript.Item) {
 		if item.Envelope.Kind == envelope.Plan {
 			plans[item.Envelope.TurnID] = new(item.Envelope)
 		}
 		for _, change := range changesOf(item) {
-			files[change.Path] = true
+			paths[item.Envelope.TurnID] = append(paths[item.Envelope.TurnID], change.Path)
 		}
 	})
 	if err != nil && !errors.Is(err, store.ErrDamaged) {
@@ -77,10 +77,9 @@ func NewSummary(ctx context.Context, s store.Store, family []store.Thread, price
 		Incomplete:    len(bill.Incomplete),
 		PricesDate:    bill.PricesDate,
 		Columns:       columns(thread),
-		Reverted:      []string{},
+		Reverted:      revertedIDs(thread),
 		ContextUsed:   thread.ContextUsed,
 		ContextWindow: thread.ContextWindow,
-		Files:         len(files),
 	}
 	var share report.Row
 	for _, row := range bill.Rows {
@@ -90,15 +89,25 @@ func NewSummary(ctx context.Context, s store.Store, family []store.Thread, price
 	}
 	summary.Subagents = share.Tokens
 	summary.SubagentCost = share.Cost
-	for _, turn := range thread.Reverted() {
-		summary.Reverted = append(summary.Reverted, turn.ID)
-	}
+	files := map[string]bool{}
 	for _, turn := range thread.Turns() {
 		if plan := plans[turn.ID]; plan != nil {
 			summary.Plan = plan
 		}
+		for _, path := range paths[turn.ID] {
+			files[path] = true
+		}
 	}
+	summary.Files = len(files)
 	return summary, nil
+}
+
+func revertedIDs(thread *transcript.Thread) []string {
+	ids := []string{}
+	for _, turn := range thread.Reverted() {
+		ids = append(ids, turn.ID)
+	}
+	return ids
 }
 
 // fold reads a thread's outline, and gives see each item whenever it changes. With an

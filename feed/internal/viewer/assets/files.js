@@ -57,7 +57,7 @@ export class FilesView {
     if (state.every((part, i) => part === this.#drawn[i])) return;
     this.#drawn = state;
     if (!value) return fill(this.#column, h("p.edge", {}, problem ? `The files cannot be shown: ${problem}.` : "Loading…"));
-    if (value.count === 0) return fill(this.#column, empty("No files changed", "The thread's patches and edits show here. What its commands wrote does not."));
+    if (value.count === 0) return fill(this.#column, empty("No files changed", "The thread's patches and edits show here. What its commands wrote does not, nor do turns that were taken back."));
 
     const files = [...Map.groupBy(value.changes, (change) => change.path ?? "")];
     let shown = 0;
