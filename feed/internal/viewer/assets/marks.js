@@ -10,7 +10,6 @@ export function marks(...envelopes) {
   const found = [
     envelopes.some((e) => e?.partial) && h("span.mark.warn", {}, "Partial: never completed"),
     envelopes.some((e) => e?.truncated) && h("span.mark.warn", {}, "Truncated: the record holds only a part"),
-    envelopes.some((e) => e?.recovered) && h("span.mark", { title: "Read back from the agent's history" }, "Recovered"),
     ...envelopes.flatMap((e) => e?.details?.child_thread_ids ?? [])
       .map((id) => h("a.mark", { href: linkTo(id), title: id }, "Open sub-agent →")),
   ];

@@ -76,6 +76,12 @@ function ending(turn, overtaken) {
   return [
     label && h(`div.note.${tone}`, {}, h("strong", {}, label), " ", h("span.plain", {}, !said && end.text)),
     // Without the turn's start, some of its bills may not be loaded.
-    h("span.muted", {}, dotted(duration(end.details?.duration_ms), ...(started ? bills : []))),
+    h("span.muted", {}, dotted(duration(end.details?.duration_ms), ...(started ? bills : []), origin(turn))),
   ];
+}
+
+/** It is said once for a turn, since every item of an imported thread is recovered. @param {Turn} turn */
+function origin(turn) {
+  if (turn.recovered) return "read from history";
+  return turn.items().some(({ envelope, result }) => envelope.recovered || result?.recovered) && "partly read from history";
 }
