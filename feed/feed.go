@@ -20,8 +20,8 @@ import (
 	"time"
 
 	"github.com/steno/steno/envelope"
-	"github.com/steno/steno/feed/internal/digest"
 	"github.com/steno/steno/feed/internal/viewer"
+	"github.com/steno/steno/internal/subagent"
 	"github.com/steno/steno/prices"
 	"github.com/steno/steno/store"
 )
@@ -38,9 +38,10 @@ type Options struct {
 	// browser's token moved to the Authorization header.
 	Authorize func(r *http.Request, threadID string) error
 	// AuthorizeThread is Authorize for a policy that needs a thread's labels or its other
-	// facts; of one that is not stored it gets only the ID. It is also asked again every
-	// second about each socket and subscription, which a refusal ends. If it returns an
-	// [*Error] for the request as a whole, the client is shown that.
+	// facts; of one that is not stored it gets only the ID or, to report its deletion, the
+	// last state that the handler saw. It is also asked again every second about each
+	// socket and subscription, which a refusal ends. If it returns an [*Error] for the
+	// request as a whole, the client is shown that.
 	AuthorizeThread func(r *http.Request, t store.Thread) error
 	// Prices are those of the usage route and the viewer; nil means the built-in ones.
 	Prices *prices.List
@@ -73,7 +74,8 @@ type Handler struct {
 	page, markdown http.Handler
 	topics         *topics
 	turns          openTurns
-	names          digest.Names
+	known          knownThreads
+	names          subagent.Names
 	announcing     sync.Mutex // keeps a thread's states in order
 
 	ctx    context.Context

@@ -9,6 +9,7 @@ import (
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/feed/internal/digest"
 	"github.com/steno/steno/feed/internal/viewer"
+	"github.com/steno/steno/internal/subagent"
 	"github.com/steno/steno/prices"
 	"github.com/steno/steno/report"
 	"github.com/steno/steno/store"
@@ -41,7 +42,7 @@ func WriteHTML(ctx context.Context, w io.Writer, s store.Store, t store.Thread, 
 	if err != nil {
 		return err
 	}
-	var names digest.Names
+	var names subagent.Names
 	var threads []*fileThread
 	for _, member := range family {
 		read, err := readFileThread(ctx, s, member, opts)

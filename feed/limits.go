@@ -14,6 +14,7 @@ const (
 	maxMessageBytes = 16 << 10 // of a client's message
 	maxRequestBytes = 16 << 10 // of an API request's path and query
 	maxListChanges  = 16384    // threads that wait to be announced to one socket
+	maxKnownThreads = 16384    // threads whose last state is kept, for AuthorizeThread
 
 	maxInboxBytes     = 32 << 20 // written, and not yet looked at
 	maxOpenBytes      = 64 << 20 // open items' content, in all

@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-
-	"github.com/steno/steno/store"
 )
 
 // A listing is one socket's subscription to the list of threads. Changes merge
@@ -72,7 +70,7 @@ func (l *listing) take() []byte {
 	s := l.socket
 	m := message{Type: "threads", Threads: []thread{}, Deleted: []string{}}
 	for _, id := range slices.Sorted(maps.Keys(deleted)) {
-		if s.handler.allows(s.request, store.Thread{ID: id}) {
+		if s.handler.allows(s.request, s.handler.known.last(id)) {
 			m.Deleted = append(m.Deleted, id)
 		}
 	}

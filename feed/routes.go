@@ -94,7 +94,7 @@ func findEndpoint(route string) endpoint {
 	}
 	return func(h *Handler, w http.ResponseWriter, r *http.Request) error {
 		t, err := h.allowedThread(r, id)
-		if errors.Is(err, store.ErrNotFound) && h.wasRemoved(r.Context(), id) {
+		if err != nil && h.allows(r, h.known.last(id)) && h.isRemoved(r.Context(), id) {
 			return errDeleted
 		}
 		if err != nil {
@@ -108,7 +108,11 @@ func findEndpoint(route string) endpoint {
 	}
 }
 
-func (h *Handler) wasRemoved(ctx context.Context, threadID string) bool {
+// isRemoved reports whether a thread was deleted, and has not been recorded again.
+func (h *Handler) isRemoved(ctx context.Context, threadID string) bool {
+	if _, err := h.store.Thread(ctx, threadID); !errors.Is(err, store.ErrNotFound) {
+		return false
+	}
 	log, ok := h.store.(store.RemovalLog)
 	if !ok {
 		return false

@@ -31,6 +31,9 @@ func withState(ctx context.Context, s store.Store, t store.Thread) (thread, erro
 func (h *Handler) describe(ctx context.Context, t store.Thread) (thread, error) {
 	d, err := withState(ctx, h.store, t)
 	d.Name = h.names.Of(ctx, h.store, t)
+	if h.opts.AuthorizeThread != nil && t.NextSeq > 0 {
+		h.known.remember(t)
+	}
 	if err == nil && t.Running() {
 		h.turns.mu.Lock()
 		defer h.turns.mu.Unlock()

@@ -59,15 +59,39 @@ func TestTheListMatchesWordsOnWhatIsShown(t *testing.T) {
 	}
 }
 
+func onlyWebTeam(_ *http.Request, t store.Thread) error {
+	if t.ID != "" && t.Labels["team"] != "web" {
+		return errors.New("refused")
+	}
+	return nil
+}
+
+func TestALabelsTokenHearsOnlyOfItsOwnThreadsRemoval(t *testing.T) {
+	r := newRig(t, feed.Options{AuthorizeThread: onlyWebTeam})
+	p := r.dial()
+	p.say(`{"type":"subscribe","list":true}`)
+	p.expect("ack")
+	for _, team := range []string{"other", "web"} {
+		r.site().start(t, team, "", "codex", task{team: team}, anHourAgo())
+	}
+	p.expect("threads")
+	check(t, r.db.Delete(r.ctx, "other"))
+	check(t, r.db.Delete(r.ctx, "web"))
+	same(t, reply{Type: "threads", Deleted: []string{"web"}}, p.expect("threads"))
+	same(t, `"deleted"`, r.json("/api/v1/threads/web", "error.code"))
+	same(t, `"forbidden"`, r.json("/api/v1/threads/other", "error.code"))
+
+	// The id may return with other labels, so it cannot be waited for.
+	p.say(`{"type":"subscribe","thread":"web"}`)
+	same(t, "forbidden", p.expect("error").Error.Code)
+	r.site().start(t, "web", "", "codex", task{team: "other"}, anHourAgo())
+	same(t, `"forbidden"`, r.json("/api/v1/threads/web", "error.code"))
+}
+
 func TestALabelsTokenSeesNothingOfOtherThreads(t *testing.T) {
 	r := newRig(t, feed.Options{
-		Run: func() string { return "theirs" },
-		AuthorizeThread: func(_ *http.Request, t store.Thread) error {
-			if t.ID != "" && t.Labels["team"] != "web" {
-				return errors.New("refused")
-			}
-			return nil
-		},
+		Run:             func() string { return "theirs" },
+		AuthorizeThread: onlyWebTeam,
 	})
 	s := r.site()
 	s.start(t, "ours", "", "codex", task{"shop", "web", "Ours"}, anHourAgo()).billed("1", "gpt-5.5", 1, 7000, said(envelope.AssistantText, "common words"))
@@ -129,11 +153,15 @@ func TestChangesAreThoseThatWereMade(t *testing.T) {
 		patch("a", "made"), failed, patch("c", "unfinished")[:1],
 		edit("d", "Write", object{"path": "written", "content": "one\ntwo\n"}),
 		edit("e", "Edit", object{"path": "written", "old_string": "two", "new_string": "2\n3"}),
+		edit("f", "NotebookEdit", object{"notebook_path": "n.ipynb", "new_source": "cell"}),
 	} {
 		w.write("1", envs...)
 	}
-	same(t, `[["made","x\n"],["written","one\ntwo\n"],["written","@@\n-two\n+2\n+3\n"]]`, r.json("/viewer/threads/t/changes", "changes.#.[path,diff]"))
-	same(t, "2", r.json("/viewer/threads/t/summary", "files"))
+	w.write("2", append(patch("g", "taken back"), envelope.Envelope{Kind: envelope.TurnReverted})...)
+	same(t, `[["made","x\n"],["written","one\ntwo\n"],["written","@@\n-two\n+2\n+3\n"],["n.ipynb","@@\n+cell\n"]]`, r.json("/viewer/threads/t/changes", "changes.#.[path,diff]"))
+	same(t, "3", r.json("/viewer/threads/t/summary", "files"))
+	_, file := r.text("/viewer/threads/t/html")
+	same(t, false, strings.Contains(file, `"taken back"`))
 }
 
 func TestTheClientListsTheRestBeforeItReportsDamage(t *testing.T) {

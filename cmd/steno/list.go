@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/steno/steno/cmd/steno/internal/render"
+	"github.com/steno/steno/internal/subagent"
 	"github.com/steno/steno/report"
 	"github.com/steno/steno/store"
 )
@@ -42,6 +45,9 @@ is as new as the newest of them. TOKENS is a thread's own input plus output.`,
 			var trees []*report.Tree
 			err = where.read(cmd.Context(), func(s store.Store) (err error) {
 				trees, err = report.List(cmd.Context(), s, report.ListOptions{Query: q, Limit: limit, Once: where.remote()})
+				if !asJSON {
+					titleSubagents(cmd.Context(), s, trees)
+				}
 				return err
 			})
 			switch stdout := cmd.OutOrStdout(); {
@@ -65,4 +71,14 @@ is as new as the newest of them. TOKENS is a thread's own input plus output.`,
 	cmd.Flags().IntVar(&limit, "limit", 0, "at most `N` threads, each with its sub-agents (default all)")
 	complete(cmd, "limit", cobra.NoFileCompletions)
 	return cmd
+}
+
+// titleSubagents gives those that have no title or prompt the name that their parent uses.
+func titleSubagents(ctx context.Context, s store.Store, trees []*report.Tree) {
+	var names subagent.Names
+	for _, tree := range trees {
+		for _, t := range tree.Walk() {
+			t.Title = cmp.Or(t.Title, names.Of(ctx, s, t.Thread))
+		}
+	}
 }

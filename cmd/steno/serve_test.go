@@ -214,6 +214,15 @@ func TestServeMovesOnToAStoreThatTakesItsFilesPlace(t *testing.T) {
 	r.stop(os.Interrupt)
 }
 
+func TestASubagentWithNoPromptHasTheNameThatItsParentUses(t *testing.T) {
+	t.Parallel()
+	where := newStorePath(t)
+	succeed(t, "replay", "--store", where, "../../testdata/corpus/0.177.3/subagent-v2.jsonl")
+	wantOutput(t, "survey\n", "list", "--store", where)
+	wantOutput(t, "Title: survey\n", "show", "01a2ac59-dd08", "--store", where, "--format", "text")
+	wantOutput(t, "# survey\n", "show", "01a2ac59-dd08", "--store", where, "--format", "markdown")
+}
+
 func TestShowWritesAThreadWithItsSubagentsAsHTML(t *testing.T) {
 	t.Parallel()
 	where := newStorePath(t)

@@ -29,8 +29,8 @@ func NewMarkdown(w io.Writer) *Markdown { return &Markdown{out: bufio.NewWriter(
 func (m *Markdown) Show(o *Outline) error {
 	fold := o.fold
 	m.th = newThread(fold, 1)
-	m.block("# ", inline(cmp.Or(fold.Title, "Thread "+fold.ID)))
-	m.block("", inline(dotted(when(fold.Title != "", "Thread "+fold.ID), m.th.lineage(fold.ParentID), fold.Model, fold.Cwd)))
+	m.block("# ", inline(cmp.Or(o.title(), "Thread "+fold.ID)))
+	m.block("", inline(dotted(when(o.title() != "", "Thread "+fold.ID), m.th.lineage(fold.ParentID), fold.Model, fold.Cwd)))
 	if err := o.retell(m.th, m.out.Flush, m.print); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 
@@ -16,6 +17,8 @@ type History func(from int64) iter.Seq2[envelope.Envelope, error]
 type Outline struct {
 	// Next is the seq after the thread's last.
 	Next int64
+	// Name stands in for the title of a thread that has none.
+	Name string
 
 	fold    *transcript.Thread
 	history History
@@ -47,6 +50,8 @@ func ReadOutline(threadID string, history History) (*Outline, error) {
 	return o, nil
 }
 
+func (o *Outline) title() string { return cmp.Or(o.fold.Title, o.Name) }
+
 // Show prints a thread as it stands, and takes over its outline: [Text.Write] goes on
 // from there.
 func (t *Text) Show(o *Outline) error {
@@ -54,8 +59,8 @@ func (t *Text) Show(o *Outline) error {
 	defer t.mu.Unlock()
 	th := t.adopt(o.fold.ID, o.fold)
 	t.opening(th, false)
-	if th.Title != "" {
-		t.heading(th, bold, "━━ Title: "+th.Title)
+	if title := o.title(); title != "" {
+		t.heading(th, bold, "━━ Title: "+title)
 	}
 	if err := o.retell(th, t.out.Flush, func(e *envelope.Envelope, c transcript.Change) { t.print(th, e, c) }); err != nil {
 		return err

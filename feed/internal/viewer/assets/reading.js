@@ -157,6 +157,8 @@ export class Reading {
   #fail(code, message) {
     // The store has less of the thread than the page does: it was removed, or this is another store.
     if (code === "deleted" || code === "bad_cursor") return this.startOver();
+    // A token with labels cannot wait for a removed thread to return.
+    if (code === "forbidden" && this.removed) return;
     this.problem = message;
     if (code === "forbidden") this.#clear();
     if (code === "unavailable") this.#socket?.retry();

@@ -1,4 +1,5 @@
-package digest
+// Package subagent names a sub-agent whose own transcript does not.
+package subagent
 
 import (
 	"context"
