@@ -2,9 +2,9 @@
 //
 // A [Thread] knows what one transcript has so far, from the sink's history or from
 // having admitted it. Start at [Thread.Admit]: it drops what is there already (facts.go),
-// also under other ids (names.go), bills what was spent out of sight (bills.go), closes what an earlier process left
-// open (open.go) and the gaps that history fills (gaps.go), and keeps a deleted
-// thread's past out (removal.go). A [Ledger] keeps the threads in recent use.
+// also under other ids (names.go), bills what was spent out of sight (bills.go), closes what
+// an earlier process left open (open.go) and the gaps that history fills (gaps.go), and keeps
+// a deleted thread's past out (removal.go). A [Ledger] keeps the threads in recent use.
 package ledger
 
 import "container/list"

@@ -12,10 +12,14 @@ type removal struct {
 	removedAt time.Time
 	// recording is whether all traffic is from the past, as that of a replayed capture is.
 	recording bool
+	// formerLabels are those that this process knew it by. They say whose bill it is.
+	formerLabels map[string]string
 }
 
 // SetRemoved says when the thread was last deleted: the zero time if it never was.
-func (t *Thread) SetRemoved(at time.Time, recording bool) { t.removal = removal{at, recording} }
+func (t *Thread) SetRemoved(at time.Time, recording bool) {
+	t.removal = removal{removedAt: at, recording: recording}
+}
 
 // keepsOut reports whether e would bring back a deleted thread, or a part of its past.
 func (t *Thread) keepsOut(e *envelope.Envelope) bool {
@@ -58,4 +62,5 @@ func (t *Thread) beginAfterRemoval(at time.Time) {
 	}
 	note.SetDetail(envelope.Detail{Reason: keys.ReasonRemoved})
 	t.add(note)
+	t.label(t.formerLabels, at)
 }

@@ -87,6 +87,7 @@ func (t *Thread) Load(e *envelope.Envelope) {
 // before the sink had to be read again.
 func (t *Thread) Replaces(old *Thread) {
 	t.live = old.live
+	t.formerLabels = old.labels
 	if t.start == nil {
 		t.start = old.start
 	}

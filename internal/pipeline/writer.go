@@ -244,7 +244,7 @@ func (w *writer) admit(batch []envelope.Envelope) (duplicates int64, lost int) {
 			continue
 		}
 		if e.Note == envelope.NoteLabels {
-			w.labelFamily(t, e.Detail().Labels, e)
+			w.labelFamily(t, t.NewLabels(e), e)
 			continue
 		}
 		var outcome ledger.Outcome
