@@ -214,6 +214,22 @@ func TestServeMovesOnToAStoreThatTakesItsFilesPlace(t *testing.T) {
 	r.stop(os.Interrupt)
 }
 
+func TestWatchServesTheStoreThatReplacesItsOwn(t *testing.T) {
+	t.Parallel()
+	home, where, other := t.TempDir(), newStorePath(t), newStorePath(t)
+	succeed(t, "replay", "--store", other, "../../testdata/corpus/0.177.3/hello.jsonl")
+	r := startServing(t, []string{"HOME=" + home}, "watch", "--store", where, "--serve", "0")
+	r.must(os.Rename(other, where))
+	for links := 0; links == 0; {
+		line, err := r.output.ReadString('\n')
+		r.must(err)
+		links = strings.Count(line, r.base+"/#token="+r.token)
+	}
+	if _, list := r.get("/api/v1/threads", ""); gjson.Get(list, "threads.#").Int() != 1 {
+		t.Errorf("got %s", list)
+	}
+}
+
 func TestASubagentWithNoPromptHasTheNameThatItsParentUses(t *testing.T) {
 	t.Parallel()
 	where := newStorePath(t)

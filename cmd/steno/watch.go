@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/steno/steno/internal/backoff"
 	"github.com/steno/steno/store"
@@ -59,7 +60,7 @@ func (f *watchFlags) run(cmd *cobra.Command, _ []string) error {
 	started := false
 	wait := backoff.Wait{Next: time.Second, Limit: 30 * time.Second}
 	for {
-		err := f.withStore(ctx, cmd, func(s store.Store) error {
+		err := f.withStore(ctx, cmd, func(ctx context.Context, s store.Store) error {
 			if !started {
 				warnf(stderr, "watching until Ctrl-C")
 			}
@@ -77,7 +78,7 @@ func (f *watchFlags) run(cmd *cobra.Command, _ []string) error {
 	}
 }
 
-func (f *watchFlags) withStore(ctx context.Context, cmd *cobra.Command, use func(store.Store) error) (err error) {
+func (f *watchFlags) withStore(ctx context.Context, cmd *cobra.Command, use func(context.Context, store.Store) error) (err error) {
 	s, err := f.store.create(ctx)
 	if err != nil {
 		return err
@@ -88,7 +89,13 @@ func (f *watchFlags) withStore(ctx context.Context, cmd *cobra.Command, use func
 	if err != nil {
 		return err
 	}
-	return use(s)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return use(ctx, s) })
+	// Recording learns of a replaced store only when it next writes, which is late for a viewer.
+	if served.server != nil {
+		group.Go(func() error { return served.wait(ctx, s) })
+	}
+	return group.Wait()
 }
 
 // returnMemory gives back what each sweep has used, which Go would keep, until ctx ends.
