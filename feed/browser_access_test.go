@@ -101,12 +101,12 @@ func TestBrowserReadsASavedFile(t *testing.T) {
 	const markup = `</script><!--<script>window.ran = 1</script>`
 	s := newSite(t)
 	w := s.start(t, "parent", "", "codex", task{"shop", "web", "</title>" + markup}, anHourAgo())
+	w.billed("0", "gpt-5.5", 1, 7000, said(envelope.UserMessage, "Never meant to be shared."))
+	w.write("0", envelope.Envelope{Kind: envelope.TurnReverted})
 	w.billed("1", "gpt-5.5", 1, 7000, said(envelope.UserMessage, markup), said(envelope.AssistantText, "It is **done**."),
 		detailed(envelope.Envelope{Kind: envelope.SystemNote, Text: "Spawned."}, envelope.Detail{ChildThreadIDs: []string{"child"}}))
-	w.billed("2", "gpt-5.5", 1, 7000, said(envelope.UserMessage, "Never meant to be shared."))
-	w.write("2", envelope.Envelope{Kind: envelope.TurnReverted})
 	s.start(t, "child", "parent", "codex", tasks[1], anHourAgo()).billed("1", "gpt-5.4", 1, 700, append(
-		called(t, "p", "apply_patch", object{"changes": []object{{"path": "a.go", "kind": "add", "diff": "package a\n"}}}, "completed"),
+		called(t, "p", "apply_patch", object{"changes": []object{{"path": "a.go", "kind": "add", "diff": "package a\n"}}}, "\x1b[1mgnp\u202e.exe"),
 		said(envelope.AssistantText, "The *child* speaks."))...)
 
 	b := newTab(t, nil)
@@ -120,6 +120,15 @@ func TestBrowserReadsASavedFile(t *testing.T) {
 	check(t, os.WriteFile(path, file, 0o600))
 	b.navigate("about:blank")
 	check(t, s.handler.Close())
+
+	// A preview may drop the scripts, or forbid them.
+	unscripted := filepath.Join(t.TempDir(), "unscripted.html")
+	check(t, os.WriteFile(unscripted, bytes.Replace(file, []byte(`<script type="module">`), []byte(`<script type="off">`), 1), 0o600))
+	b.load("file://" + unscripted)
+	b.shows("h1, .user_message p, .prose strong, .added, .output, .prose em",
+		"</title>"+markup, markup, "done", tasks[1].title, "+package a\n", "gnp⟨U+202E⟩.exe", "child")
+	b.is(`["ran" in window, $(".prose em").checkVisibility(), getComputedStyle(document.body).overflow]`, []any{false, true, "visible"})
+	b.capture("unscripted")
 
 	for _, b := range []*tab{b, newFirefoxTab(t)} {
 		b.load("file://" + path)

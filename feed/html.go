@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/feed/internal/digest"
@@ -13,6 +14,7 @@ import (
 	"github.com/steno/steno/prices"
 	"github.com/steno/steno/report"
 	"github.com/steno/steno/store"
+	"github.com/steno/steno/transcript"
 )
 
 // HTMLOptions configure [WriteHTML].
@@ -31,11 +33,13 @@ type fileThread struct {
 	Changes   *digest.Changes     `json:"changes"`
 	Envelopes []envelope.Envelope `json:"envelopes"`
 	Trees     viewer.Trees        `json:"trees"`
+
+	fold transcript.Thread
 }
 
 // WriteHTML writes t and its sub-agents as one HTML file, which reads like the viewer and
-// loads nothing. What was said in turns that were taken back is left out. If a thread
-// cannot be read, nothing is written. opts may be nil.
+// loads nothing. Where no script runs, it shows the transcripts alone. Turns that were taken
+// back are left out. If a thread cannot be read, nothing is written. opts may be nil.
 func WriteHTML(ctx context.Context, w io.Writer, s store.Store, t store.Thread, opts *HTMLOptions) error {
 	opts = cmp.Or(opts, &HTMLOptions{})
 	family, err := allowedFamily(ctx, s, t, opts.Allow)
@@ -44,6 +48,7 @@ func WriteHTML(ctx context.Context, w io.Writer, s store.Store, t store.Thread, 
 	}
 	var names subagent.Names
 	var threads []*fileThread
+	var plain []viewer.Plain
 	for _, member := range family {
 		read, err := readFileThread(ctx, s, member, opts)
 		if err != nil {
@@ -51,8 +56,9 @@ func WriteHTML(ctx context.Context, w io.Writer, s store.Store, t store.Thread, 
 		}
 		read.Thread.Name = names.Of(ctx, s, member)
 		threads = append(threads, read)
+		plain = append(plain, viewer.NewPlain(read.Thread.shownName(), &read.fold, read.Trees))
 	}
-	return viewer.WriteFile(w, threads[0].Thread.shownName(), threads)
+	return viewer.WriteFile(w, threads[0].Thread.shownName(), plain, threads)
 }
 
 func readFileThread(ctx context.Context, s store.Store, t store.Thread, opts *HTMLOptions) (*fileThread, error) {
@@ -77,10 +83,15 @@ func readFileThread(ctx context.Context, s store.Store, t store.Thread, opts *HT
 		if err != nil {
 			return nil, err
 		}
+		read.fold.Add(*e)
 		if !slices.Contains(read.Summary.Reverted, e.TurnID) {
 			read.Envelopes = append(read.Envelopes, *e)
 			read.Trees.Add(e)
 		}
+	}
+	// The store's prompt is the first, even if that was taken back.
+	if !slices.ContainsFunc(read.Envelopes, func(e envelope.Envelope) bool { return strings.HasPrefix(e.Text, t.Prompt) }) {
+		read.Thread.Prompt = ""
 	}
 	return read, nil
 }

@@ -5,13 +5,13 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"html"
 	"io"
 	"path"
 	"strings"
 )
 
 // filePage is the page as one file. Its policy lets it load nothing that it does not hold.
+// The plain transcripts come first, and stay unless assets/file.js gets to run.
 const filePage = `<!doctype html>
 <html lang="en">
 <head>
@@ -22,14 +22,19 @@ const filePage = `<!doctype html>
   <meta name="referrer" content="no-referrer">
   <title>%s</title>
   <style>%s</style>
-  <script type="importmap">%s</script>
-  <script type="module">%s</script>
-  <script type="application/json" id="threads-data">%s</script>
 </head>
-%s`
+<body>
+<main id="plain" class="column">%s</main>
+<template id="page">%s</template>
+<script type="application/json" id="threads-data">%s</script>
+<script type="importmap">%s</script>
+<script type="module">%s</script>
+</body>
+</html>
+`
 
 // WriteFile writes the viewer as one HTML file. data is what assets/file.js reads.
-func WriteFile(w io.Writer, title string, data any) error {
+func WriteFile(w io.Writer, title string, plain []Plain, data any) error {
 	const start = `import "steno/file.js";`
 	var style strings.Builder
 	modules := map[string]string{}
@@ -51,10 +56,15 @@ func WriteFile(w io.Writer, title string, data any) error {
 	if err != nil {
 		return err
 	}
-	_, body, _ := strings.Cut(content("index.html"), "</head>\n")
+	var transcripts strings.Builder
+	for _, p := range plain {
+		p.root.writeHTML(&transcripts)
+	}
+	_, body, _ := strings.Cut(content("index.html"), "<body>")
+	body, _, _ = strings.Cut(body, "<noscript>")
 	body = strings.ReplaceAll(body, "assets/icon.svg", dataURL("image/svg+xml", content("assets/icon.svg")))
 	_, err = fmt.Fprintf(w, filePage, hashSource(string(imports))+" "+hashSource(start), hashSource(style.String()),
-		html.EscapeString(title), style.String(), imports, start, encoded, body)
+		escape(title), style.String(), transcripts.String(), body, encoded, imports, start)
 	return err
 }
 

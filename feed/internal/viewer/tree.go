@@ -16,16 +16,6 @@ import (
 	"github.com/yuin/goldmark/text"
 )
 
-// An element is a node of a tree that is not text. A text node is a string.
-type element struct {
-	Tag      string `json:"tag"`
-	Children []any  `json:"children,omitempty"`
-	Href     string `json:"href,omitempty"`
-	Title    string `json:"title,omitempty"`
-	Class    string `json:"class,omitempty"`
-	Start    *int   `json:"start,omitempty"`
-}
-
 const (
 	// maxDepth is the deepest nesting that is shown as such.
 	maxDepth = 64

@@ -39,6 +39,8 @@ const source = {
   changes: async (id) => find(id).changes,
 };
 
+document.body.replaceChildren(/** @type {HTMLTemplateElement} */ (byID("page")).content);
+
 const layout = new Layout();
 const changed = oncePerFrame(() => {
   list.show(openThread(layout)?.id ?? "");
