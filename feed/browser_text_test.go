@@ -35,6 +35,8 @@ func TestBrowserShowsTextAsItWasMeant(t *testing.T) {
 	w.billed("emoji", "m", 0, 0, said(envelope.UserMessage, strings.Repeat("x", 3997)+family+"more"))
 	w.billed("mcp", "m", 0, 0, called(t, "c", "docs.find", object{},
 		`{"content":[{"type":"text","text":"\u001b[31mred\u001b[0m"}],"structuredContent":{"lines":["\u001b[32mgreen\u001b[0m"]}}`)...)
+	w.billed("terse", "m", 0, 0, append(called(t, "c", "TodoWrite", object{"todos": []object{{}, {}}}, ""),
+		said(envelope.AssistantThinking, "**Look** first"), envelope.Envelope{Kind: envelope.SystemNote, Note: envelope.NoteLabels, Text: "Labels: a=b"})...)
 	w.billed("healed", "m", 0, 0, envelope.Envelope{Kind: envelope.AssistantText, ItemID: "h", Recovered: true})
 	w.write("imported", envelope.Envelope{Kind: envelope.TurnStarted, Recovered: true}, envelope.Envelope{Kind: envelope.TurnEnded, Recovered: true})
 	b := newTab(t, nil)
@@ -49,6 +51,7 @@ func TestBrowserShowsTextAsItWasMeant(t *testing.T) {
 	b.shows(".output .ansi1", "red")
 	b.shows("[data-turn=heredoc] .expand", "Show all 200 lines")
 	b.shows("[data-turn=healed] footer, [data-turn=imported] footer", "partly read from history", "read from history")
+	b.shows("[data-turn=terse] :is(.subject, .input, .gist, .note)", "2 steps", "Look first", "Labels a=b")
 	b.capture("text")
 	b.click("[data-turn=heredoc] .expand")
 	b.shows("[data-turn=heredoc] .subject", heredoc)

@@ -23,6 +23,7 @@ import (
 
 	"github.com/steno/steno"
 	"github.com/steno/steno/appserver"
+	"github.com/steno/steno/internal/testkit/corpus"
 	"github.com/steno/steno/internal/testkit/testenv"
 	st "github.com/steno/steno/stenotest"
 )
@@ -227,6 +228,16 @@ func TestWatchServesTheStoreThatReplacesItsOwn(t *testing.T) {
 	}
 	if _, list := r.get("/api/v1/threads", ""); gjson.Get(list, "threads.#").Int() != 1 {
 		t.Errorf("got %s", list)
+	}
+}
+
+func TestShowSaysOnceThatAnImportedTurnIsRecovered(t *testing.T) {
+	t.Parallel()
+	where := newStorePath(t)
+	recording := corpus.Get(t, "0.177.3/hello")
+	succeed(t, "import", "--store", where, recording.RolloutPath)
+	if text := succeed(t, "show", recording.Truth(t).Threads[0].ID, "--store", where, "--format", "text"); strings.Count(text, "recovered") != 1 {
+		t.Errorf("got %s", text)
 	}
 }
 

@@ -84,12 +84,13 @@ func (t *Text) message(th *thread, c transcript.Change) {
 	t.floor = nil
 }
 
-// origin says where e came from, if it was not seen in its place.
+// origin says where e came from, if it was not seen in its place. Of a turn that is all
+// from history, as every imported one is, the ending says so once.
 func origin(e *envelope.Envelope, c transcript.Change) string {
 	if c.Superseded {
 		return "recovered, in place of the partial one above"
 	}
-	return when(e.Recovered, "recovered")
+	return when(e.Recovered && !c.Turn.Recovered, "recovered")
 }
 
 // flaws says what e lacks.

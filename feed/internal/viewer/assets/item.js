@@ -104,7 +104,7 @@ function headOf(e, expanded) {
     case "plan":
       return h("div.caption", {}, dotted("Plan", progress(e)));
     case "assistant_thinking": {
-      const gist = shorten(proseOf(e).trimStart().split("\n", 1)[0], 200).replace(/^[#*\s]+|\*+$/g, "");
+      const gist = shorten(proseOf(e).trimStart().split("\n", 1)[0], 200).replace(/^[#*\s]+|\*\*|\*$/g, "");
       return [h("span.label", {}, "Thinking"), h("span.gist", { dir: direction(gist) }, gist || (e.thinking_encrypted ? "encrypted" : ""))];
     }
     default:
@@ -125,6 +125,7 @@ function prompt(e, expanded) {
 function note(e, expanded) {
   const code = e.note || "note";
   const [label, tone] = alarms.get(code) ?? [code[0].toUpperCase() + code.slice(1).replaceAll("_", " "), "quiet"];
-  const { text, button } = clamp(e.text ?? "", expanded, "start");
+  const said = e.text ?? "";
+  const { text, button } = clamp(said.startsWith(`${label}: `) ? said.slice(label.length + 2) : said, expanded, "start");
   return h(`div.note.${tone}`, {}, h("strong", {}, label), " ", h("span.plain", { dir: direction(text) }, text), button);
 }

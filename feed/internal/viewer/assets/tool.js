@@ -32,6 +32,8 @@ const looks = {
   subagent: ({ path }) => ({ label: "Sub-agent", subject: path }),
   Agent: ({ prompt }) => ({ label: "Sub-agent", subject: prompt }),
   wait: ({ thread_ids: ids }) => ({ label: "Wait", subject: Array.isArray(ids) && count(ids.length, "sub-agent") }),
+  // The checklist itself follows, as a plan.
+  TodoWrite: ({ todos }) => ({ label: "Checklist", subject: Array.isArray(todos) && count(todos.length, "step") }),
   sleep: ({ duration_ms }) => ({ label: "Sleep", subject: duration(duration_ms) }),
 };
 
