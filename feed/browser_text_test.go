@@ -42,7 +42,7 @@ func TestBrowserShowsTextAsItWasMeant(t *testing.T) {
 	b := newTab(t, nil)
 	b.open(s, "thread=text")
 
-	b.shows(".prose strong", "bold")
+	b.shows(".prose strong", "bold", "Look")
 	b.is(leftOf(".user_message p", "README")+">"+leftOf(".user_message p", "הוא")+"&&"+leftOf(".user_message p", "הוא")+">"+leftOf(".user_message p", "ועוד"), true)
 	b.is(leftOf(".prose p", "افتح")+">"+leftOf(".prose p", "الآن"), true)
 	b.shows("[data-turn=scripts] .subject", "mv a ⟨U+202E⟩gnp.exe")
