@@ -1,117 +1,59 @@
 package claude
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/steno/steno/internal/keys"
 )
 
-// An account finds the side calls: those for a title, a web search or a suggestion, which have
-// no line. They are what a process's total at exit has beyond all other bills.
+// An account finds the side calls of one process: those for a title, a web search or a
+// suggestion, which have no line. They are what its total has beyond all its other bills.
 type account struct {
-	// Billed is all that is accounted for: by a bill, or as a fork's inheritance.
 	Billed byModel `json:",omitzero"`
-	// Totals has the latest total of each run. A resume continues a run, unless it finds no total.
-	Totals map[int64]byModel `json:",omitzero"`
-	// Copied is the time of a fork's last copied line, Began that of the first turn of its
-	// own, and Since that of the latest total.
-	Copied, Began, Since time.Time `json:",omitzero"`
-	// Spawned are the sub-agents since then.
+	// Inherited is the session's latest total when the process began, which its own continues.
+	Inherited total `json:",omitzero"`
+	// Began is when it was first seen, Request the id of its latest request, and Response that
+	// of the latest answer in the session's own thread.
+	Began             time.Time `json:",omitzero"`
+	Request, Response string    `json:",omitzero"`
+	// Spawned are its sub-agents whose files are yet to be counted.
 	Spawned []string `json:",omitzero"`
-	// SideCalls says that one was surely made since then, and Cut that a response was cut.
+	// SideCalls says that one was surely made, and Cut that a response was cut.
 	SideCalls, Cut bool `json:",omitzero"`
-	// Inherits says that the parent's total is yet to be taken out.
-	Inherits bool `json:",omitzero"`
-	// Unsure says that the totals lack something, so that the side calls may be billed short.
-	// Unknown says that Billed does, so that they could be billed twice.
-	Unsure, Unknown bool `json:",omitzero"`
+	// Killed says that a turn was lost, so that a total may lack some of Billed. Incomplete says
+	// that Billed lacks something, which must not pass for side calls.
+	Killed, Incomplete bool `json:",omitzero"`
 }
 
-// takeTotals bills the side calls that a cost-state shows.
-func (r *reader) takeTotals(l line) {
-	t := r.Session.Threads[""]
-	if t == nil {
-		return
-	}
-	t.endStoppedTurn()
-	t.billResponse()
-	r.billCompactions(false)
-	a := &t.Account
-	run := l["startTime"].Int()
-	totals := readTotals(l["modelUsage"])
-	if a.Inherits {
-		r.inherit(run)
-	}
-	r.countSubagents()
-	if a.Totals == nil {
-		a.Totals = map[int64]byModel{}
-	}
-	a.Totals[run] = totals
+func (a account) empty() bool { return a.Request == "" && len(a.Billed) == 0 }
 
-	var rest byModel
-	for _, total := range a.Totals {
-		rest.addAll(1, total)
+// causesSideCall reports whether an older version asks the model about a line on the side: about
+// each command, and each prompt in a terminal. Version 1 shows a terminal only by a second prompt.
+func (t *thread) causesSideCall(l line) bool {
+	if l.str("type") == "assistant" {
+		return l.str("madeBy") == "" && l.content().Get(`#(name=="Bash")`).Exists()
 	}
-	rest.addAll(-1, a.Billed)
-	short := rest.negative()
-	if short || a.Unknown || a.Unsure {
-		t.noteSideCalls()
-	}
-	switch {
-	case short:
-	case a.Unknown: // the rest is given up, so that the next total can be measured from this one
-		a.Billed.addAll(1, rest)
-		a.Unknown = false
-	default:
-		t.billSideCalls(rest, totals)
-	}
-	a.SideCalls = false
+	return l["thinkingMetadata"].Exists() || l.ofVersion1() && t.HadTurn && l.opensTurn()
 }
 
-// billSideCalls bills the rest of each model under the total that showed it, which a file and
-// a stream both have. Output alone is Claude Code's estimate for a response that was cut.
-func (t *thread) billSideCalls(rest, totals byModel) {
+// billSideCalls bills the rest of each model under the id of the process's last response, which a file and
+// a stream both have, or else under the total that showed it.
+func (t *thread) billSideCalls(rest, totals byModel, lastResponse string) {
 	for _, model := range slices.Sorted(maps.Keys(rest)) {
-		if rest[model].input() == 0 {
-			t.Account.Billed.add(model, rest[model])
-			continue
-		}
-		id := fmt.Sprintf("side-calls.%s.%d.%d", model, totals[model].input(), totals[model].Output)
+		after := cmp.Or(lastResponse, fmt.Sprint(totals[model].input(), ".", totals[model].Output))
+		id := "side-calls." + model + "." + after
 		t.bill(&response{ID: id, Model: model, Tokens: rest[model]}, keys.Response("", id))
 	}
 }
 
-// noteSideCalls says that side calls were made, and cannot surely be billed.
-func (t *thread) noteSideCalls() {
-	if t.Account.SideCalls {
-		t.noteUnreported("", "side_calls", t.Account.Since.UTC().Format(time.RFC3339Nano),
-			"Claude Code asked the model for a title or a web search, and its totals do not surely say what that cost.")
+// noteSideCalls says that a process made side calls, which cannot surely be billed.
+func (t *thread) noteSideCalls(a account) {
+	if a.SideCalls {
+		t.noteUnreported("", "side_calls", a.Response,
+			"Claude Code asked the model on the side, as for a title or a web search, and no total surely says what that cost.")
 	}
-}
-
-// inherit accounts for the total that the parent had when it was forked.
-func (r *reader) inherit(run int64) {
-	a := &r.Session.Account
-	a.Inherits = false
-	a.Unknown = true
-	if r.Stream != nil || !sessionName.MatchString(r.ForkOf+".jsonl") {
-		return
-	}
-	var inherited byModel
-	for l := range linesOf(filepath.Join(filepath.Dir(r.Path), r.ForkOf+".jsonl")) {
-		if l.time().After(a.Began) {
-			break
-		}
-		if l.str("type") == "cost-state" && l["startTime"].Int() == run {
-			inherited = readTotals(l["modelUsage"])
-		}
-	}
-	// A parent that was still running has handed down no total, and the run is the fork's own.
-	ownRun := time.UnixMilli(run).After(a.Copied)
-	a.Unknown = inherited == nil && !ownRun
-	a.Billed.addAll(1, inherited)
 }

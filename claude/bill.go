@@ -71,8 +71,7 @@ func plainModel(name string) string {
 	return plain
 }
 
-// readTotals reads a modelUsage.
-func readTotals(from gjson.Result) (all byModel) {
+func readModelUsage(from gjson.Result) (all byModel) {
 	for model, total := range from.ForEach {
 		all.add(plainModel(model.Str), readTokens(total, inTotal))
 	}
@@ -107,6 +106,8 @@ type response struct {
 	Stopped, Grew bool
 	// Speeches counts its texts and thoughts, and Thinking says that the last block is a thought.
 	Speeches int
+	// Length is that of their text, in UTF-16 units.
+	Length   int
 	Thinking bool
 
 	// uncounted says that a stream has shown no events of it, and so will not tell its final count.
@@ -119,6 +120,9 @@ func (t *thread) respond(id string) *response {
 	if t.Response == nil || t.Response.ID != id {
 		t.billResponse()
 		t.Response = &response{ID: id, TurnID: t.turnID()}
+		if t.AgentID == "" {
+			t.Account.Response = id
+		}
 	}
 	return t.Response
 }

@@ -15,8 +15,11 @@ func (r *reader) recordPath() string {
 func (r *reader) takeCompaction(t *thread, lineID string) {
 	t.billResponse()
 	r.billCompactions(false)
+	if t.AgentID == "" {
+		t.Account.Request = "" // the process's next request names none before it
+	}
 	if _, err := os.Stat(r.recordPath()); err != nil {
-		t.Account.Unknown = true
+		t.Account.Incomplete = true
 		t.noteUnreported("", "compaction", lineID, "No file of Claude Code's says what compacting the context cost.")
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -104,6 +105,30 @@ func TestEachResponseIsBilledOnce(t *testing.T) {
 			}
 			equal(t, "the input", got, c.want)
 		})
+	}
+}
+
+func TestTheSideCallsOfAVersionWithoutTotalsAreNoted(t *testing.T) {
+	const queued = `{"type":"queue-operation","timestamp":"2026-01-01T00:00:00Z"}` + "\n"
+	first, second := session(one)+`,"version":"1.0.128"`, session(one)+`,"version":"2.0.77"`
+	turn := func(s speaker, second int) string {
+		return s.asks(second) + s.answers(second+1, fmt.Sprint("msg", second), "m", 100)
+	}
+	command := second.line(5, "assistant", `{"id":"msg","content":[{"type":"tool_use","id":"call","name":"Bash"}]}`)
+	for name, c := range map[string]struct {
+		text  string
+		noted bool
+	}{
+		"headless":                {queued + turn(second, 1) + turn(second, 3), false},
+		"headless with a command": {queued + turn(second, 1) + command, true},
+		"a terminal":              {turn(second, 1), true},
+		"resumed in a terminal":   {queued + turn(second, 1) + turn(second+`,"thinkingMetadata":{}`, 3), true},
+		"one prompt of version 1": {turn(first, 1), false},
+		"a terminal of version 1": {turn(first, 1) + turn(first, 3), true},
+	} {
+		r := newRig(t).file(agent.File{Stream: strings.NewReader(c.text), Finished: true})
+		noted := slices.ContainsFunc(r.stored, func(e envelope.Envelope) bool { return e.Detail().Reason == "side_calls" })
+		equal(t, name, noted, c.noted)
 	}
 }
 

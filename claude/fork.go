@@ -62,7 +62,11 @@ func (r *reader) begin(first line) {
 	r.Session = newSession(first.str("sessionId"))
 	r.Session.files = r
 	r.Session.advance(first)
-	r.Session.Account = account{Inherits: r.fork, Copied: r.copied, Began: r.Session.Now}
+	if r.fork {
+		r.Forked = forkTimes{Copied: r.copied, Began: r.Session.Now}
+	}
+	// Only a terminal, which asks the model for each prompt's topic, queues no first prompt.
+	r.Session.Account.SideCalls = r.queued.IsZero() && !first.ofVersion1()
 	r.threadOf(first)
 	if r.Damaged {
 		r.Session.noteBadLine("opening")

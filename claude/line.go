@@ -42,6 +42,8 @@ func (l line) time() time.Time {
 
 func (l line) content() gjson.Result { return l["message"].Get("content") }
 
+func (l line) ofVersion1() bool { return strings.HasPrefix(l.str("version"), "1.") }
+
 // synthetic reports whether Claude Code wrote an assistant line itself.
 func (l line) synthetic() bool { return l["message"].Get("model").Str == "<synthetic>" }
 

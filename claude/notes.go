@@ -14,6 +14,7 @@ import (
 // The notes that only Claude Code gives rise to.
 const (
 	noteCommand      envelope.Note = "command"
+	noteNoPrompt     envelope.Note = "prompt_unseen"
 	noteNotification envelope.Note = "task_notification"
 	noteUnknownBlock envelope.Note = "unknown_block"
 )

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"hash/crc32"
 	"io"
+	"time"
 
 	"github.com/steno/steno/agent"
 )
@@ -20,7 +21,13 @@ type place struct {
 	// Session is nil until the first line that is the file's own.
 	Session *session
 	// ForkOf is the session whose history the file begins with, if that is known.
-	ForkOf string `json:",omitzero"`
+	ForkOf string    `json:",omitzero"`
+	Forked forkTimes `json:",omitzero"`
+	// Total is the latest one. Unsettled are the accounts, besides the session's present one, of
+	// processes that have written none, and Counted is up to when the accounts have the sub-agents.
+	Total     total     `json:",omitzero"`
+	Unsettled []account `json:",omitzero"`
+	Counted   time.Time `json:",omitzero"`
 	// Inline is the sub-agent of the latest line that named none.
 	Inline string `json:",omitzero"`
 	// Title is the checksum of the latest of so many Titles.

@@ -144,7 +144,9 @@ func (r *reader) showEnd() {
 			t.endStoppedTurn()
 		}
 		if r.Finished && t.AgentID == "" {
-			t.noteSideCalls()
+			for _, a := range append(r.Unsettled, t.Account) {
+				t.noteSideCalls(a)
+			}
 		}
 		if !r.Damaged && !r.torn {
 			t.emit("", envelope.SystemNote, keys.Whole).Note = envelope.NoteGapClosed

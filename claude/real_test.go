@@ -1,10 +1,15 @@
 package claude_test
 
 import (
+	"bufio"
+	"io"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
+	"github.com/steno/steno/agent"
 	"github.com/steno/steno/claude"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/testkit/claudetest"
@@ -126,9 +131,46 @@ func TestARealStreamWithNoFlagsAndItsFilesTellEachItemOnce(t *testing.T) {
 	must(t, err)
 	r := newRig(t).stream(stream)
 	equal(t, "the stream's bill", r.spent(), [2]int64{3000, 30})
+	equal(t, "the missing prompt is noted", r.noted("prompt_unseen"), true)
 	r.files(c.Projects())
 	equal(t, "the prompts", r.texts(envelope.UserMessage), []string{"Greet."})
 	equal(t, "the answers", r.texts(envelope.AssistantText), []string{"Hi."})
 	equal(t, "the results", len(r.of(envelope.ToolResult)), 1)
 	equal(t, "the bill of both", r.spent(), [2]int64{3000, 30})
+
+	want := newRig(t).files(c.Projects()).facts()
+	equal(t, "the files, then the stream", newRig(t).files(c.Projects()).stream(stream).facts(), want)
+	paths, _ := filepath.Glob(filepath.Join(c.Projects(), "*", "*.jsonl"))
+	untilAnswer, _, _ := strings.Cut(read(t, paths[0]), `"type":"assistant"`)
+	watched := newRig(t).file(agent.File{Stream: strings.NewReader(untilAnswer)})
+	equal(t, "the stream beside a watch", watched.stream(stream).files(c.Projects()).facts(), want)
+}
+
+func TestARealSideCallAfterTheLastResultIsBilledOnce(t *testing.T) {
+	t.Parallel()
+	c := claudetest.New(t, call("WebSearch", claudetest.Object{"query": "steno"}, 1000), say("Found.", 2000), say("First.", 4000), say("Because.", 8000))
+	cmd := c.Command(append(claude.StreamArgs(), "--allowedTools", "WebSearch")...)
+	stdin, err := cmd.StdinPipe()
+	must(t, err)
+	stdout, err := cmd.StdoutPipe()
+	must(t, err)
+	must(t, cmd.Start())
+	_, err = io.WriteString(stdin, userLine("First?"))
+	must(t, err)
+	var stream []byte
+	for lines := bufio.NewScanner(stdout); lines.Scan(); {
+		stream = append(append(stream, lines.Bytes()...), '\n')
+		switch gjson.GetBytes(lines.Bytes(), "type").Str {
+		case "result":
+			_, err = io.WriteString(stdin, `{"type":"control_request","request_id":"1","request":{"subtype":"side_question","question":"Why?"}}`+"\n")
+			must(t, err)
+		case "control_response":
+			must(t, stdin.Close())
+		}
+	}
+	must(t, cmd.Wait())
+	r := newRig(t).stream(stream)
+	equal(t, "the stream notes what it lacks", r.noted(envelope.NoteUsageUnreported), true)
+	equal(t, "the stream, then the files", r.files(c.Projects()).spent(), [2]int64{15000, 150})
+	equal(t, "the files, then the stream", newRig(t).files(c.Projects()).stream(stream).spent(), [2]int64{15000, 150})
 }

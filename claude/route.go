@@ -27,10 +27,15 @@ func (r *reader) take(l line) {
 	case "user", "assistant", "system", "attachment":
 		if payer := l.str("requestSessionId"); payer == "" || payer == r.Session.ID {
 			r.Session.advance(l)
-			r.threadOf(l).add(l)
+			r.returnTo(l.str("requestRef"))
+			t := r.threadOf(l)
+			t.Account.SideCalls = t.Account.SideCalls || t.causesSideCall(l)
+			t.add(l)
 		}
 	case "cost-state":
-		r.takeTotals(l)
+		r.takeTotal(l)
+	case "api-request":
+		r.takeRequest(l)
 	case "ai-title":
 		r.takeTitle(l.str("aiTitle"), false)
 	case "custom-title":

@@ -139,7 +139,7 @@ func (s *sender) send(ctx context.Context) (_ receipt.Class, reason string) {
 		return receipt.HeldByApp, fmt.Sprintf("process %d holds the session, and would not see the line", holder)
 	}
 	last := readStanding(file.Name())
-	if age := time.Since(last.prompted); age < s.line.MinInterval {
+	if age := max(time.Since(last.prompted), 0); age < s.line.MinInterval {
 		return receipt.Refused, fmt.Sprintf("the session's last user message is %v old, and the least interval is %v",
 			age.Round(time.Millisecond), s.line.MinInterval)
 	}

@@ -87,7 +87,7 @@ func (s *session) sortedThreads() (all []*thread) {
 
 // noteBadLine leaves a gap in each thread, since the line may have been of any.
 func (s *session) noteBadLine(where string) {
-	s.Account.Unknown = true
+	s.Account.Incomplete = true
 	for _, t := range s.sortedThreads() {
 		t.note(t.turnID(), envelope.NoteGap, where, "A line of Claude Code's could not be read, so something may be missing here.")
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 
 	"github.com/tidwall/gjson"
 
@@ -111,6 +112,9 @@ func (t *thread) addAssistant(l line) {
 		last = block.Get("type").Str
 		t.addBlock(block, keys.Nth(uuid, i), l.is("isAbortedMidStream") || l.is("aborted"))
 	}
+	if l.is("isAbortedMidStream") { // the total has an estimate in place of its output
+		t.Account.Billed.add(r.Model, tokens{Output: int64(r.Length+1)/3 - r.Tokens.Output})
+	}
 	t.Turn.Last = t.Now
 	switch {
 	case lastWords[stop]:
@@ -147,6 +151,7 @@ func (t *thread) addBlock(block gjson.Result, lineID string, aborted bool) {
 		e.Partial = aborted
 		e.Keep(envelope.MemberText)
 		t.Response.Speeches++
+		t.Response.Length += len(utf16.Encode([]rune(e.Text)))
 	}
 }
 

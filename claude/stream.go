@@ -9,6 +9,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/steno/steno"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/internal/capture"
@@ -48,6 +50,9 @@ func (s *Stream) Received(ctx context.Context, data []byte) error {
 	if err != nil {
 		return s.skip(ctx, err, bytes.Contains(data, []byte(`{"`)))
 	}
+	if answer := l["response"].Get("response"); answer.Get("title").Exists() || answer.Get("synthetic").Type == gjson.False {
+		return s.each(ctx, func(h *hosted) { h.asked = true }) // the host has asked for a title, or a question on the side
+	}
 	id := l.str("session_id")
 	if id == "" {
 		return nil
@@ -63,6 +68,11 @@ func (s *Stream) Received(ctx context.Context, data []byte) error {
 		}
 	}
 	h.advance(l)
+	if h.lacksPrompt(l) {
+		if err := h.findStoredTurn(ctx, s.rec); err != nil {
+			return err
+		}
+	}
 	h.add(l)
 	return s.rec.Append(ctx, h.take()...)
 }

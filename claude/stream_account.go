@@ -18,8 +18,14 @@ type streamAccount struct {
 	// spawned and compaction are the sub-agents and the compaction since then.
 	spawned    []*thread
 	compaction string
-	// side is what the process's side calls have cost.
-	side byModel
+	// side is what the process's side calls have cost by the result of lastResponse.
+	side         byModel
+	lastResponse string
+	// sawSideCalls says that the process has surely made one.
+	sawSideCalls bool
+	// suggests says that a side call follows each result, and asked that one has followed the
+	// latest. Only the files count those after the last.
+	suggests, asked bool
 }
 
 // takeStoredCounts gives each uncounted response the count that a reader of the files has
@@ -36,6 +42,7 @@ func (h *hosted) takeStoredCounts(ctx context.Context, rec *steno.Recorder) erro
 			i := slices.IndexFunc(h.uncounted, func(r *response) bool { return r.thread == t && r.key() == e.Key })
 			if i >= 0 {
 				h.uncounted[i].Tokens = tokensOf(&e)
+				h.uncounted[i].uncounted = false
 			}
 		}
 	}
@@ -44,13 +51,16 @@ func (h *hosted) takeStoredCounts(ctx context.Context, rec *steno.Recorder) erro
 
 // account takes a result, and reckons once no sub-agent is running.
 func (h *hosted) account(result line) {
-	if index := result["result_index"]; index.Exists() && index.Int() == 0 {
+	if index := result["result_index"]; index.Exists() && index.Int() == 0 && h.totals != nil {
 		h.billSide() // of the process before, in a capture of several
+		h.suggests = false
 	}
 	since := result["model_usage_since_last_result"]
-	h.Account.Unknown = h.Account.Unknown || !since.Exists()
-	h.spent.addAll(1, readTotals(since))
-	h.totals = readTotals(result["modelUsage"])
+	h.Account.Incomplete = h.Account.Incomplete || !since.Exists()
+	h.spent.addAll(1, readModelUsage(since))
+	h.totals = readModelUsage(result["modelUsage"])
+	h.lastResponse = h.Account.Response
+	h.asked = false
 	if slices.ContainsFunc(h.spawned, func(t *thread) bool { return t.Turn != nil }) {
 		return
 	}
@@ -61,11 +71,17 @@ func (h *hosted) account(result line) {
 			h.noteUncounted(t)
 		}
 	}
+	for _, r := range h.uncounted {
+		if !r.uncounted {
+			rest.add(r.Model, tokens{}.plus(-1, r.Tokens))
+		}
+	}
+	h.uncounted = slices.DeleteFunc(h.uncounted, func(r *response) bool { return !r.uncounted })
 	h.billUncounted(rest)
 	h.giveUpUncounted()
 	maps.DeleteFunc(rest, func(_ string, t tokens) bool { return t.input() == 0 && !t.negative() })
 	if rest.negative() {
-		h.Account.Unknown = true
+		h.Account.Incomplete = true
 	}
 	if h.compaction != "" {
 		h.billCompaction(rest)
@@ -77,6 +93,8 @@ func (h *hosted) account(result line) {
 	h.compaction = ""
 	h.Account.Billed = nil
 	h.Account.Cut = false
+	h.sawSideCalls = h.sawSideCalls || h.Account.SideCalls
+	h.Account.SideCalls = false
 }
 
 // billUncounted bills the responses of each model that one thread alone has used, and takes
@@ -115,7 +133,7 @@ func (h *hosted) giveUpUncounted() {
 }
 
 func (h *hosted) noteUncounted(t *thread) {
-	h.Account.Unknown = true
+	h.Account.Incomplete = true
 	t.noteUnreported("", "stream", "", "Claude Code's stream does not say what some of this thread's responses cost. An import of its files bills them.")
 }
 
@@ -123,7 +141,7 @@ func (h *hosted) noteUncounted(t *thread) {
 // knows it in the session's files by its tokens.
 func (h *hosted) billCompaction(rest byModel) {
 	t := h.main()
-	if len(rest) != 1 || h.Account.SideCalls || h.Account.Cut || h.Account.Unknown {
+	if len(rest) != 1 || h.Account.SideCalls || h.Account.Cut || h.Account.Incomplete {
 		h.noteUncounted(t)
 		return
 	}
@@ -134,16 +152,20 @@ func (h *hosted) billCompaction(rest byModel) {
 
 // closeAccount bills the side calls at the process's end, as its file does.
 func (h *hosted) closeAccount() {
-	if t := h.Threads[""]; t != nil && (h.Account.Unknown || h.Account.Unsure) {
-		t.noteSideCalls()
+	h.Account.SideCalls = h.Account.SideCalls || h.sawSideCalls
+	if t := h.Threads[""]; t != nil && (h.Account.Incomplete || h.Account.Killed) {
+		t.noteSideCalls(h.Account)
 	}
 	h.billSide()
 }
 
 func (h *hosted) billSide() {
-	if len(h.side) > 0 && !h.Account.Unknown {
+	switch {
+	case h.suggests || h.asked:
+		h.noteUncounted(h.main())
+	case len(h.side) > 0 && !h.Account.Incomplete:
 		billed := maps.Clone(h.Account.Billed)
-		h.main().billSideCalls(h.side, h.totals)
+		h.main().billSideCalls(h.side, h.totals, h.lastResponse)
 		h.Account.Billed = billed // they are no part of the next reckoning
 	}
 	h.side = nil

@@ -3,6 +3,7 @@ package claude
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -16,6 +17,10 @@ type hosted struct {
 	// command is the uuid of the input that Claude Code last took up, and run the task that
 	// last ended, which begins a turn if no input does.
 	command, run string
+	// began is when Claude Code last took up an input, and storedTurn the turn that a reader of
+	// the files has stored for that.
+	began      time.Time
+	storedTurn string
 	// retries wait for their turn, whose prompt is repeated only with the first response.
 	retries []line
 	// agents has the sub-agent that each call has spawned.
@@ -45,6 +50,8 @@ func (h *hosted) add(l line) {
 		h.command = l.str("command_uuid")
 	case kind == "system":
 		h.addSystem(l)
+	case kind == "prompt_suggestion":
+		h.suggests = true
 	case kind == "result":
 		h.addResult(l)
 	case ofSubagent && (t == nil || t.AgentID == ""):
@@ -72,17 +79,11 @@ func (h *hosted) addUser(l line) {
 		t.prompt(l.str("uuid"), l.content())
 		return
 	}
+	if l.role() == rolePrompt && t.Turn != nil { // the process before has died, in a capture of several
+		h.end()
+	}
 	t.add(l)
 	h.addRetries()
-}
-
-// ensureTurn begins a turn whose prompt the stream has not repeated.
-func (h *hosted) ensureTurn(l line) {
-	if t := h.main(); t.Turn == nil {
-		t.beginTurn(cmp.Or(l.str("user_message_uuid"), h.run, l.str("uuid")))
-		h.run = ""
-		h.addRetries()
-	}
 }
 
 func (h *hosted) addRetries() {
@@ -111,6 +112,7 @@ func (h *hosted) addAssistant(t *thread, l line) {
 func (h *hosted) addSystem(l line) {
 	switch l.str("subtype") {
 	case "init":
+		h.began = h.Now
 		h.from = origin{cwd: l.str("cwd"), mode: l.str("permissionMode"), model: plainModel(l.str("model"))}
 	case "api_retry":
 		h.retries = append(h.retries, l)
@@ -218,4 +220,6 @@ func (h *hosted) end() {
 	}
 	h.giveUpUncounted()
 	h.closeAccount()
+	h.Account = account{}
+	h.streamAccount = streamAccount{}
 }

@@ -18,8 +18,8 @@ type subagentTurn struct {
 	incomplete bool
 }
 
-// countSubagents accounts for the sub-agents' turns that belong to the total in hand: those
-// that began since the last one, while the session or another of them was at work.
+// countSubagents accounts for the sub-agents' turns that belong to the present process: those
+// that began since the last count, while the session or another of them was at work.
 func (r *reader) countSubagents() {
 	if r.subagents == nil {
 		r.subagents = r.readSubagents()
@@ -28,18 +28,18 @@ func (r *reader) countSubagents() {
 	until := r.Session.Now
 	for _, turn := range r.subagents {
 		a.Spawned = slices.DeleteFunc(a.Spawned, func(id string) bool { return r.Session.threadID(id) == turn.threadID })
-		if !turn.started.After(a.Since) || turn.started.After(until) {
+		if !turn.started.After(r.Counted) || turn.started.After(until) {
 			continue
 		}
 		a.Billed.addAll(1, turn.spent)
-		a.Unknown = a.Unknown || turn.incomplete
+		a.Incomplete = a.Incomplete || turn.incomplete
 		if turn.ended.After(until) {
 			until = turn.ended
 		}
 	}
-	a.Unknown = a.Unknown || len(a.Spawned) > 0 // a file that is missing may be imported later
+	a.Incomplete = a.Incomplete || len(a.Spawned) > 0 // a file that is missing may be imported later
 	a.Spawned = nil
-	a.Since = until
+	r.Counted = until
 }
 
 // readSubagents returns the turns in the sub-agents' files, oldest first. What is wrong with

@@ -99,7 +99,7 @@ func (t *thread) endTurn() {
 		e.Partial = true
 	}
 	if ended.Outcome == "" {
-		t.Account.Unsure = true // a killed process writes no total
+		t.Account.Killed = true // a killed process writes no total
 		lost := keys.LostUsage(t.threadID(t.AgentID), ended.ID)
 		lost.Time = ended.Last
 		lost.Recovered = t.files != nil
