@@ -35,15 +35,6 @@ func (r *observeRig) wantNotes(want ...string) {
 	}
 }
 
-func (r *observeRig) input() (sum int64) {
-	for _, e := range r.all() {
-		if e.Kind == envelope.TokenUsage {
-			sum += e.InputTokens
-		}
-	}
-	return sum
-}
-
 // logOf returns the path and the content of a session's own log, once that has a text.
 func logOf(t *testing.T, s *kimitest.Server, session, text string) (path string, log []byte) {
 	kimitest.Await(t, "the log to have "+text, func() bool {
@@ -114,9 +105,7 @@ func TestSkillsGoalsPlansAndJobsAreNotedOnceLiveAndFromFiles(t *testing.T) {
 	stop = early.observe(s.Home, id)
 	early.await("the job's turn", jobEnded)
 	stop()
-	if got := early.input(); got != r.input() {
-		t.Errorf("history bills %d input tokens, and the stream %d", got, r.input())
-	}
+	early.wantStory(id, story)
 
 	// A second observer reads that history, and then the restarted server's.
 	r.observe(s.Home, id)

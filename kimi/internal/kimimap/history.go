@@ -80,6 +80,7 @@ func (m *Mapper) History(agentID string, p *Page) {
 func (a *agent) replace(p *Page) {
 	now, recovered, old := a.now, a.recovered, a.timeline
 	p.Items = rejoin(unhook(slices.DeleteFunc(p.Items, func(it item) bool { return it.State == stateQueued })))
+	dropStrays(p.Items)
 	before := map[string]*turn{}
 	for _, t := range old.turns {
 		before[t.name] = t
@@ -157,7 +158,6 @@ func olderThan(items []item, created time.Time) int {
 func (t *turn) recover(it *item, asked map[*frame][]*interaction, was *turn) {
 	a, running := t.agent, it.State == stateRunning
 	t.start(it)
-	it.dropStraySteps()
 	for i, frames := range untangle(it.Steps) {
 		w, last := &it.Steps[i], i == len(it.Steps)-1
 		s := t.next(w.StepID)
@@ -200,17 +200,6 @@ func (t *turn) recover(it *item, asked map[*frame][]*interaction, was *turn) {
 		t.end(it, envelope.Lost)
 	default:
 		t.end(it, endings[it.State])
-	}
-}
-
-// dropStraySteps removes the last steps, if they have no time, from a turn that the server's stream
-// saw from its start. Kimi has copied them from the turn with the same position in its files.
-func (it *item) dropStraySteps() {
-	if it.StartedAt.IsZero() || it.EndedAt.IsZero() || it.rejoined {
-		return
-	}
-	for n := len(it.Steps); n > 1 && it.Steps[n-1].StartedAt.IsZero(); n-- {
-		it.Steps = it.Steps[:n-1]
 	}
 }
 

@@ -136,3 +136,22 @@ func TestEachFiringOfAJobIsNotedOnceAcrossARestart(t *testing.T) {
 	r.wantStory("scheduled_prompt", "start+1 turn_started", "start+1 turn_ended completed",
 		"scheduled_prompt", "start+2 turn_started", "start+2 turn_ended completed")
 }
+
+func TestATurnKeepsNothingThatKimiHasCopiedFromALaterOne(t *testing.T) {
+	const (
+		streamed = `{"kind":"turn","origin":{"kind":"user"},"startedAt":"2026-01-01T00:00:00Z",` + endedAt
+		call     = `{"kind":"tool","frameId":"Q1","toolCallId":"Q1","name":"Read","state":"done"`
+		text     = `{"kind":"text","frameId":"f1","text":"the longer text"}`
+	)
+	step := func(id string, frames ...string) string {
+		return `{"stepId":"` + id + `","state":"completed","startedAt":"2026-01-01T00:00:00Z","usage":{"output":1},"frames":[` + strings.Join(frames, ",") + `]}`
+	}
+	later := streamed + `,"turnId":"t2","ordinal":2,"triggerPromptId":"Q","steps":[` + step("t2.1", text, call+`,"inputText":"{}"}`) + `]}`
+	want := []string{
+		"P turn_started", "P assistant_text s1.text partial", "P token_usage", "P turn_ended completed",
+		"Q turn_started", "Q assistant_text s1.text", "Q tool_call s1.call.Q1", "Q tool_result s1.call.Q1", "Q token_usage", "Q turn_ended completed",
+	}
+	r := newRig(t)
+	r.page(streamed+`,"turnId":"t1","ordinal":1,"triggerPromptId":"P","steps":[`+step("t1.1", text, call+"}")+`]}`, later)
+	r.wantStory(want...)
+}

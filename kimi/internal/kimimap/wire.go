@@ -89,7 +89,9 @@ type item struct {
 	StartedAt, EndedAt                            stamp
 	DurationMs                                    *int64
 	Steps                                         []wireStep
-	rejoined                                      bool
+	// Usage is on a turn that has streamed, until Kimi lays its files over it.
+	Usage    json.RawMessage
+	rejoined bool
 
 	Marker  string
 	Payload json.RawMessage
