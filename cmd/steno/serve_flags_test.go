@@ -37,6 +37,15 @@ func TestOnlyAHostThatIsNamedLeavesLoopback(t *testing.T) {
 	}
 }
 
+func TestTheLinkHasANameThatTheCertificateIsFor(t *testing.T) {
+	for ip, want := range map[string]string{"127.0.0.1": "a.example:443", "192.0.2.1": "a.example:443", "192.0.2.2": "192.0.2.2:443"} {
+		f := siteFlags{address: address(ip + ":443")}
+		if _, got := f.names(&net.TCPAddr{IP: net.ParseIP(ip), Port: 443}, []string{"a.example", "192.0.2.2"}); got != want {
+			t.Errorf("%s: got %s, want %s", ip, got, want)
+		}
+	}
+}
+
 func TestWrongServingFlagsAreExplained(t *testing.T) {
 	for args, want := range map[string]string{
 		"serve --listen localhost":                   "give PORT or HOST:PORT",

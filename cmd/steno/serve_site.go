@@ -119,7 +119,7 @@ func (f *siteFlags) names(at *net.TCPAddr, certified []string) (hosts []string, 
 	host, _, _ := net.SplitHostPort(string(f.address))
 	switch {
 	case at.IP.IsLoopback():
-		return hosts, at.String()
+		host = at.IP.String()
 	case !at.IP.IsUnspecified():
 		hosts = append(hosts, host)
 	case len(hosts) == 0:
@@ -128,6 +128,10 @@ func (f *siteFlags) names(at *net.TCPAddr, certified []string) (hosts []string, 
 		if host, _, _ = net.SplitHostPort(hosts[0]); host == "" {
 			host = strings.Trim(hosts[0], "[]")
 		}
+	}
+	// A browser refuses a name that the certificate lacks.
+	if len(certified) > 0 && !slices.Contains(certified, host) && !slices.Contains(f.hosts, host) {
+		host = certified[0]
 	}
 	return hosts, net.JoinHostPort(host, strconv.Itoa(at.Port))
 }
