@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"fmt"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -24,36 +25,63 @@ type pattern struct {
 
 func newPattern(kind string, whole *regexp.Regexp) *pattern {
 	open := sync.OnceValue(func() *regexp.Regexp {
-		tree, err := syntax.Parse(whole.String(), syntax.Perl)
-		if err != nil { // only POSIX syntax that Perl's lacks: the text's end is then not held back
-			return regexp.MustCompile(`\z`)
+		if tree, err := syntax.Parse(whole.String(), syntax.Perl); err == nil {
+			if open, err := regexp.Compile(`(?:` + orEnd(tree) + `)\z`); err == nil {
+				return open
+			}
 		}
-		return regexp.MustCompile(`(?:` + orEnd(tree.Simplify()).String() + `)\z`)
+		return regexp.MustCompile(`(?s).*`) // for POSIX's own syntax or a huge pattern, all is held back
 	})
 	return &pattern{kind: kind, whole: whole, open: open}
 }
 
-// orEnd returns re with the end of the text allowed in the place of any character.
-func orEnd(re *syntax.Regexp) *syntax.Regexp {
-	either := func(one *syntax.Regexp) *syntax.Regexp {
-		return &syntax.Regexp{Op: syntax.OpAlternate, Sub: []*syntax.Regexp{one, {Op: syntax.OpEndText}}}
+// orEnd spells re with the end of the text allowed in the place of any character. It does
+// without re.String, which takes milliseconds for each class like [^"].
+func orEnd(re *syntax.Regexp) string {
+	var parts []string
+	for _, sub := range re.Sub {
+		parts = append(parts, "(?:"+orEnd(sub)+")")
+	}
+	lazy := ""
+	if re.Flags&syntax.NonGreedy != 0 {
+		lazy = "?"
 	}
 	switch re.Op {
 	case syntax.OpLiteral:
-		all := &syntax.Regexp{Op: syntax.OpConcat}
 		for _, r := range re.Rune {
-			all.Sub = append(all.Sub, either(&syntax.Regexp{Op: syntax.OpLiteral, Flags: re.Flags, Rune: []rune{r}}))
+			one := syntax.Regexp{Op: syntax.OpLiteral, Flags: re.Flags, Rune: []rune{r}}
+			parts = append(parts, "(?:"+one.String()+`|\z)`)
 		}
-		return all
-	case syntax.OpCharClass, syntax.OpAnyChar, syntax.OpAnyCharNotNL, syntax.OpWordBoundary, syntax.OpNoWordBoundary:
-		return either(re)
+		return strings.Join(parts, "")
+	case syntax.OpCharClass:
+		for bounds := range slices.Chunk(re.Rune, 2) {
+			parts = append(parts, fmt.Sprintf(`[\x{%x}-\x{%x}]`, bounds[0], bounds[1]))
+		}
+		return strings.Join(append(parts, `\z`), "|")
+	case syntax.OpAnyChar, syntax.OpAnyCharNotNL, syntax.OpWordBoundary, syntax.OpNoWordBoundary:
+		return re.String() + `|\z`
+	case syntax.OpConcat:
+		return strings.Join(parts, "")
+	case syntax.OpAlternate:
+		return strings.Join(parts, "|")
+	case syntax.OpCapture:
+		if re.Name == "" {
+			return parts[0]
+		}
+		return "(?P<" + re.Name + ">" + parts[0] + ")"
+	case syntax.OpStar:
+		return parts[0] + "*" + lazy
+	case syntax.OpPlus:
+		return parts[0] + "+" + lazy
+	case syntax.OpQuest:
+		return parts[0] + "?" + lazy
+	case syntax.OpRepeat:
+		if re.Max < 0 {
+			return fmt.Sprintf("%s{%d,}%s", parts[0], re.Min, lazy)
+		}
+		return fmt.Sprintf("%s{%d,%d}%s", parts[0], re.Min, re.Max, lazy)
 	}
-	copied := *re
-	copied.Sub = nil
-	for _, sub := range re.Sub {
-		copied.Sub = append(copied.Sub, orEnd(sub))
-	}
-	return &copied
+	return re.String()
 }
 
 // matchOf reads the indexes that re returned for s[offset:].

@@ -151,3 +151,11 @@ func Example() {
 	fmt.Println(redact.New().Text("psql postgres://app:hunter2@db/orders"))
 	// Output: psql postgres://app:[REDACTED:url-password]@db/orders
 }
+
+func TestASnapshotHoldsBackTheBeginningOfAnyPattern(t *testing.T) {
+	for _, pattern := range []string{`ACME-\d{8}`, `(?i)acme-[^ ]{5,1000}`, `(ACME|CORP)-.{3}\d+?\b`, `ACME-(?s:.){4,}`} {
+		if got := redact.Only(regexp.MustCompile(pattern)).Snapshot("It is ACME-12"); got != "It is " {
+			t.Errorf("%s: got %q", pattern, got)
+		}
+	}
+}
