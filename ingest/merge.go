@@ -117,7 +117,7 @@ func (h *Handler) merge(ctx context.Context, token access.Token, threadID string
 	if err != nil && !removed {
 		return answer, err
 	}
-	if err := h.owners.check(ctx, token.Name, threadID, next > 0 || removed, true); err != nil {
+	if err := h.checkOwner(ctx, token, threadID, batch, next > 0 || removed, true); err != nil {
 		return answer, err
 	}
 	if err := h.checkWords(ctx, batch); err != nil {

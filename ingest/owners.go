@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/steno/steno/access"
+	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/store"
 )
 
@@ -17,7 +19,7 @@ const (
 	maxKnown = 64
 )
 
-var errForeign = refuse(http.StatusForbidden, codeForbidden, "the thread on the server is not this token's")
+var errForeign = refuse(http.StatusForbidden, codeForbidden, "the thread on the server, or its parent, is not this token's")
 
 // owners knows which token each thread came with. The store keeps that beside the
 // transcript, which so stays as it was sent.
@@ -59,4 +61,20 @@ func (o *owners) check(ctx context.Context, name, threadID string, stored, begin
 	}
 	shard.known[threadID] = name
 	return nil
+}
+
+// checkOwner is [owners.check] for a batch. It also keeps the thread from becoming a sub-agent of
+// another token's, whose tree and bill it would join. A fork joins neither.
+func (h *Handler) checkOwner(ctx context.Context, token access.Token, threadID string, batch []envelope.Envelope, stored, begins bool) error {
+	for i := range batch {
+		e := &batch[i]
+		if e.ParentThreadID == "" || e.Kind == envelope.SessionStarted && e.Detail().Fork {
+			continue
+		}
+		_, err := h.store.Thread(ctx, e.ParentThreadID)
+		if err := h.owners.check(ctx, token.Name, e.ParentThreadID, err == nil, false); err != nil {
+			return err
+		}
+	}
+	return h.owners.check(ctx, token.Name, threadID, stored, begins)
 }

@@ -44,7 +44,7 @@ func (h *Handler) receive(ctx context.Context, token access.Token, threadID stri
 	}
 	first := slices.IndexFunc(batch, func(e envelope.Envelope) bool { return !e.Ephemeral })
 	begins := first >= 0 && batch[first].Seq == 0
-	if err := h.owners.check(ctx, token.Name, threadID, next > 0, begins); err != nil {
+	if err := h.checkOwner(ctx, token, threadID, batch, next > 0, begins); err != nil {
 		return ack{}, err
 	}
 	if first >= 0 && batch[first].Seq > next || first < 0 && next == 0 {
