@@ -28,7 +28,7 @@ require github.com/go-json-experiment/json v0.0.0-20260213210345-44df1a37e875 //
 require (
 	github.com/coder/websocket v1.8.16
 	github.com/dustin/go-humanize v1.1.0
-	github.com/google/uuid v1.6.0 // indirect
+	github.com/google/uuid v1.6.0
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
 	github.com/klauspost/compress v1.20.0
 	github.com/mattn/go-isatty v0.0.24 // indirect

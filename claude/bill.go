@@ -146,9 +146,9 @@ const maxOpeningCount = 64
 // stop reason, or never write it.
 func (r *response) counted() bool { return r.Stopped || r.Grew || r.Tokens.Output > maxOpeningCount }
 
-// whole reports whether no line of the response can follow. One that was cut has a stop
+// complete reports whether no line of the response can follow. One that was cut has a stop
 // reason too, and still an opening count.
-func (r *response) whole() bool { return r.Stopped && r.Tokens.Output > 1 && !r.Thinking }
+func (r *response) complete() bool { return r.Stopped && r.Tokens.Output > 1 && !r.Thinking }
 
 // billResponse bills the latest response, if that is still to do.
 func (t *thread) billResponse() {

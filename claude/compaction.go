@@ -7,7 +7,7 @@ import (
 
 // recordPath returns the file in which newer versions keep the calls that compact the context.
 func (r *reader) recordPath() string {
-	return r.beside("subagents", "model-calls", "calls.jsonl.record")
+	return r.sessionPath("subagents", "model-calls", "calls.jsonl.record")
 }
 
 // takeCompaction bills the compaction that a line marks, or says that it cannot. The total has

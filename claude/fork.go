@@ -11,8 +11,8 @@ import (
 // A fork's file begins with a copy of its parent's history, which the parent has paid for.
 // Newer versions mark the copies. For older ones, a line belongs to the oldest file that has it.
 
-// An opening is what a reader knows before the first turn that is the file's own.
-type opening struct {
+// A preamble is what a reader knows before the first turn that is the file's own.
+type preamble struct {
 	// early are the titles and commands that wait for the session's start.
 	early []line
 	// queued is when the first prompt was queued, which a headless process writes first.
@@ -28,7 +28,7 @@ type opening struct {
 	copies map[string]string
 }
 
-func (r *reader) takeOpening(l line) {
+func (r *reader) takePreamble(l line) {
 	kind := l.str("type")
 	switch {
 	case kind == "queue-operation":

@@ -1,13 +1,13 @@
 package claude
 
 import (
-	"bufio"
 	"encoding/json"
 	"hash/crc32"
 	"io"
 	"time"
 
 	"github.com/steno/steno/agent"
+	"github.com/steno/steno/internal/capture/lines"
 )
 
 // A place is what an [agent.Place] holds, as JSON.
@@ -28,8 +28,8 @@ type place struct {
 	Total     total     `json:",omitzero"`
 	Unsettled []account `json:",omitzero"`
 	Counted   time.Time `json:",omitzero"`
-	// Inline is the sub-agent of the latest line that named none.
-	Inline string `json:",omitzero"`
+	// InlineAgent is the sub-agent of the latest line that named none.
+	InlineAgent string `json:",omitzero"`
 	// Title is the checksum of the latest of so many Titles.
 	Title       uint32 `json:",omitzero"`
 	Titles      int    `json:",omitzero"`
@@ -84,7 +84,9 @@ func (r *reader) lineAt(offset int64) line {
 	if r == nil || r.file == nil {
 		return nil
 	}
-	data, _, _ := nextLine(bufio.NewReader(io.NewSectionReader(r.file, offset, 1<<62)), nil)
+	in := lines.NewReader(io.NewSectionReader(r.file, offset, 1<<62), 0)
+	defer in.Close()
+	data, _ := in.Next()
 	l, _ := parseLine(data)
 	return l
 }

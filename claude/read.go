@@ -1,7 +1,7 @@
 package claude
 
 import (
-	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +24,7 @@ type reader struct {
 	files *Files
 	// file is nil if the lines have no offsets, as in a stream or under gzip.
 	file *os.File
-	opening
+	preamble
 	// subagents is nil until a total needs it.
 	subagents []subagentTurn
 	// torn says that the file ends within a line.
@@ -72,26 +72,28 @@ func (f *Files) Read(ctx context.Context, file agent.File, from agent.Place, emi
 		r.billCompactions(true)
 	}
 	end := r.save()
-	r.showEnd()
+	r.emitEnd()
 	return end, deliver()
 }
 
 // readLines takes each line. A last one that is cut short is left for the next read, unless
 // the file is finished.
 func (r *reader) readLines(text io.Reader, deliver func() error) error {
-	in := bufio.NewReader(text)
-	var buffer []byte
+	in := lines.NewReader(text, 0)
+	defer in.Close()
+	start := r.Offset
 	for {
-		data, size, err := nextLine(in, buffer[:0])
-		buffer = data
-		if err != nil && !errors.Is(err, io.EOF) {
+		data, err := in.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil && !tooLong(err) {
 			return r.locate(err)
 		}
 		l, bad := parseLine(data)
-		if size > lines.DefaultMax {
-			bad = &lines.TooLongError{Size: size, Max: lines.DefaultMax}
-		}
-		if err != nil && l == nil {
+		bad = cmp.Or(err, bad)
+		end, terminated := in.End()
+		if !terminated && l == nil {
 			r.torn = bad != nil
 			return nil
 		}
@@ -102,7 +104,7 @@ func (r *reader) readLines(text io.Reader, deliver func() error) error {
 		} else if l != nil {
 			r.take(l)
 		}
-		r.Offset += int64(size)
+		r.Offset = start + end
 		if err := deliver(); err != nil {
 			return err
 		}
@@ -126,9 +128,9 @@ func (r *reader) badLine(number int, cause error) {
 	}
 }
 
-// showEnd adds what holds if nothing follows. It comes after the place is saved, so that a
+// emitEnd adds what holds if nothing follows. It comes after the place is saved, so that a
 // later read maps the next lines as a read of the whole file would.
-func (r *reader) showEnd() {
+func (r *reader) emitEnd() {
 	if r.torn && r.Finished {
 		r.badLine(r.Lines+1, errNoObject)
 	}
@@ -139,7 +141,7 @@ func (r *reader) showEnd() {
 		switch {
 		case r.Finished:
 			t.endTurns()
-		case t.Response == nil || t.Response.whole():
+		case t.Response == nil || t.Response.complete():
 			t.billResponse()
 			t.endStoppedTurn()
 		}
@@ -154,8 +156,8 @@ func (r *reader) showEnd() {
 	}
 }
 
-// beside returns a path in the session's own folder, or "" if the lines are from no file.
-func (r *reader) beside(parts ...string) string {
+// sessionPath returns a path in the session's own folder, or "" if the lines are from no file.
+func (r *reader) sessionPath(parts ...string) string {
 	if r == nil || r.Stream != nil || !filepath.IsLocal(r.Session.ID) {
 		return ""
 	}
@@ -169,6 +171,6 @@ func (r *reader) beside(parts ...string) string {
 // savedOutput returns a tool's output that was too long for its line. Only the name is taken
 // from path, which a copied file has from elsewhere.
 func (r *reader) savedOutput(path string) (output string, ok bool) {
-	output, err := readSmall(r.beside("tool-results", filepath.Base(path)), 16<<20)
+	output, err := readSmall(r.sessionPath("tool-results", filepath.Base(path)), 16<<20)
 	return output, err == nil
 }

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -22,8 +23,8 @@ func gitOrigin(folder string) string {
 		git := filepath.Join(folder, ".git")
 		if _, err := os.Stat(git); err == nil {
 			// In a worktree or a submodule, .git is a file that names the real folder.
-			git = follow(git, folder, git, "gitdir:")
-			git = follow(git, git, filepath.Join(git, "commondir"), "")
+			git = cmp.Or(pathIn(git), git)
+			git = cmp.Or(pathIn(filepath.Join(git, "commondir")), git)
 			config, _ := readSmall(filepath.Join(git, "config"), 1<<20)
 			if found := originURL.FindStringSubmatch(config); found != nil {
 				return credentials.ReplaceAllString(strings.Trim(found[1], `"`), "://")
@@ -37,15 +38,15 @@ func gitOrigin(folder string) string {
 	}
 }
 
-// follow returns the path that a file names after a prefix, from base, or else otherwise.
-func follow(otherwise, base, file, prefix string) string {
+// pathIn returns the path that one of git's files names, or "" if it is no such file.
+func pathIn(file string) string {
 	text, err := readSmall(file, 4096)
 	if err != nil {
-		return otherwise
+		return ""
 	}
-	path := strings.TrimSpace(strings.TrimPrefix(text, prefix))
+	path := strings.TrimSpace(strings.TrimPrefix(text, "gitdir:"))
 	if filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(base, path)
+	return filepath.Join(filepath.Dir(file), path)
 }

@@ -20,7 +20,7 @@ var ignoredLines = map[string]bool{
 
 func (r *reader) take(l line) {
 	if r.Session == nil {
-		r.takeOpening(l)
+		r.takePreamble(l)
 		return
 	}
 	switch kind := l.str("type"); kind {
@@ -68,15 +68,15 @@ func (r *reader) threadOf(l line) *thread {
 // file, by the first line of its chain.
 func (r *reader) inlineAgent(l line) string {
 	parent := l.str("parentUuid")
-	if parent == "" || r.Inline == "" {
-		r.Inline = l.str("uuid")
+	if parent == "" || r.InlineAgent == "" {
+		r.InlineAgent = l.str("uuid")
 	}
 	for agentID, t := range r.Session.Threads {
 		if agentID != "" && parent != "" && t.Turn != nil && t.Turn.Leaf == parent {
-			r.Inline = agentID
+			r.InlineAgent = agentID
 		}
 	}
-	return r.Inline
+	return r.InlineAgent
 }
 
 // takeTitle adds a title that has changed. Claude Code repeats its own after the user's.

@@ -3,7 +3,6 @@ package claude
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/url"
@@ -138,7 +137,7 @@ func (s *sender) send(ctx context.Context) (_ receipt.Class, reason string) {
 	case holder != 0:
 		return receipt.HeldByApp, fmt.Sprintf("process %d holds the session, and would not see the line", holder)
 	}
-	last := readStanding(file.Name())
+	last := readSessionState(file.Name())
 	if age := max(time.Since(last.prompted), 0); age < s.line.MinInterval {
 		return receipt.Refused, fmt.Sprintf("the session's last user message is %v old, and the least interval is %v",
 			age.Round(time.Millisecond), s.line.MinInterval)
@@ -149,18 +148,9 @@ func (s *sender) send(ctx context.Context) (_ receipt.Class, reason string) {
 	if !slices.Contains(permissionModes, last.mode) {
 		return receipt.HealSkipped, fmt.Sprintf("the session's file records no permission mode that can be restored (it has %q)", last.mode)
 	}
-	return s.resume(ctx, file, last)
+	return s.resume(ctx, file.Name(), last)
 }
 
 func invisible(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }
 
 var permissionModes = []string{"default", "manual", "acceptEdits", "plan", "dontAsk", "auto", "bypassPermissions"}
-
-// newUUID returns a random one, as Claude Code wants for a line.
-func newUUID() string {
-	var b [16]byte
-	rand.Read(b[:])
-	b[6] = b[6]&0x0f | 0x40
-	b[8] = b[8]&0x3f | 0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
-}

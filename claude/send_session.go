@@ -64,13 +64,13 @@ func (s *sender) holder(ctx context.Context) (pid int, _ error) {
 	return 0, nil
 }
 
-// A standing is how a session's file leaves it.
-type standing struct {
+// A sessionState is how a session's file leaves it.
+type sessionState struct {
 	cwd, mode string
 	prompted  time.Time
 }
 
-func readStanding(path string) (last standing) {
+func readSessionState(path string) (last sessionState) {
 	for l := range linesOf(path) {
 		if l.is("isSidechain") {
 			continue

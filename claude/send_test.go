@@ -166,6 +166,14 @@ func TestTheTurnHasTheSessionsFolderAndNoWiderPermissions(t *testing.T) {
 	}
 }
 
+func TestAPromptDatedInTheFutureKeepsNoLineOut(t *testing.T) {
+	t.Parallel()
+	s := newIdle(t)
+	write(t, s.file(), strings.ReplaceAll(read(t, s.file()), `"timestamp":"20`, `"timestamp":"21`))
+	s.send(t, receipt.Line{Text: "On time."}, receipt.DeliveredHeadless, "")
+	s.AwaitExit(t)
+}
+
 func TestWhatCannotBeRestoredIsSkipped(t *testing.T) {
 	t.Parallel()
 	s := newIdle(t)

@@ -87,8 +87,8 @@ func (t *thread) interrupt(text string) {
 	t.endTurn()
 }
 
-// lastWords are the stop reasons after which the model is not asked again.
-var lastWords = map[string]bool{"end_turn": true, "stop_sequence": true, "refusal": true}
+// finalStops are the stop reasons after which the model is not asked again.
+var finalStops = map[string]bool{"end_turn": true, "stop_sequence": true, "refusal": true}
 
 func (t *thread) addAssistant(l line) {
 	if l.synthetic() {
@@ -117,7 +117,7 @@ func (t *thread) addAssistant(l line) {
 	}
 	t.Turn.Last = t.Now
 	switch {
-	case lastWords[stop]:
+	case finalStops[stop]:
 		t.Turn.expect(envelope.Completed, true)
 	case stop == "" && last == "text" && len(t.Turn.Calls) == 0:
 		t.Turn.expect(envelope.Completed, false)
@@ -134,10 +134,10 @@ var speechKinds = map[string]envelope.Kind{
 
 // addBlock takes a block of the open response, which lineID tells from all others.
 func (t *thread) addBlock(block gjson.Result, lineID string, aborted bool) {
-	sort := block.Get("type").Str
-	kind := speechKinds[sort]
+	blockType := block.Get("type").Str
+	kind := speechKinds[blockType]
 	switch {
-	case strings.HasSuffix(sort, "tool_use"):
+	case strings.HasSuffix(blockType, "tool_use"):
 		t.addCall(block)
 	case block.Get("tool_use_id").Exists(): // of a tool that the provider runs
 		t.addResult(block, gjson.Result{}, lineID)
@@ -146,7 +146,7 @@ func (t *thread) addBlock(block gjson.Result, lineID string, aborted bool) {
 	default:
 		e := t.emit(t.Turn.ID, kind, keys.Item("", lineID, kind))
 		e.ItemID = speechID(t.Response.ID, t.Response.Speeches)
-		e.Text = block.Get(sort).Str
+		e.Text = block.Get(blockType).Str
 		e.ThinkingEncrypted = kind == envelope.AssistantThinking && e.Text == ""
 		e.Partial = aborted
 		e.Keep(envelope.MemberText)

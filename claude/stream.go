@@ -29,13 +29,13 @@ func StreamArgs() []string {
 // is not safe for concurrent use.
 type Stream struct {
 	rec      *steno.Recorder
-	sessions map[string]*hosted
+	sessions map[string]*streamSession
 	lines    int
 }
 
 // NewStream returns a Stream that records to rec.
 func NewStream(rec *steno.Recorder) *Stream {
-	return &Stream{rec: rec, sessions: map[string]*hosted{}}
+	return &Stream{rec: rec, sessions: map[string]*streamSession{}}
 }
 
 // Received records one line, and waits while the recorder's buffer is full. A line that is no
@@ -51,7 +51,7 @@ func (s *Stream) Received(ctx context.Context, data []byte) error {
 		return s.skip(ctx, err, bytes.Contains(data, []byte(`{"`)))
 	}
 	if answer := l["response"].Get("response"); answer.Get("title").Exists() || answer.Get("synthetic").Type == gjson.False {
-		return s.each(ctx, func(h *hosted) { h.asked = true }) // the host has asked for a title, or a question on the side
+		return s.each(ctx, func(h *streamSession) { h.asked = true }) // the host has asked for a title, or a question on the side
 	}
 	id := l.str("session_id")
 	if id == "" {
@@ -59,7 +59,7 @@ func (s *Stream) Received(ctx context.Context, data []byte) error {
 	}
 	h := s.sessions[id]
 	if h == nil {
-		h = &hosted{session: newSession(id)}
+		h = &streamSession{session: newSession(id)}
 		s.sessions[id] = h
 	}
 	if l.str("type") == "result" {
@@ -82,18 +82,18 @@ func (s *Stream) skip(ctx context.Context, cause error, lost bool) error {
 	if err != nil || !lost {
 		return err
 	}
-	return s.each(ctx, func(h *hosted) { h.noteBadLine(fmt.Sprint("stream.", h.Now, s.lines)) })
+	return s.each(ctx, func(h *streamSession) { h.noteBadLine(fmt.Sprint("stream.", h.Now, s.lines)) })
 }
 
 // End records that the output has ended: open turns are lost, and side calls are billed. The
 // Stream can then take another process.
 func (s *Stream) End(ctx context.Context) error {
 	defer clear(s.sessions)
-	return s.each(ctx, (*hosted).end)
+	return s.each(ctx, (*streamSession).end)
 }
 
 // each changes every session, and records what that makes.
-func (s *Stream) each(ctx context.Context, change func(*hosted)) error {
+func (s *Stream) each(ctx context.Context, change func(*streamSession)) error {
 	var made []envelope.Envelope
 	for _, id := range slices.Sorted(maps.Keys(s.sessions)) {
 		change(s.sessions[id])

@@ -30,7 +30,7 @@ type streamAccount struct {
 
 // takeStoredCounts gives each uncounted response the count that a reader of the files has
 // stored for it. Its output would otherwise be billed again with the last response's.
-func (h *hosted) takeStoredCounts(ctx context.Context, rec *steno.Recorder) error {
+func (h *streamSession) takeStoredCounts(ctx context.Context, rec *steno.Recorder) error {
 	for _, t := range h.sortedThreads() {
 		if !slices.ContainsFunc(h.uncounted, func(r *response) bool { return r.thread == t }) {
 			continue
@@ -50,7 +50,7 @@ func (h *hosted) takeStoredCounts(ctx context.Context, rec *steno.Recorder) erro
 }
 
 // account takes a result, and reckons once no sub-agent is running.
-func (h *hosted) account(result line) {
+func (h *streamSession) account(result line) {
 	if index := result["result_index"]; index.Exists() && index.Int() == 0 && h.totals != nil {
 		h.billSide() // of the process before, in a capture of several
 		h.suggests = false
@@ -99,7 +99,7 @@ func (h *hosted) account(result line) {
 
 // billUncounted bills the responses of each model that one thread alone has used, and takes
 // them out of rest. The last gets the output of all, as the stream has only the sum.
-func (h *hosted) billUncounted(rest byModel) {
+func (h *streamSession) billUncounted(rest byModel) {
 	for _, model := range slices.Sorted(maps.Keys(rest)) {
 		others := func(r *response) bool { return r.Model != model }
 		responses := slices.DeleteFunc(slices.Clone(h.uncounted), others)
@@ -125,21 +125,21 @@ func (h *hosted) billUncounted(rest byModel) {
 	}
 }
 
-func (h *hosted) giveUpUncounted() {
+func (h *streamSession) giveUpUncounted() {
 	for _, r := range h.uncounted {
 		h.noteUncounted(r.thread)
 	}
 	h.uncounted = nil
 }
 
-func (h *hosted) noteUncounted(t *thread) {
+func (h *streamSession) noteUncounted(t *thread) {
 	h.Account.Incomplete = true
 	t.noteUnreported("", "stream", "", "Claude Code's stream does not say what some of this thread's responses cost. An import of its files bills them.")
 }
 
 // billCompaction bills rest as the compaction's. The bill has no response id, so the ledger
 // knows it in the session's files by its tokens.
-func (h *hosted) billCompaction(rest byModel) {
+func (h *streamSession) billCompaction(rest byModel) {
 	t := h.main()
 	if len(rest) != 1 || h.Account.SideCalls || h.Account.Cut || h.Account.Incomplete {
 		h.noteUncounted(t)
@@ -151,7 +151,7 @@ func (h *hosted) billCompaction(rest byModel) {
 }
 
 // closeAccount bills the side calls at the process's end, as its file does.
-func (h *hosted) closeAccount() {
+func (h *streamSession) closeAccount() {
 	h.Account.SideCalls = h.Account.SideCalls || h.sawSideCalls
 	if t := h.Threads[""]; t != nil && (h.Account.Incomplete || h.Account.Killed) {
 		t.noteSideCalls(h.Account)
@@ -159,7 +159,7 @@ func (h *hosted) closeAccount() {
 	h.billSide()
 }
 
-func (h *hosted) billSide() {
+func (h *streamSession) billSide() {
 	switch {
 	case h.suggests || h.asked:
 		h.noteUncounted(h.main())

@@ -10,8 +10,8 @@ import (
 	"github.com/steno/steno/envelope"
 )
 
-// A hosted is a session as a stream tells it.
-type hosted struct {
+// A streamSession is a session as a stream tells it.
+type streamSession struct {
 	*session
 	from origin
 	// command is the uuid of the input that Claude Code last took up, and run the task that
@@ -35,14 +35,14 @@ type hosted struct {
 	streamAccount
 }
 
-func (h *hosted) main() *thread {
+func (h *streamSession) main() *thread {
 	if t := h.Threads[""]; t != nil {
 		return t
 	}
 	return h.start("", h.from)
 }
 
-func (h *hosted) add(l line) {
+func (h *streamSession) add(l line) {
 	t := h.Threads[h.agents[l.str("parent_tool_use_id")]]
 	ofSubagent := l.str("parent_tool_use_id") != ""
 	switch kind := l.str("type"); {
@@ -69,7 +69,7 @@ func (h *hosted) add(l line) {
 	}
 }
 
-func (h *hosted) addUser(l line) {
+func (h *streamSession) addUser(l line) {
 	t := h.main()
 	// An input is a prompt whatever it says, unless it comes back as a slash command.
 	if l.str("uuid") == h.command && h.command != "" && !strings.HasPrefix(textOf(l.content()), "<command-") {
@@ -86,7 +86,7 @@ func (h *hosted) addUser(l line) {
 	h.addRetries()
 }
 
-func (h *hosted) addRetries() {
+func (h *streamSession) addRetries() {
 	if t := h.main(); t.Turn != nil {
 		for _, l := range h.retries {
 			t.retry(l["error_status"], "A request to the model failed: "+l.str("error"), false)
@@ -95,7 +95,7 @@ func (h *hosted) addRetries() {
 	}
 }
 
-func (h *hosted) addAssistant(t *thread, l line) {
+func (h *streamSession) addAssistant(t *thread, l line) {
 	if run := l["local_command_run"]; run.Exists() {
 		t.command(l.str("uuid"), l.str("local_command_source"), run)
 		return
@@ -109,7 +109,7 @@ func (h *hosted) addAssistant(t *thread, l line) {
 	}
 }
 
-func (h *hosted) addSystem(l line) {
+func (h *streamSession) addSystem(l line) {
 	switch l.str("subtype") {
 	case "init":
 		h.began = h.Now
@@ -136,7 +136,7 @@ func (h *hosted) addSystem(l line) {
 
 var taskOutcomes = map[string]envelope.EndReason{"completed": envelope.Completed, "stopped": envelope.Interrupted}
 
-func (h *hosted) startSubagent(l line) {
+func (h *streamSession) startSubagent(l line) {
 	id := l.str("task_id")
 	if l.str("task_type") != "local_agent" || id == "" {
 		return
@@ -155,7 +155,7 @@ func (h *hosted) startSubagent(l line) {
 }
 
 // addEvent takes an event of the model's own stream.
-func (h *hosted) addEvent(event gjson.Result, l line) {
+func (h *streamSession) addEvent(event gjson.Result, l line) {
 	// Older versions, whose events lack this member, repeat the prompt only after the first block.
 	if l.str("api_message_id") != "" {
 		h.ensureTurn(l)
@@ -172,9 +172,9 @@ func (h *hosted) addEvent(event gjson.Result, l line) {
 			h.speeches++
 		}
 	case "content_block_delta":
-		sort := strings.TrimSuffix(event.Get("delta.type").Str, "_delta")
-		if kind := speechKinds[sort]; kind != "" && h.speeches > 0 && t.Turn != nil {
-			h.text.WriteString(event.Get("delta." + sort).Str)
+		blockType := strings.TrimSuffix(event.Get("delta.type").Str, "_delta")
+		if kind := speechKinds[blockType]; kind != "" && h.speeches > 0 && t.Turn != nil {
+			h.text.WriteString(event.Get("delta." + blockType).Str)
 			e := t.emit(t.Turn.ID, kind, "")
 			e.Ephemeral = true
 			e.ItemID = speechID(h.streaming, h.speeches-1)
@@ -195,7 +195,7 @@ func (h *hosted) addEvent(event gjson.Result, l line) {
 	}
 }
 
-func (h *hosted) addResult(l line) {
+func (h *streamSession) addResult(l line) {
 	t := h.main()
 	if ended := t.Turn; ended != nil {
 		ended.Last = h.Now
@@ -214,7 +214,7 @@ func (h *hosted) addResult(l line) {
 	h.account(l)
 }
 
-func (h *hosted) end() {
+func (h *streamSession) end() {
 	for _, t := range h.sortedThreads() {
 		t.endTurns()
 	}

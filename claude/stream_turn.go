@@ -13,7 +13,7 @@ import (
 // host gave the prompt an id of its own.
 
 // ensureTurn begins a turn whose prompt the stream has not repeated.
-func (h *hosted) ensureTurn(l line) {
+func (h *streamSession) ensureTurn(l line) {
 	t := h.main()
 	if t.Turn != nil {
 		return
@@ -30,7 +30,7 @@ func (h *hosted) ensureTurn(l line) {
 }
 
 // lacksPrompt reports whether l may begin a turn that the stream has no id for.
-func (h *hosted) lacksPrompt(l line) bool {
+func (h *streamSession) lacksPrompt(l line) bool {
 	t := h.Threads[""]
 	fromModel := l.str("type") == "assistant" || l.str("api_message_id") != ""
 	return fromModel && (t == nil || t.Turn == nil) && cmp.Or(l.str("user_message_uuid"), l.str("parent_tool_use_id"), h.run) == ""
@@ -41,7 +41,7 @@ const promptLead = 2 * time.Second
 
 // findStoredTurn looks for the present turn among those that a reader of the files has stored:
 // it began with the latest input, and had not ended before that.
-func (h *hosted) findStoredTurn(ctx context.Context, rec *steno.Recorder) error {
+func (h *streamSession) findStoredTurn(ctx context.Context, rec *steno.Recorder) error {
 	h.storedTurn = ""
 	for e, err := range rec.History(ctx, h.ID, 0) {
 		switch {

@@ -46,7 +46,7 @@ func (r *reader) countSubagents() {
 // a file is told to whoever reads it for its own sake.
 func (r *reader) readSubagents() []subagentTurn {
 	turns := []subagentTurn{}
-	for path, err := range r.files.Find(r.beside("subagents")) {
+	for path, err := range r.files.Find(r.sessionPath("subagents")) {
 		if err != nil {
 			continue
 		}

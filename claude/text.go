@@ -56,6 +56,7 @@ func linesWith(path, word string) iter.Seq[line] {
 			return
 		}
 		in := lines.NewReader(text, 0)
+		defer in.Close()
 		for data, err := in.Next(); err == nil || tooLong(err); data, err = in.Next() {
 			if !bytes.Contains(data, []byte(word)) {
 				continue
@@ -70,20 +71,6 @@ func linesWith(path, word string) iter.Seq[line] {
 func tooLong(err error) bool {
 	_, ok := errors.AsType[*lines.TooLongError](err)
 	return ok
-}
-
-// nextLine appends a line to buffer, unless it is too long, and returns its size in the file.
-func nextLine(in *bufio.Reader, buffer []byte) (data []byte, size int, err error) {
-	for {
-		part, err := in.ReadSlice('\n')
-		size += len(part)
-		if size <= lines.DefaultMax {
-			buffer = append(buffer, part...)
-		}
-		if !errors.Is(err, bufio.ErrBufferFull) {
-			return buffer, size, err
-		}
-	}
 }
 
 // readSmall reads a regular file of up to limit bytes.

@@ -82,8 +82,8 @@ func (t *thread) addResult(block, extras gjson.Result, lineID string) {
 	id := block.Get("tool_use_id").Str
 	output := resultText(block.Get("content"))
 	caller := t.Turn
-	if t.Other != nil && slices.Contains(t.Other.Calls, id) {
-		caller = t.Other
+	if t.CutOff != nil && slices.Contains(t.CutOff.Calls, id) {
+		caller = t.CutOff
 	}
 	if caller == nil || !slices.Contains(caller.Calls, id) {
 		t.note(t.turnID(), envelope.NoteFunctionOutput, lineID+"."+id, output).ToolCallID = id

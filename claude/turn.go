@@ -12,10 +12,10 @@ import (
 type thread struct {
 	*session `json:"-"`
 	AgentID  string `json:",omitzero"`
-	// Turn is the open turn, if any. Other is the one that it cut off, which may yet go on:
+	// Turn is the open turn, if any. CutOff is the one that it displaced, which may yet go on:
 	// two processes that hold one session write their branches into one file.
-	Turn, Other *turn `json:",omitzero"`
-	HadTurn     bool  `json:",omitzero"`
+	Turn, CutOff *turn `json:",omitzero"`
+	HadTurn      bool  `json:",omitzero"`
 	// Response is the latest one, if it has yet to be billed.
 	Response *response `json:",omitzero"`
 	Tasks    []task    `json:",omitzero"`
@@ -52,7 +52,7 @@ func (t *thread) beginTurn(id string) {
 	cutOff := t.Turn
 	t.endTurns()
 	if cutOff != nil && cutOff.Outcome == "" {
-		t.Other = cutOff
+		t.CutOff = cutOff
 	}
 	if !t.HadTurn {
 		id = cmp.Or(t.AgentID, id)
@@ -64,16 +64,16 @@ func (t *thread) beginTurn(id string) {
 
 // switchBranch makes the other turn the open one if the line continues it.
 func (t *thread) switchBranch(l line) {
-	if t.Other != nil && t.Other.Leaf != "" && t.Other.Leaf == l.str("parentUuid") {
-		t.Turn, t.Other = t.Other, t.Turn
+	if t.CutOff != nil && t.CutOff.Leaf != "" && t.CutOff.Leaf == l.str("parentUuid") {
+		t.Turn, t.CutOff = t.CutOff, t.Turn
 	}
 }
 
 // endTurns ends both branches.
 func (t *thread) endTurns() {
 	t.endTurn()
-	t.Turn = t.Other
-	t.Other = nil
+	t.Turn = t.CutOff
+	t.CutOff = nil
 	t.endTurn()
 }
 

@@ -38,6 +38,7 @@ type Reader struct {
 	number int
 	// start and end are the offsets of the last line.
 	start, end int64
+	terminated bool
 }
 
 // buffers spares a program that reads thousands of small files a buffer for each.
@@ -63,6 +64,9 @@ func (r *Reader) Close() {
 
 // Offset returns how many bytes precede the line that Next last read or skipped.
 func (r *Reader) Offset() int64 { return r.start }
+
+// End returns how many bytes Next has read, and whether a newline is the last of them.
+func (r *Reader) End() (offset int64, terminated bool) { return r.end, r.terminated }
 
 // Number returns the number, from 1, of the line that Next last read or skipped.
 func (r *Reader) Number() int { return r.number }
@@ -90,6 +94,7 @@ func (r *Reader) Next() ([]byte, error) {
 		r.number++
 		r.start = r.end
 		r.end += int64(length)
+		r.terminated = err == nil
 		if parts != nil {
 			part = bytes.Join(append(parts, part), nil)
 		}
