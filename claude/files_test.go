@@ -132,6 +132,13 @@ func TestTheSideCallsOfAVersionWithoutTotalsAreNoted(t *testing.T) {
 	}
 }
 
+func TestASubagentsSearchIsNotedIfNoTotalFollows(t *testing.T) {
+	folder, path := copyOf(t, "2.1.358/subagent-search")
+	text := read(t, path)
+	write(t, path, text[:strings.LastIndex(text, `{"type":"cost-state"`)])
+	equal(t, "usage is unreported", newRig(t).files(folder).noted(envelope.NoteUsageUnreported), true)
+}
+
 func TestASessionsFileAloneAndThenItsFolderAreBilledOnce(t *testing.T) {
 	for _, name := range []string{"2.1.358/compact", "2.1.358/subagent", "2.1.358/fork"} {
 		folder, _ := copyOf(t, name)

@@ -68,7 +68,8 @@ var commandMarkup = regexp.MustCompile(`(?s)<command-message>.*?</command-messag
 // command notes a slash command or its output. run says what was run, if the line does.
 func (t *thread) command(uuid, text string, run gjson.Result) {
 	t.endStoppedTurn()
-	plain := strings.TrimSpace(commandMarkup.ReplaceAllString(strings.Replace(text, "<command-args>", " ", 1), ""))
+	name, args, _ := strings.Cut(text, "<command-args>")
+	plain := strings.TrimSpace(commandMarkup.ReplaceAllString(name, "") + " " + commandMarkup.ReplaceAllString(args, ""))
 	if plain != "" {
 		t.note("", noteCommand, uuid, plain)
 	}
@@ -97,6 +98,10 @@ func (t *thread) addAttachment(l line) {
 		} else {
 			t.note(t.Turn.ID, noteNotification, id, textOf(a.Get("prompt")))
 		}
+	case kind == "max_turns_reached" && t.Turn != nil:
+		t.Turn.Last = t.Now
+		t.Turn.expect(envelope.Failed, true)
+		t.Turn.failure = fmt.Sprintf("Reached maximum number of turns (%d)", a.Get("maxTurns").Int())
 	case hookNotes[kind] != "":
 		var texts []string
 		for _, text := range a.Get("[blockingError.blockingError,message,stderr,content]|@flatten").Array() {
@@ -104,5 +109,8 @@ func (t *thread) addAttachment(l line) {
 		}
 		e := t.note(t.turnID(), hookNotes[kind], l.str("uuid"), strings.TrimSpace(strings.Join(texts, "\n")))
 		e.SetDetail(envelope.Detail{Hook: a.Get("hookEvent").Str})
+		if kind == "hook_stopped_continuation" && t.Turn != nil {
+			t.Turn.expect(envelope.Completed, false) // other calls may yet give their results
+		}
 	}
 }

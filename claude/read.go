@@ -146,6 +146,9 @@ func (r *reader) emitEnd() {
 			t.endStoppedTurn()
 		}
 		if r.Finished && t.AgentID == "" {
+			if len(t.Account.Spawned) > 0 {
+				r.countSubagents()
+			}
 			for _, a := range append(r.Unsettled, t.Account) {
 				t.noteSideCalls(a)
 			}

@@ -2,6 +2,7 @@ package claude_test
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"path/filepath"
 	"strings"
@@ -38,8 +39,10 @@ func host(t *testing.T, c *claudetest.Claude, prompt string, args ...string) []b
 	t.Helper()
 	cmd := c.Command(append(claude.StreamArgs(), args...)...)
 	cmd.Stdin = strings.NewReader(userLine(prompt))
-	stream, err := cmd.Output()
-	must(t, err)
+	stream, err := cmd.Output() // a turn that fails has its stream too
+	if len(stream) == 0 {
+		t.Fatal(err)
+	}
 	return stream
 }
 
@@ -144,6 +147,49 @@ func TestARealStreamWithNoFlagsAndItsFilesTellEachItemOnce(t *testing.T) {
 	untilAnswer, _, _ := strings.Cut(read(t, paths[0]), `"type":"assistant"`)
 	watched := newRig(t).file(agent.File{Stream: strings.NewReader(untilAnswer)})
 	equal(t, "the stream beside a watch", watched.stream(stream).files(c.Projects()).facts(), want)
+}
+
+func TestRealTurnsEndAlikeInTheStreamAndInAFileAtEachLength(t *testing.T) {
+	hook := func(event, command string) []string {
+		return []string{"--settings", fmt.Sprintf(`{"hooks":{%q:[{"hooks":[{"type":"command","command":%q}]}]}}`, event, command)}
+	}
+	const completed = envelope.Completed
+	for name, c := range map[string]struct {
+		prompt string
+		args   []string
+		ends   []envelope.EndReason
+		notes  []string
+	}{
+		"it runs out of turns":  {"Go.", []string{"--max-turns", "1"}, []envelope.EndReason{envelope.Failed}, nil},
+		"a hook stops it":       {"Go.", hook("PostToolUse", `echo '{"continue":false,"stopReason":"Enough."}'`), []envelope.EndReason{completed}, []string{"Enough."}},
+		"a hook has it go on":   {"Go.", hook("Stop", "sh once"), []envelope.EndReason{completed, completed}, []string{"[sh once]: More."}},
+		"a command is a prompt": {"/greet world", nil, []envelope.EndReason{completed}, []string{"/greet world"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			claude := claudetest.New(t, call("Bash", claudetest.Object{"command": "echo hi"}, 1000))
+			write(t, filepath.Join(claude.Workspace, "once"), "[ -e done ] || { touch done; echo More. >&2; exit 2; }")
+			write(t, filepath.Join(claude.Workspace, ".claude", "commands", "greet.md"), "Greet $ARGUMENTS.")
+			stream := host(t, claude, c.prompt, c.args...)
+			paths, _ := filepath.Glob(filepath.Join(claude.Projects(), "*", "*.jsonl"))
+			r := newRig(t)
+			var written string
+			for line := range strings.Lines(read(t, paths[0])) {
+				if !strings.HasPrefix(line, `{"type":"api-request`) { // they are long
+					written += line
+					r.file(agent.File{Stream: strings.NewReader(written)})
+				}
+			}
+			var ends []envelope.EndReason
+			for _, e := range r.of(envelope.TurnEnded) {
+				ends = append(ends, e.EndReason)
+			}
+			equal(t, "the ends", ends, c.ends)
+			equal(t, "the notes", r.texts(envelope.SystemNote), c.notes)
+			equal(t, "the faults", corpus.Faults(r.stored), nil)
+			equal(t, "the stream", newRig(t).stream(stream).facts(), r.facts())
+		})
+	}
 }
 
 func TestARealSideCallAfterTheLastResultIsBilledOnce(t *testing.T) {

@@ -53,8 +53,16 @@ func (t *thread) addUser(l line) {
 	case roleInterrupt:
 		t.interrupt(textOf(l.content()))
 	case roleCommand:
-		t.command(uuid, textOf(l.content()), gjson.Result{})
+		text := textOf(l.content())
+		t.command(uuid, text, gjson.Result{})
+		if strings.HasPrefix(text, "<command-message>") {
+			t.Command = uuid
+		}
 	case roleContext:
+		if feedback, ok := strings.CutPrefix(textOf(l.content()), "Stop hook feedback:"); ok && t.Turn != nil {
+			t.note("", envelope.NoteHookBlocked, uuid, strings.TrimSpace(feedback)).SetDetail(envelope.Detail{Hook: "Stop"})
+			t.Turn.expect(envelope.Completed, true)
+		}
 	}
 }
 
@@ -96,11 +104,10 @@ func (t *thread) addAssistant(l line) {
 		return
 	}
 	uuid := l.str("uuid")
-	if t.Turn == nil { // as after a slash command that stands for a prompt
-		t.beginTurn(uuid)
-	}
 	message := l["message"]
-	r := t.respond(cmp.Or(message.Get("id").Str, uuid))
+	responseID := cmp.Or(message.Get("id").Str, uuid)
+	t.continueWith(responseID)
+	r := t.respond(responseID)
 	stop := message.Get("stop_reason").Str
 	r.count(message.Get("model").Str, message.Get("usage"))
 	r.Stopped = stop != ""
@@ -117,7 +124,7 @@ func (t *thread) addAssistant(l line) {
 	}
 	t.Turn.Last = t.Now
 	switch {
-	case finalStops[stop]:
+	case finalStops[stop] && len(t.Turn.Calls) == 0:
 		t.Turn.expect(envelope.Completed, true)
 	case stop == "" && last == "text" && len(t.Turn.Calls) == 0:
 		t.Turn.expect(envelope.Completed, false)

@@ -166,6 +166,9 @@ func (h *streamSession) addEvent(event gjson.Result, l line) {
 	case "message_start":
 		h.streaming = event.Get("message.id").Str
 		h.speeches = 0
+		if t.Turn != nil {
+			t.continueWith(h.streaming)
+		}
 	case "content_block_start":
 		h.text.Reset()
 		if speechKinds[event.Get("content_block.type").Str] != "" {
@@ -188,7 +191,11 @@ func (h *streamSession) addEvent(event gjson.Result, l line) {
 			}
 			r.Tokens.Output = final.Output
 			r.Tokens.Thinking = final.Thinking
-			r.Stopped = event.Get("delta.stop_reason").Str != ""
+			stop := event.Get("delta.stop_reason").Str
+			r.Stopped = stop != ""
+			if finalStops[stop] && t.Turn != nil && len(t.Turn.Calls) == 0 {
+				t.Turn.expect(envelope.Completed, true)
+			}
 		}
 	case "message_stop":
 		t.billResponse()

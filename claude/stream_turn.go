@@ -18,7 +18,7 @@ func (h *streamSession) ensureTurn(l line) {
 	if t.Turn != nil {
 		return
 	}
-	known := cmp.Or(l.str("user_message_uuid"), h.run, h.storedTurn)
+	known := cmp.Or(l.str("user_message_uuid"), t.Command, h.run, h.storedTurn)
 	t.beginTurn(cmp.Or(known, l.str("uuid")))
 	if known == "" {
 		t.note(t.Turn.ID, noteNoPrompt, t.Turn.ID, "Claude Code's stream has neither this turn's prompt nor its id, as without "+

@@ -16,6 +16,7 @@ type subagentTurn struct {
 	spent          byModel
 	// incomplete says that the file lacks something of it, at least so far.
 	incomplete bool
+	sideCalls  bool
 }
 
 // countSubagents accounts for the sub-agents' turns that belong to the present process: those
@@ -33,6 +34,7 @@ func (r *reader) countSubagents() {
 		}
 		a.Billed.addAll(1, turn.spent)
 		a.Incomplete = a.Incomplete || turn.incomplete
+		a.SideCalls = a.SideCalls || turn.sideCalls
 		if turn.ended.After(until) {
 			until = turn.ended
 		}
@@ -70,6 +72,7 @@ func (t *subagentTurn) add(e *envelope.Envelope) {
 	}
 	t.ended = e.Time
 	t.incomplete = t.incomplete || e.Note == envelope.NoteGap || e.EndReason == envelope.Lost
+	t.sideCalls = t.sideCalls || e.ToolName == tools["WebSearch"].name || e.ToolName == "WebFetch"
 	if e.Kind == envelope.TokenUsage {
 		t.spent.add(e.Model, tokensOf(e))
 	}

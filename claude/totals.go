@@ -78,7 +78,9 @@ func (r *reader) takeTotal(l line) {
 	if t == nil {
 		return
 	}
-	t.endStoppedTurn()
+	if t.Turn != nil && t.Turn.Outcome != "" && len(t.Turn.Calls) == 0 {
+		t.endTurn()
+	}
 	r.completeAccount()
 	exit := readTotal(l)
 	a, others := r.exitedAccount(exit)

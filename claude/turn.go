@@ -16,6 +16,8 @@ type thread struct {
 	// two processes that hold one session write their branches into one file.
 	Turn, CutOff *turn `json:",omitzero"`
 	HadTurn      bool  `json:",omitzero"`
+	// Command is the uuid of a slash command that stands for a prompt, until its turn begins.
+	Command string `json:",omitzero"`
 	// Response is the latest one, if it has yet to be billed.
 	Response *response `json:",omitzero"`
 	Tasks    []task    `json:",omitzero"`
@@ -25,8 +27,8 @@ type thread struct {
 type turn struct {
 	ID            string
 	Started, Last time.Time
-	// Leaf is the uuid of its latest line.
-	Leaf string
+	// Leaf is the uuid of its latest line, and Response the id of its latest response.
+	Leaf, Response string
 	// Calls are those without a result.
 	Calls   []string
 	Retries int
@@ -58,8 +60,18 @@ func (t *thread) beginTurn(id string) {
 		id = cmp.Or(t.AgentID, id)
 	}
 	t.HadTurn = true
+	t.Command = ""
 	t.Turn = &turn{ID: id, Started: t.Now, Last: t.Now}
 	t.emit(id, envelope.TurnStarted, keys.Turn(id, envelope.TurnStarted))
+}
+
+// continueWith gives a response its turn. One that follows the model's last word, as when a hook
+// has it go on, begins a new turn: a reader may already have ended the one before.
+func (t *thread) continueWith(responseID string) {
+	if t.Turn == nil || t.Turn.Stopped && t.Turn.Response != responseID {
+		t.beginTurn(cmp.Or(t.Command, responseID))
+	}
+	t.Turn.Response = responseID
 }
 
 // switchBranch makes the other turn the open one if the line continues it.
