@@ -180,6 +180,23 @@ func TestAGrowingFileGivesEachFactWithItsLine(t *testing.T) {
 	equal(t, "the bill", [2]int64{bill.Input, bill.Output}, whole.spent())
 }
 
+func TestAFileThatHasNotChangedGivesNothingButItsEnd(t *testing.T) {
+	_, path := copyOf(t, "2.1.358/killed")
+	var place agent.Place
+	var gave []bool
+	for _, finished := range []bool{false, false, true, true} {
+		emitted := false
+		var err error
+		place, err = new(claude.Files).Read(t.Context(), agent.File{Path: path, Finished: finished}, place, func(envelope.Envelope) error {
+			emitted = true
+			return nil
+		})
+		must(t, err)
+		gave = append(gave, emitted)
+	}
+	equal(t, "the reads that gave something", gave, []bool{true, false, true, false})
+}
+
 func TestAFileIsReadHoweverItWasSaved(t *testing.T) {
 	recording := corpus.GetClaude(t, "2.1.358/thinking-text-tool")
 	folder, path := copyOf(t, recording.Name)

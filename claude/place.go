@@ -10,29 +10,32 @@ import (
 	"github.com/steno/steno/internal/capture/lines"
 )
 
-// A place is what an [agent.Place] holds, as JSON.
+// A place is what an [agent.Place] holds, as JSON. The members that most have are named by a
+// letter, since a watch keeps the places of all files in memory.
 type place struct {
 	// Offset and Lines are how much is read, and Checksum is of the bytes just before.
-	Offset   int64
-	Lines    int
-	Checksum uint32
+	Offset   int64  `json:"o"`
+	Lines    int    `json:"l"`
+	Checksum uint32 `json:"c"`
+	// Closed says that the file was read as a finished one.
+	Closed bool `json:"f,omitzero"`
 	// Damaged says that a line was skipped.
 	Damaged bool `json:",omitzero"`
 	// Session is nil until the first line that is the file's own.
-	Session *session
+	Session *session `json:"s"`
 	// ForkOf is the session whose history the file begins with, if that is known.
 	ForkOf string    `json:",omitzero"`
 	Forked forkTimes `json:",omitzero"`
 	// Total is the latest one. Unsettled are the accounts, besides the session's present one, of
 	// processes that have written none, and Counted is up to when the accounts have the sub-agents.
-	Total     total     `json:",omitzero"`
+	Total     total     `json:"t,omitzero"`
 	Unsettled []account `json:",omitzero"`
-	Counted   time.Time `json:",omitzero"`
+	Counted   time.Time `json:"n,omitzero"`
 	// InlineAgent is the sub-agent of the latest line that named none.
 	InlineAgent string `json:",omitzero"`
 	// Title is the checksum of the latest of so many Titles.
-	Title       uint32 `json:",omitzero"`
-	Titles      int    `json:",omitzero"`
+	Title       uint32 `json:"h,omitzero"`
+	Titles      int    `json:"i,omitzero"`
 	CustomTitle bool   `json:",omitzero"`
 	// Compactions counts the calls in the record of compactions that are billed, and
 	// RecordSize is the size that the record had when all were.
@@ -47,6 +50,7 @@ func (r *reader) save() agent.Place {
 		return agent.Place("{}")
 	}
 	r.Checksum = r.checksum(r.Offset)
+	r.Closed = r.Finished
 	saved, _ := json.Marshal(r.place) // it fails only for a year past 9999, and nil starts over
 	return saved
 }

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -72,6 +73,9 @@ func (f *Files) Read(ctx context.Context, file agent.File, from agent.Place, emi
 		r.billCompactions(true)
 	}
 	end := r.save()
+	if r.file != nil && r.Session != nil && !r.torn && bytes.Equal(end, from) {
+		return from, nil // the end was told with that place, and telling it would load each thread
+	}
 	r.emitEnd()
 	return end, deliver()
 }

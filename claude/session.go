@@ -14,10 +14,10 @@ import (
 type session struct {
 	ID string
 	// Threads has the session's own under "", and each sub-agent's under its id.
-	Threads map[string]*thread
+	Threads map[string]*thread `json:"t"`
 	// Now is the time of the latest line that had one.
-	Now     time.Time
-	Account account
+	Now     time.Time `json:"n"`
+	Account account   `json:",omitzero"`
 
 	out []envelope.Envelope
 	// files finds what lies beside the lines. It is nil for a stream.

@@ -15,8 +15,9 @@ import (
 type total struct {
 	// Run is when the first of the processes that it sums began, and Duration how long they
 	// have lived, both in milliseconds.
-	Run, Duration int64
-	Tokens        byModel `json:",omitzero"`
+	Run      int64   `json:"r"`
+	Duration int64   `json:"d"`
+	Tokens   byModel `json:"t,omitzero"`
 }
 
 func readTotal(l line) total {

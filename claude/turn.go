@@ -15,7 +15,7 @@ type thread struct {
 	// Turn is the open turn, if any. CutOff is the one that it displaced, which may yet go on:
 	// two processes that hold one session write their branches into one file.
 	Turn, CutOff *turn `json:",omitzero"`
-	HadTurn      bool  `json:",omitzero"`
+	HadTurn      bool  `json:"h,omitzero"`
 	// Command is the uuid of a slash command that stands for a prompt, until its turn begins.
 	Command string `json:",omitzero"`
 	// Response is the latest one, if it has yet to be billed.
