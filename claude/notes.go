@@ -100,8 +100,9 @@ func (t *thread) addAttachment(l line) {
 		}
 	case kind == "max_turns_reached" && t.Turn != nil:
 		t.Turn.Last = t.Now
-		t.Turn.expect(envelope.Failed, true)
-		t.Turn.failure = fmt.Sprintf("Reached maximum number of turns (%d)", a.Get("maxTurns").Int())
+		t.Turn.fail(fmt.Sprintf("Reached maximum number of turns (%d)", a.Get("maxTurns").Int()))
+	case kind == "budget_usd" && t.Turn != nil:
+		t.Turn.Budget = a.Get("total").Float()
 	case hookNotes[kind] != "":
 		var texts []string
 		for _, text := range a.Get("[blockingError.blockingError,message,stderr,content]|@flatten").Array() {

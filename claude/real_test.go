@@ -161,6 +161,7 @@ func TestRealTurnsEndAlikeInTheStreamAndInAFileAtEachLength(t *testing.T) {
 		notes  []string
 	}{
 		"it runs out of turns":  {"Go.", []string{"--max-turns", "1"}, []envelope.EndReason{envelope.Failed}, nil},
+		"it runs out of money":  {"Go.", []string{"--max-budget-usd", "0.001"}, []envelope.EndReason{envelope.Failed}, nil},
 		"a hook stops it":       {"Go.", hook("PostToolUse", `echo '{"continue":false,"stopReason":"Enough."}'`), []envelope.EndReason{completed}, []string{"Enough."}},
 		"a hook has it go on":   {"Go.", hook("Stop", "sh once"), []envelope.EndReason{completed, completed}, []string{"[sh once]: More."}},
 		"a command is a prompt": {"/greet world", nil, []envelope.EndReason{completed}, []string{"/greet world"}},

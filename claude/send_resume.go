@@ -49,8 +49,11 @@ func (s *sender) resume(ctx context.Context, path string, last sessionState) (_ 
 		return receipt.DoorClosed, "Claude Code did not start: " + err.Error()
 	}
 	s.Accepted = true
-	exited := make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // its status proves nothing
+		close(exited)
+	}()
 
 	pause := backoff.Wait{Next: 20 * time.Millisecond, Limit: 200 * time.Millisecond}
 	for ended := false; !s.arrived(path); {

@@ -174,7 +174,6 @@ func (t *thread) addFailure(l line) {
 	t.note(t.turnID(), envelope.NoteError, l.str("uuid"), text).SetDetail(envelope.Detail{ErrorCode: l.str("error")})
 	if t.Turn != nil {
 		t.Turn.Last = t.Now
-		t.Turn.expect(envelope.Failed, true)
-		t.Turn.failure = text
+		t.Turn.fail(text)
 	}
 }

@@ -212,8 +212,7 @@ func (h *streamSession) addResult(l line) {
 		case !l.is("is_error"):
 			ended.expect(envelope.Completed, true)
 		case ended.Outcome != envelope.Failed:
-			ended.expect(envelope.Failed, true)
-			ended.failure = cmp.Or(l["errors"].Get("0").Str, l.str("subtype"))
+			ended.fail(cmp.Or(l["errors"].Get("0").Str, l.str("subtype")))
 		}
 	}
 	t.endTurn()

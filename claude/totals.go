@@ -79,9 +79,7 @@ func (r *reader) takeTotal(l line) {
 	if t == nil {
 		return
 	}
-	if t.Turn != nil && t.Turn.Outcome != "" && len(t.Turn.Calls) == 0 {
-		t.endTurn()
-	}
+	t.endAtExit(l["totalCostUSD"].Float())
 	r.completeAccount()
 	exit := readTotal(l)
 	a, others := r.exitedAccount(exit)

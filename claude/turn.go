@@ -2,6 +2,7 @@ package claude
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/steno/steno/envelope"
@@ -32,6 +33,8 @@ type turn struct {
 	// Calls are those without a result.
 	Calls   []string
 	Retries int
+	// Budget is the most that its process may spend, in dollars.
+	Budget float64 `json:",omitzero"`
 	// Outcome is how it ends if nothing more follows; "" means lost.
 	Outcome envelope.EndReason
 	// Stopped says that Outcome is by the model's stop reason. Older versions write none, and
@@ -131,4 +134,21 @@ func (t *turn) expect(outcome envelope.EndReason, stopped bool) {
 	t.Outcome = outcome
 	t.Stopped = stopped
 	t.failure = ""
+}
+
+func (t *turn) fail(cause string) {
+	t.expect(envelope.Failed, true)
+	t.failure = cause
+}
+
+// endAtExit ends the open turn if a process that has cost so much was done with it.
+func (t *thread) endAtExit(dollars float64) {
+	switch open := t.Turn; {
+	case open == nil:
+	case open.Outcome == "" && open.Budget > 0 && dollars >= open.Budget:
+		open.fail(fmt.Sprintf("Reached maximum budget ($%v)", open.Budget))
+		t.endTurn()
+	case open.Stopped || open.Outcome != "" && len(open.Calls) == 0:
+		t.endTurn()
+	}
 }
