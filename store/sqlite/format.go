@@ -98,6 +98,11 @@ func setUp(db *sql.DB, mustExist bool) error {
 	if err != nil {
 		return err
 	}
+	// The connection may remember the file as empty. While another process has the lock,
+	// SQLite would then answer "no such table" where it means "busy".
+	if _, err := db.Exec(`SELECT 1 FROM sqlite_schema`); err != nil {
+		return err
+	}
 	var mode string
 	if err := db.QueryRow("PRAGMA journal_mode = wal").Scan(&mode); err != nil || mode == "wal" {
 		return err
