@@ -21,8 +21,8 @@ import (
 
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/feed/internal/viewer"
-	"github.com/steno/steno/internal/subagent"
 	"github.com/steno/steno/prices"
+	"github.com/steno/steno/report"
 	"github.com/steno/steno/store"
 )
 
@@ -75,7 +75,7 @@ type Handler struct {
 	topics         *topics
 	turns          openTurns
 	known          knownThreads
-	names          subagent.Names
+	names          report.SubagentNames
 	announcing     sync.Mutex // keeps a thread's states in order
 
 	ctx    context.Context

@@ -10,7 +10,6 @@ import (
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/feed/internal/digest"
 	"github.com/steno/steno/feed/internal/viewer"
-	"github.com/steno/steno/internal/subagent"
 	"github.com/steno/steno/prices"
 	"github.com/steno/steno/report"
 	"github.com/steno/steno/store"
@@ -46,7 +45,7 @@ func WriteHTML(ctx context.Context, w io.Writer, s store.Store, t store.Thread, 
 	if err != nil {
 		return err
 	}
-	var names subagent.Names
+	var names report.SubagentNames
 	var threads []*fileThread
 	var plain []viewer.Plain
 	for _, member := range family {

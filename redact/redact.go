@@ -143,6 +143,7 @@ func (s *Stream) Add(delta string) string {
 // Flush ends the text, and returns what was held back.
 func (s *Stream) Flush() string {
 	rest := s.held
-	s.passed, s.held = "", ""
+	s.passed = ""
+	s.held = ""
 	return s.redactor.Cut(rest)
 }

@@ -44,7 +44,8 @@ type Verdict struct {
 func Verify(ctx context.Context, s store.Store, threads []store.Thread) (*Audit, error) {
 	a := &Audit{Complete: true, Threads: []Verdict{}}
 	err := readAll(ctx, s, threads, judge, func(v Verdict) error {
-		a.Complete, a.Threads = a.Complete && v.Complete, append(a.Threads, v)
+		a.Complete = a.Complete && v.Complete
+		a.Threads = append(a.Threads, v)
 		return nil
 	})
 	return a, err
@@ -60,7 +61,8 @@ func judge(ctx context.Context, s store.Store, t store.Thread) (Verdict, error) 
 			break
 		}
 		fold.Add(e)
-		v.Envelopes, next = v.Envelopes+1, e.Seq+1
+		v.Envelopes++
+		next = e.Seq + 1
 	}
 	if failure != nil && !errors.Is(failure, store.ErrDamaged) {
 		return Verdict{}, failure

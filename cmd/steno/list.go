@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/steno/steno/cmd/steno/internal/render"
-	"github.com/steno/steno/internal/subagent"
 	"github.com/steno/steno/report"
 	"github.com/steno/steno/store"
 )
@@ -75,7 +74,7 @@ is as new as the newest of them. TOKENS is a thread's own input plus output.`,
 
 // titleSubagents gives those that have no title or prompt the name that their parent uses.
 func titleSubagents(ctx context.Context, s store.Store, trees []*report.Tree) {
-	var names subagent.Names
+	var names report.SubagentNames
 	for _, tree := range trees {
 		for _, t := range tree.Walk() {
 			t.Title = cmp.Or(t.Title, names.Of(ctx, s, t.Thread))

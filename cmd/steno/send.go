@@ -117,9 +117,11 @@ func (f *sendFlags) send(cmd *cobra.Command) (r receipt.Receipt, err error) {
 	case f.line.Wait == 0:
 		return r, errors.New("--wait needs a time above zero, since the proof takes a moment")
 	}
-	f.line.ThreadID, f.line.Text = flags.Arg(0), flags.Arg(1)
+	f.line.ThreadID = flags.Arg(0)
+	f.line.Text = flags.Arg(1)
 	if f.line.Text == "-" {
-		if f.line.Text, err = readLineToSend(ctx, cmd.InOrStdin()); err != nil {
+		f.line.Text, err = readLineToSend(ctx, cmd.InOrStdin())
+		if err != nil {
 			return sending.Draft{ThreadID: f.line.ThreadID}.As(receipt.Refused, "reading the line: "+err.Error()), nil
 		}
 	}

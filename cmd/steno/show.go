@@ -12,7 +12,7 @@ import (
 	"github.com/steno/steno/cmd/steno/internal/render"
 	"github.com/steno/steno/envelope"
 	"github.com/steno/steno/feed"
-	"github.com/steno/steno/internal/subagent"
+	"github.com/steno/steno/report"
 	"github.com/steno/steno/store"
 )
 
@@ -80,7 +80,7 @@ func (f *showFlags) show(ctx context.Context, s store.Store, prefix string, stdo
 	if err != nil {
 		return err
 	}
-	outline.Name = new(subagent.Names).Of(ctx, s, t)
+	outline.Name = new(report.SubagentNames).Of(ctx, s, t)
 	err = v.Show(outline)
 	if err == nil && f.follow {
 		err = f.pass(ctx, s, t.ID, outline.Next, v)

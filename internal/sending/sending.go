@@ -30,10 +30,12 @@ type Draft receipt.Receipt
 // As returns the receipt with the class c, the reason, and the fields that follow
 // from the class.
 func (d Draft) As(c receipt.Class, reason string) receipt.Receipt {
-	d.Class, d.Reason = c, reason
+	d.Class = c
+	d.Reason = reason
 	switch c {
 	case receipt.DeliveredStart, receipt.DeliveredSteer, receipt.DeliveredHeadless:
-		d.Delivered, d.Accepted = true, true
+		d.Delivered = true
+		d.Accepted = true
 	case receipt.HealSkipped, receipt.HeldByApp, receipt.DoorClosed, receipt.Loading, receipt.Refused:
 		d.RetrySafe = true
 	case receipt.Timeout, receipt.AckUnknown:

@@ -109,7 +109,8 @@ func Open(ctx context.Context, url string, opts *Options) (*Store, error) {
 	}
 	s := &Store{name: cmp.Or(o.Stream, defaultStream), stallTimeout: o.StallTimeout}
 	s.dial = func(ctx context.Context) (*nats.Conn, error) { return connect(ctx, at.servers, o.NATS) }
-	if s.conn, err = s.dial(ctx); err != nil {
+	s.conn, err = s.dial(ctx)
+	if err != nil {
 		return nil, fmt.Errorf("connecting to NATS at %s: %w", at.hosts, err)
 	}
 	s.open, s.close = context.WithCancel(context.Background())

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	natsjs "github.com/nats-io/nats.go/jetstream"
 
+	"github.com/steno/steno/internal/backoff"
 	"github.com/steno/steno/store"
 	"github.com/steno/steno/store/internal/backend"
 )
@@ -63,7 +64,7 @@ func withoutStall(ctx context.Context) context.Context {
 
 func (s *Store) persist(ctx context.Context, try func(context.Context) error) error {
 	patience := firstPatience
-	pause := time.Millisecond
+	wait := backoff.Wait{Next: 2 * time.Millisecond, Limit: maxPause}
 	var last error
 	for {
 		if s.open.Err() != nil {
@@ -96,9 +97,8 @@ func (s *Store) persist(ctx context.Context, try func(context.Context) error) er
 			patience = min(patience*3/2, maxPatience)
 		}
 		last = err
-		pause = min(2*pause, maxPause)
 		select {
-		case <-time.After(rand.N(pause)):
+		case <-time.After(rand.N(wait.Step())):
 		case <-ctx.Done():
 		}
 	}

@@ -75,7 +75,8 @@ func (s *Store) subscribe(ctx context.Context) (*nats.Subscription, error) {
 // decodeSnapshot passes over whatever else is published on the subject.
 func decodeSnapshot(msg *nats.Msg) (s store.Snapshot, ok bool) {
 	var err error
-	if s.NextSeq, err = strconv.ParseInt(msg.Header.Get(nextSeqHeader), 10, 64); err != nil || s.NextSeq < 0 {
+	s.NextSeq, err = strconv.ParseInt(msg.Header.Get(nextSeqHeader), 10, 64)
+	if err != nil || s.NextSeq < 0 {
 		return s, false
 	}
 	return s, s.Envelope.UnmarshalJSON(msg.Data) == nil && s.Envelope.Ephemeral && s.Envelope.ThreadID != ""

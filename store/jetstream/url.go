@@ -60,7 +60,8 @@ func parseURL(text string, o *Options) (address, error) {
 		case "stream":
 			o.Stream = params.Get(name)
 		case "replicas":
-			if o.Replicas, err = strconv.Atoi(params.Get(name)); err != nil {
+			o.Replicas, err = strconv.Atoi(params.Get(name))
+			if err != nil {
 				o.Replicas = -1
 			}
 		case "domain":

@@ -31,7 +31,8 @@ func statFiles(path string) (*openFiles, error) {
 		return nil, err
 	}
 	f := &openFiles{path: path}
-	if f.database, err = os.Stat(path); err != nil {
+	f.database, err = os.Stat(path)
+	if err != nil {
 		return nil, err
 	}
 	f.log, err = os.Stat(path + logSuffix)

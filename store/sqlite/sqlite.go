@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/steno/steno/internal/backoff"
 	"github.com/steno/steno/store"
 	"github.com/steno/steno/store/internal/backend"
 	"github.com/steno/steno/store/internal/index"
@@ -170,10 +171,12 @@ func whileBusy(ctx context.Context, closing <-chan struct{}, try func() error) e
 		return ctx.Err()
 	default:
 	}
-	for pause := 500 * time.Microsecond; ; pause = min(2*pause, 8*time.Millisecond) {
+	wait := backoff.Wait{Next: 500 * time.Microsecond, Limit: 8 * time.Millisecond}
+	for {
 		if err := try(); !busy(err) {
 			return err
 		}
+		pause := wait.Step()
 		select {
 		case <-time.After(pause/2 + rand.N(pause)):
 		case <-closing:

@@ -41,7 +41,8 @@ func (s *Store) Watch(ctx context.Context) (iter.Seq2[store.Thread, error], erro
 			return p.publish() // what came before is for the earlier watchers alone
 		}
 		if p.changes == nil {
-			if p.changes, err = s.db.Prepare(selectChanges); err != nil {
+			p.changes, err = s.db.Prepare(selectChanges)
+			if err != nil {
 				return err
 			}
 		}

@@ -66,7 +66,9 @@ func checkSummary(p *probe) {
 	}
 	handles := []store.Store{p.s, p.open()}
 	for i := range envs {
-		envs[i].ThreadID, envs[i].Seq, envs[i].Time = "a", int64(i), epoch.Add(time.Duration(i)*100)
+		envs[i].ThreadID = "a"
+		envs[i].Seq = int64(i)
+		envs[i].Time = epoch.Add(time.Duration(i) * 100)
 		p.write(handles[i%2], envs[i])
 		p.holds(handles[(i+1)%2], envs[:i+1]...)
 	}

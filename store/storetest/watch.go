@@ -87,7 +87,8 @@ func checkSlowWatcher(p *probe) {
 		if t.NextSeq <= seen[t.ID] {
 			p.Fatalf("thread %s went from %d to %d", t.ID, seen[t.ID], t.NextSeq)
 		}
-		if seen[t.ID] = t.NextSeq; t.NextSeq == length {
+		seen[t.ID] = t.NextSeq
+		if t.NextSeq == length {
 			done++
 		}
 	}

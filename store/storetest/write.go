@@ -101,7 +101,8 @@ func checkBadEnvelopes(p *probe) {
 func checkRewrites(p *probe) {
 	envs, s := thread("a", 8), p.open()
 	envs[1] = envelope.Envelope{ThreadID: "a", Seq: 1, Kind: envelope.TokenUsage, InputTokens: 7, Details: []byte(`{ "a": 1 }`)}
-	envs[2].Kind, envs[2].Text = envelope.AssistantText, "Not UTF-8: \xff"
+	envs[2].Kind = envelope.AssistantText
+	envs[2].Text = "Not UTF-8: \xff"
 	p.write(p.s, envs[:4]...)
 	p.write(p.s, envs[:4]...)
 	p.write(s, envs[1])

@@ -93,9 +93,11 @@ func (b *bench) report(figure string, value float64, unit string, t target, from
 	goal, met := "", true
 	switch {
 	case t.atLeast > 0:
-		goal, met = fmt.Sprintf("≥ %g%s", t.atLeast, unit), value >= t.atLeast
+		goal = fmt.Sprintf("≥ %g%s", t.atLeast, unit)
+		met = value >= t.atLeast
 	case t.atMost > 0:
-		goal, met = fmt.Sprintf("≤ %g%s", t.atMost, unit), value <= t.atMost
+		goal = fmt.Sprintf("≤ %g%s", t.atMost, unit)
+		met = value <= t.atMost
 	}
 	if !met {
 		goal += " MISSED"

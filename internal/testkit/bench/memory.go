@@ -101,7 +101,8 @@ func held(ctx context.Context, sink steno.Sink, r recording, counts ...int) (hea
 		if err := play(ctx, rec, r, played, count); err != nil {
 			return nil, err
 		}
-		heap, played = append(heap, float64(memory().HeapAlloc)-before), count
+		heap = append(heap, float64(memory().HeapAlloc)-before)
+		played = count
 	}
 	if stats := rec.Stats(); stats.BadLines > 0 || stats.Canonical < 3*int64(played) {
 		return nil, fmt.Errorf("%d threads were not recorded in full: %+v", played, stats)

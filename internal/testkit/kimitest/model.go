@@ -91,7 +91,8 @@ func (m *Model) next(said []string) (reply Reply, call int) {
 				continue
 			}
 			if len(s.replies) > 0 {
-				reply, s.replies = s.replies[0], s.replies[1:]
+				reply = s.replies[0]
+				s.replies = s.replies[1:]
 			}
 			return reply, m.calls
 		}

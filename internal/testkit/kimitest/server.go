@@ -108,9 +108,11 @@ func (s *Server) Restart(t testing.TB) {
 		t.Fatal(err)
 	}
 	defer log.Close()
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout = log
+	cmd.Stderr = log
 	ended, kill := testenv.Spawn(t, cmd)
-	s.PID, s.kill = cmd.Process.Pid, kill
+	s.PID = cmd.Process.Pid
+	s.kill = kill
 	Await(t, "Kimi Code to start", func() bool {
 		select {
 		case <-ended:
@@ -139,7 +141,9 @@ func (s *Server) ready() bool {
 		data, _ := os.ReadFile(file)
 		if f := gjson.ParseBytes(data); f.Get("pid").Int() == int64(s.PID) && f.Get("port").Int() != 0 {
 			token, _ := os.ReadFile(filepath.Join(s.Home, "server.token"))
-			s.File, s.URL, s.token = file, "http://127.0.0.1:"+f.Get("port").Raw, strings.TrimSpace(string(token))
+			s.File = file
+			s.URL = "http://127.0.0.1:" + f.Get("port").Raw
+			s.token = strings.TrimSpace(string(token))
 			_, err := s.call("GET", "/meta", nil)
 			return err == nil
 		}

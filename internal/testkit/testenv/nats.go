@@ -66,11 +66,13 @@ func (s *NATSServer) Start() {
 		s.t.Fatal(err)
 	}
 	defer log.Close()
-	cmd.Stderr, cmd.Env = log, []string{}
+	cmd.Stderr = log
+	cmd.Env = []string{}
 	if err := cmd.Start(); err != nil {
 		s.t.Fatal(err)
 	}
-	s.cmd, s.release = cmd, func() {}
+	s.cmd = cmd
+	s.release = func() {}
 	s.release = tether(s.t, cmd.Process)
 	await(s.t, "nats-server to start", func(context.Context) error {
 		text, err := os.ReadFile(log.Name())

@@ -110,7 +110,8 @@ func Same(a, b []byte) bool {
 	if bytes.Equal(a, b) {
 		return true
 	}
-	a, b = recode(a), recode(b)
+	a = recode(a)
+	b = recode(b)
 	return a != nil && bytes.Equal(a, b)
 }
 

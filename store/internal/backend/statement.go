@@ -27,7 +27,8 @@ func Statements(ctx context.Context, s store.Store, threads []store.Thread, kept
 	var wg sync.WaitGroup
 	for i, t := range threads {
 		var ok bool
-		if statements[i], ok = DecodeStatement(kept[i], t); ok {
+		statements[i], ok = DecodeStatement(kept[i], t)
+		if ok {
 			continue
 		}
 		cores <- struct{}{}

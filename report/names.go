@@ -1,5 +1,4 @@
-// Package subagent names a sub-agent whose own transcript does not.
-package subagent
+package report
 
 import (
 	"context"
@@ -7,16 +6,15 @@ import (
 	"path"
 	"sync"
 
-	"github.com/steno/steno/report"
 	"github.com/steno/steno/store"
 )
 
 // maxParents is how many parents' sub-agents are remembered.
 const maxParents = 4096
 
-// Names finds what a parent calls a sub-agent that has neither a title nor a prompt. It
+// SubagentNames finds what a parent calls a sub-agent that has neither a title nor a prompt. It
 // reads each part of a parent once. The zero value is ready, and safe for concurrent use.
-type Names struct {
+type SubagentNames struct {
 	mu      sync.Mutex
 	parents map[string]*parent
 }
@@ -28,8 +26,8 @@ type parent struct {
 }
 
 // Of returns t's name, or "" if it needs none or its parent gives none.
-func (n *Names) Of(ctx context.Context, s store.Store, t store.Thread) string {
-	if t.Title != "" || t.Prompt != "" || !report.IsSubagent(t) {
+func (n *SubagentNames) Of(ctx context.Context, s store.Store, t store.Thread) string {
+	if t.Title != "" || t.Prompt != "" || !IsSubagent(t) {
 		return ""
 	}
 	p := n.parent(t.ParentID)
@@ -58,7 +56,7 @@ func (n *Names) Of(ctx context.Context, s store.Store, t store.Thread) string {
 	return p.names[t.ID]
 }
 
-func (n *Names) parent(id string) *parent {
+func (n *SubagentNames) parent(id string) *parent {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if p := n.parents[id]; p != nil {
