@@ -31,7 +31,8 @@ type tracker struct {
 func newTracker(c *Conn) *tracker {
 	return &tracker{
 		conn: c, byThread: map[string]*Turn{}, asked: map[string]*Turn{}, ran: map[string]bool{},
-		mapper: mapper.New(&mapper.Options{NoEphemeral: true}),
+		// Only running turns count here, so it need not remember many closed threads.
+		mapper: mapper.New(&mapper.Options{NoEphemeral: true, OnForget: func(string) {}}),
 	}
 }
 
