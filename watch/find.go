@@ -1,8 +1,6 @@
 package watch
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -118,29 +116,18 @@ func (s *Source) identify(agents agent.Table, known string) (agent.Agent, error)
 	return transcripts, nil
 }
 
-// firstLine returns the first JSON object, however the text was saved, or nil. Whoever
-// reads the source meets any error again, and words it.
+// firstLine is [capture.Peek] for a stream or a file.
 func (s *Source) firstLine() []byte {
-	const longest = 4 << 20
-	var head io.Reader
 	if s.Stream != nil {
-		buffered := bufio.NewReaderSize(s.Stream, longest)
-		s.Stream = buffered
-		peeked, _ := buffered.Peek(longest)
-		head = bytes.NewReader(peeked)
-	} else {
-		file, err := os.Open(s.Path)
-		if err != nil {
-			return nil
-		}
-		defer file.Close()
-		head = io.LimitReader(file, longest)
+		stream := capture.File{Reader: s.Stream}
+		first := capture.Peek(&stream)
+		s.Stream = stream.Reader
+		return first
 	}
-	objects, err := capture.NewObjects(head, `{"`)
+	file, err := os.Open(s.Path)
 	if err != nil {
-		return nil
+		return nil // whoever reads the file meets the error again
 	}
-	defer objects.Close()
-	object, _ := objects.Next()
-	return []byte(object.Text)
+	defer file.Close()
+	return capture.Peek(&capture.File{Reader: file})
 }
