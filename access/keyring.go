@@ -77,12 +77,15 @@ func (k *Keyring) load(ctx context.Context) error {
 	return nil
 }
 
-// Authorize returns an error unless r's token may read t, or may read at all if t has no ID.
-// It fits feed.Options.AuthorizeThread.
+// ErrForbidden is the error for a valid token that may not read what is asked for.
+var ErrForbidden = errors.New("the token may not read this")
+
+// Authorize returns nil if r's token may read t, or may read at all if t has no ID. The error is
+// [ErrForbidden] or that of [Keyring.Authenticate]. It fits feed.Options.AuthorizeThread.
 func (k *Keyring) Authorize(r *http.Request, t store.Thread) error {
 	token, err := k.Authenticate(r)
 	if err == nil && (token.Write || t.ID != "" && !token.Reads(t)) {
-		return errors.New("the token may not read this")
+		return ErrForbidden
 	}
 	return err
 }

@@ -19,7 +19,8 @@ import (
 // name is details.agent on the session_started of Claude Code's threads.
 const name = "claude"
 
-// Agent returns Claude Code as a row of an [agent.Table]. Its addresses are those of [ParseAddress].
+// Agent returns Claude Code as a row of an [agent.Table]. Its address is "claude://" or
+// "claude:///path/to/claude", with "?tools=Read,Grep" for [SendOptions.Tools].
 func Agent() agent.Agent {
 	return agent.Agent{Name: name, Schemes: []string{"claude"}, Files: &Files{}, Captures: captures{}, Sender: resumer{}}
 }

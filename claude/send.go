@@ -34,9 +34,9 @@ type SendOptions struct {
 	Tools []string
 }
 
-// ParseAddress returns the options that an address stands for: "claude://" finds Claude Code in
+// parseAddress returns the options that an address stands for: "claude://" finds Claude Code in
 // PATH, "claude:///path/to/claude" names it, and "?tools=Read,Grep" after either names tools.
-func ParseAddress(address string) (opts SendOptions, _ error) {
+func parseAddress(address string) (opts SendOptions, _ error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "claude" || u.Host != "" || u.Opaque != "" || u.Fragment != "" || !addressQuery.MatchString(u.RawQuery) {
 		return opts, fmt.Errorf("the address %q is not claude:// or claude:///path/to/claude, with ?tools=A,B if need be", address)
@@ -59,7 +59,7 @@ var addressQuery = regexp.MustCompile(`^(tools=\w+(,\w+)*)?$`)
 type resumer struct{}
 
 func (resumer) Send(ctx context.Context, server agent.Server, line receipt.Line, given agent.SendOptions) (receipt.Receipt, error) {
-	opts, err := ParseAddress(server.Address)
+	opts, err := parseAddress(server.Address)
 	if err != nil {
 		return sending.Draft{ThreadID: line.ThreadID}.As(receipt.Refused, err.Error()), err
 	}

@@ -61,8 +61,13 @@ func (rs *routes) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+func (rs *routes) isOwner(r *http.Request) bool {
+	given := sha256.Sum256([]byte(access.Bearer(r)))
+	return subtle.ConstantTimeCompare(given[:], rs.ownerHash[:]) == 1
+}
+
 func (rs *routes) token(r *http.Request) (access.Token, error) {
-	if given := sha256.Sum256([]byte(access.Bearer(r))); subtle.ConstantTimeCompare(given[:], rs.ownerHash[:]) == 1 {
+	if rs.isOwner(r) {
 		return access.Token{}, nil
 	}
 	return rs.keys.Authenticate(r)
@@ -70,16 +75,16 @@ func (rs *routes) token(r *http.Request) (access.Token, error) {
 
 // authorize is the feed's AuthorizeThread.
 func (rs *routes) authorize(r *http.Request, t store.Thread) error {
-	token, err := rs.token(r)
-	switch {
+	if rs.isOwner(r) {
+		return nil
+	}
+	switch err := rs.keys.Authorize(r, t); {
+	case err == nil, errors.Is(err, access.ErrForbidden):
+		return err
 	case errors.Is(err, access.ErrUnauthorized):
 		return &feed.Error{Code: "unauthorized", Message: err.Error()}
-	case err != nil:
-		return &feed.Error{Code: "unavailable", Message: "the store cannot be read; try again"}
-	case token.Write || t.ID != "" && !token.Reads(t):
-		return errors.New("refused")
 	}
-	return nil
+	return &feed.Error{Code: "unavailable", Message: "the store cannot be read; try again"}
 }
 
 func (rs *routes) serveHealth(w http.ResponseWriter, r *http.Request) {
