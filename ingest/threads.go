@@ -48,14 +48,17 @@ func (h *Handler) positions(ctx context.Context, token access.Token, body []byte
 // heartbeat passes on to the store that the turns of a token's own threads are being recorded.
 func (h *Handler) heartbeat(ctx context.Context, token access.Token, body []byte) error {
 	answer, err := h.positions(ctx, token, body)
+	if err != nil {
+		return err
+	}
 	var own []string
 	for id, next := range answer.Positions {
 		if next > 0 {
 			own = append(own, id)
 		}
 	}
-	if s, ok := h.store.(steno.Heartbeater); ok && err == nil && len(own) > 0 {
+	if s, ok := h.store.(steno.Heartbeater); ok && len(own) > 0 {
 		return s.Heartbeat(ctx, own)
 	}
-	return err
+	return nil
 }

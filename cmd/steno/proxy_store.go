@@ -81,10 +81,7 @@ func (p *proxyStore) check(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if _, err := p.store.Thread(ctx, "none"); errors.Is(err, store.ErrReplaced) {
-		return err
-	}
-	return nil
+	return checkReplaced(ctx, p.store)
 }
 
 // close finishes the transcript, for as long as ctx allows.

@@ -12,7 +12,7 @@ import (
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "steno",
-		Short: "Keep exact transcripts of Codex sessions",
+		Short: "Keep exact transcripts of coding agents' sessions",
 		Long: `steno keeps exact transcripts of Codex, Claude Code and Kimi Code sessions: every
 message, command, patch and token once, or a loud error.
 

@@ -173,7 +173,7 @@ func (s *site) wait(ctx context.Context, served store.Store) error {
 			return s.err
 		case <-time.After(storePoll):
 		}
-		if _, err := served.Thread(ctx, "none"); errors.Is(err, store.ErrReplaced) {
+		if err := checkReplaced(ctx, served); err != nil {
 			return err
 		}
 	}

@@ -123,3 +123,11 @@ func cacheDir() string {
 	}
 	return cmp.Or(os.Getenv("STENO_CACHE"), filepath.Join(folder, "steno"))
 }
+
+// checkReplaced returns an error only if the store's file has been deleted, moved or replaced.
+func checkReplaced(ctx context.Context, s store.Store) error {
+	if _, err := s.Thread(ctx, "none"); errors.Is(err, store.ErrReplaced) {
+		return err
+	}
+	return nil
+}

@@ -1,8 +1,8 @@
 // Package keys spells the identities of canonical envelopes. Every source uses
 // it, so that one fact has one key however it was learnt.
 //
-// Keys are stored, and compared with those of later releases: a spelling here
-// never changes.
+// Keys are stored, and compared with those of later releases. A spelling here changes
+// only if what was stored under the old one is still found, as by [FromSecret].
 package keys
 
 import (
